@@ -1,0 +1,35 @@
+"""Markdown in, searchable index out. This package knows nothing of agents or conversations."""
+
+from fragments_indexer._chunking import CHUNK_CHARS, plain
+from fragments_indexer._collection import Collection
+from fragments_indexer._embedding import DEFAULT_MODEL, Embedder, Vector
+from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
+from fragments_indexer._index import Index
+from fragments_indexer._keywords import Terms, terms_of
+from fragments_indexer._markdown import Fragment, digest_of, parse_fragment
+from fragments_indexer._records import Census, Filter, Passage
+from fragments_indexer._refresher import Refresher
+from fragments_indexer._sync import sync
+
+__all__ = [
+    "CHUNK_CHARS",
+    "DEFAULT_MODEL",
+    "Census",
+    "Collection",
+    "Embedder",
+    "Filter",
+    "Fragment",
+    "Index",
+    "IndexerError",
+    "ModelUnavailableError",
+    "Passage",
+    "Refresher",
+    "Terms",
+    "UnreadableFragmentError",
+    "Vector",
+    "digest_of",
+    "parse_fragment",
+    "plain",
+    "sync",
+    "terms_of",
+]

@@ -1,0 +1,222 @@
+"""The index's record of files, chunks and vectors, in SQLite.
+
+Qdrant only answers "which chunks are near?". All else is read from here, so a chunk that has
+left the catalog cannot be served, and Qdrant's files can be remade without embedding again.
+"""
+
+import datetime as dt
+import json
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from fragments_indexer._chunking import split
+from fragments_indexer._embedding import Vector
+from fragments_indexer._keywords import Terms, terms_of
+from fragments_indexer._markdown import Fragment, digest_of
+from fragments_indexer._records import Census, Passage, Source
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, collection TEXT, path TEXT, stamp TEXT, digest TEXT, problem TEXT,
+    title TEXT, title_terms TEXT, tags TEXT, date TEXT, chunks INTEGER, UNIQUE (collection, path));
+CREATE TABLE IF NOT EXISTS chunks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, position INTEGER, key TEXT,
+    terms BLOB, text TEXT);
+CREATE INDEX IF NOT EXISTS chunks_by_file ON chunks (file);
+CREATE INDEX IF NOT EXISTS chunks_by_key ON chunks (key);
+CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB);
+CREATE TABLE IF NOT EXISTS unembedded (key TEXT PRIMARY KEY, text TEXT);
+CREATE TABLE IF NOT EXISTS terms (id INTEGER PRIMARY KEY, chunks INTEGER);
+"""
+_ANY = "(SELECT value FROM json_each(?))"
+_TERM = np.dtype([("id", "<u4"), ("weight", "<f4")])
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """A source, worked into table rows. That is the slow part, and it needs no lock."""
+
+    file: tuple[Any, ...]
+    chunks: list[tuple[str, str, Terms, str]]
+
+    @classmethod
+    def of(cls, source: Source, chunk_chars: int) -> "Rows":
+        """Chunk a source and weigh its words."""
+        problem = source.content if isinstance(source.content, str) else None
+        fragment = Fragment("", "") if isinstance(source.content, str) else source.content
+        path = PurePosixPath(source.path)
+        title = fragment.title or re.sub(r"[-_ ]+", " ", path.stem)
+        labels = " ".join([*path.parent.parts, *fragment.tags, "" if fragment.title else title])
+        chunks = [
+            (digest_of(words.encode()), words, terms_of(f"{labels}\n{words}"), chunk.text)
+            for chunk in split(fragment, chunk_chars)
+            for words in [chunk.searchable]
+        ]
+        file = (
+            *(source.collection, source.path, source.stamp, source.digest, problem, title),
+            json.dumps(list(terms_of(f"{title} {fragment.description}"))),
+            json.dumps(fragment.tags),
+            fragment.date and fragment.date.isoformat(),
+            len(chunks),
+        )
+        return cls(file, chunks)
+
+
+class Catalog:
+    """The tables. The caller lets in one thread at a time."""
+
+    def __init__(self, file: Path) -> None:
+        self._db = sqlite3.connect(file, check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def is_sound(self) -> bool:
+        return self._column("PRAGMA quick_check") == ["ok"]
+
+    def versions(self, collection: str) -> dict[str, tuple[str, str]]:
+        query = "SELECT path, stamp, digest FROM files WHERE collection = ?"
+        return {row[0]: row[1:] for row in self._db.execute(query, [collection])}
+
+    def collections(self) -> list[str]:
+        return self._column("SELECT DISTINCT collection FROM files")
+
+    def chunk_ids(self) -> list[int]:
+        return self._column("SELECT id FROM chunks")
+
+    def chunk_count(self) -> int:
+        return int(self._column("SELECT total(chunks) FROM files")[0])
+
+    def census(self) -> Census:
+        problems = "SELECT collection, path, problem FROM files WHERE problem NOT NULL ORDER BY 1, 2"
+        return Census(
+            fragments=self._column("SELECT count(*) FROM files WHERE chunks")[0],
+            chunks=self.chunk_count(),
+            unembedded=self._column("SELECT count(*) FROM unembedded")[0],
+            problems=tuple(self._db.execute(problems)),
+        )
+
+    def replace(self, old: Iterable[tuple[str, str]], new: Iterable[Rows]) -> tuple[list[int], list[int]]:
+        """Swap files in one transaction; give the ids of the chunks that left and that came."""
+        change: Counter[int] = Counter()
+        with self._db:
+            left = [chunk for file in old for chunk in self._delete(file, change)]
+            came = [chunk for rows in new for chunk in self._insert(rows, change)]
+            self._db.executemany(
+                "INSERT INTO terms VALUES (?1, ?2) ON CONFLICT DO UPDATE SET chunks = chunks + ?2",
+                sorted(change.items()),
+            )
+        return left, came
+
+    def restamp(self, collection: str, stamps: dict[str, str]) -> None:
+        with self._db:
+            self._db.executemany(
+                "UPDATE files SET stamp = ? WHERE collection = ? AND path = ?",
+                [(stamp, collection, path) for path, stamp in stamps.items()],
+            )
+
+    def unembedded(self, limit: int) -> dict[str, str]:
+        """Give texts that await a vector, the newest first, so that an edit overtakes a backlog."""
+        query = "SELECT key, text FROM unembedded ORDER BY rowid DESC LIMIT ?"
+        return dict(self._db.execute(query, [limit]))
+
+    def set_vectors(self, vectors: dict[str, Vector]) -> list[int]:
+        """Keep vectors by their text's key; give the ids of the chunks that have those texts."""
+        keys = json.dumps(list(vectors))
+        with self._db:
+            self._db.executemany(
+                "INSERT OR REPLACE INTO vectors VALUES (?, ?)",
+                [(key, vector.tobytes()) for key, vector in vectors.items()],
+            )
+            self._db.execute(f"DELETE FROM unembedded WHERE key IN {_ANY}", [keys])
+        return self._column(f"SELECT id FROM chunks WHERE key IN {_ANY}", keys)
+
+    def prune(self) -> None:
+        """Drop what no chunk uses. Until then a rename or a branch switch finds its vectors."""
+        with self._db:
+            self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+            self._db.execute("DELETE FROM terms WHERE chunks = 0")
+
+    def frequencies(self, terms: Iterable[int]) -> dict[int, int]:
+        query = f"SELECT id, chunks FROM terms WHERE id IN {_ANY}"
+        return dict(self._db.execute(query, [json.dumps(list(terms))]))
+
+    def passages(self, ids: Sequence[int]) -> list[Passage]:
+        query = f"""
+            SELECT c.id, collection, path, digest, title, tags, date, position, chunks, text,
+                   terms, title_terms, vector
+            FROM chunks c JOIN files f ON f.id = c.file LEFT JOIN vectors v USING (key)
+            WHERE c.id IN {_ANY}"""
+        return [_passage(*row) for row in self._db.execute(query, [json.dumps(ids)])]
+
+    def _delete(self, file: tuple[str, str], change: Counter[int]) -> list[int]:
+        query = "DELETE FROM files WHERE collection = ? AND path = ? RETURNING id"
+        gone = [
+            row
+            for file_id in self._column(query, *file)
+            for row in self._db.execute(
+                "DELETE FROM chunks WHERE file = ? RETURNING id, key, terms", [file_id]
+            ).fetchall()
+        ]
+        for _, key, terms in gone:
+            change.subtract(_unpack(terms).keys())
+            self._db.execute(
+                "DELETE FROM unembedded WHERE key = ?1"
+                " AND NOT EXISTS (SELECT 1 FROM chunks WHERE key = ?1)",
+                [key],
+            )
+        return [row[0] for row in gone]
+
+    def _insert(self, rows: Rows, change: Counter[int]) -> list[int]:
+        query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        (file_id,) = self._column(query, *rows.file)
+        ids = []
+        for position, (key, words, terms, text) in enumerate(rows.chunks):
+            packed = np.array(list(terms.items()), _TERM).tobytes()
+            query = "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
+            ids += self._column(query, file_id, position, key, packed, text)
+            self._db.execute(
+                "INSERT OR IGNORE INTO unembedded SELECT ?1, ?2"
+                " WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE key = ?1)",
+                [key, words],
+            )
+            change.update(terms.keys())
+        return ids
+
+    def _column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self._db.execute(query, values)]
+
+
+def _unpack(packed: bytes) -> Terms:
+    terms = np.frombuffer(packed, _TERM)
+    return dict(zip(terms["id"].tolist(), terms["weight"].tolist(), strict=True))
+
+
+def _passage(*row: Any) -> Passage:  # noqa: ANN401
+    chunk, collection, path, digest, title, tags, date, position, siblings, text = row[:10]
+    terms, title_terms, vector = row[10:]
+    return Passage(
+        id=chunk,
+        collection=collection,
+        path=path,
+        digest=digest,
+        title=title,
+        tags=tuple(json.loads(tags)),
+        date=date and dt.date.fromisoformat(date),
+        position=position,
+        siblings=siblings,
+        text=text,
+        terms=_unpack(terms),
+        title_terms=frozenset(json.loads(title_terms)),
+        vector=None if vector is None else np.frombuffer(vector, np.float32),
+    )

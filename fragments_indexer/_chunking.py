@@ -1,0 +1,60 @@
+"""A fragment, cut along its structure into chunks that each make sense alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from semantic_text_splitter import MarkdownSplitter
+
+from fragments_indexer._markdown import Fragment, Heading, headings
+
+CHUNK_CHARS = 1000
+_MAX_HEADING_CHARS = 200
+_MAX_DESCRIPTION_CHARS = 400
+
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)|https?://\S+")
+_MARKUP = re.compile(r"^ *```\w*|[`*\[\]|#>]+|[-=_+~.─━]{3,}", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A passage, and what a reader must be told to place it."""
+
+    context: str
+    """The fragment's title and description, and the headings above the passage."""
+    text: str
+
+    @property
+    def searchable(self) -> str:
+        """What is embedded. It leaves out the file's name, so that renaming costs nothing."""
+        return f"{self.context}\n{plain(self.text)}".strip()
+
+
+def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
+    """Cut at every heading, then at the largest blocks that fit in `size` characters."""
+    splitter = MarkdownSplitter(size)
+    title = [fragment.title, fragment.description[:_MAX_DESCRIPTION_CHARS]]
+    chunks = [
+        Chunk(". ".join(filter(None, [*title, trail[-_MAX_HEADING_CHARS:]])), text)
+        for trail, section in _sections(fragment.body)
+        for text in ([section] if len(section) <= size else splitter.chunks(section))
+    ]
+    if not chunks and (only := fragment.body or fragment.description):
+        return [Chunk(fragment.title, text) for text in splitter.chunks(only)]
+    return chunks
+
+
+def plain(markdown: str) -> str:
+    """Drop addresses and markup, which cost the model time and tell it little."""
+    return " ".join(_MARKUP.sub(" ", _LINK_TARGET.sub(" ", markdown)).split())
+
+
+def _sections(body: str) -> Iterator[tuple[str, str]]:
+    """Give the text under each heading, with the trail of headings that leads to it."""
+    trail: list[Heading] = []
+    start = 0
+    for heading in [*headings(body), Heading(0, "", len(body), len(body))]:
+        if text := body[start : heading.start].strip():
+            yield " > ".join(above.text for above in trail), text
+        trail = [*(above for above in trail if above.level < heading.level), heading]
+        start = heading.end

@@ -1,0 +1,86 @@
+"""A folder of Markdown, and which of its files count."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from fragments_indexer._errors import IndexerError, UnreadableFragmentError
+from fragments_indexer._markdown import MAX_FRAGMENT_BYTES
+
+IGNORE_FILE = ".brainignore"
+_SUFFIXES = (".md", ".markdown", ".txt")
+_COARSEST_CLOCK_NS = 2_000_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    """A named folder. Hidden files are left out, and links are never followed."""
+
+    name: str
+    folder: Path
+    """Absolute, and free of symbolic links."""
+    glob: str | None = None
+    """In gitignore syntax. Without one, every .md, .markdown and .txt file counts."""
+
+    def scan(self) -> dict[str, str]:
+        """Give each file's path and a stamp, which is empty or new whenever the file is."""
+        ignored = self._ignored()
+        wanted = GitIgnoreSpec.from_lines([self.glob]) if self.glob else None
+        recently = time.time_ns() - _COARSEST_CLOCK_NS
+        stamps = {}
+        for path, entry in _walk(str(self.folder), "", ignored):
+            if wanted.match_file(path) if wanted else path.lower().endswith(_SUFFIXES):
+                try:
+                    info = entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue  # gone since the folder was listed
+                # A file changed just now could change again within one tick of the disk's clock.
+                settled = info.st_ctime_ns < recently
+                stamps[path] = f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}" if settled else ""
+        return stamps
+
+    def read(self, path: str) -> bytes:
+        """Give a file's bytes, or enough of them to tell that it is too large."""
+        file = os.path.join(self.folder, path)  # noqa: PTH118 - pathlib is slow for this hot spot
+        try:
+            if os.path.realpath(file) != file:
+                raise UnreadableFragmentError("a symbolic link, which is not followed; copy it in")
+            if not stat.S_ISREG(os.stat(file).st_mode):  # noqa: PTH116
+                raise UnreadableFragmentError("not a regular file")
+            with open(file, "rb") as stream:  # noqa: PTH123
+                return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FRAGMENT_BYTES) + 1)
+        except OSError as error:
+            raise UnreadableFragmentError(str(error.strerror).lower()) from None
+
+    def _ignored(self) -> GitIgnoreSpec | None:
+        file = self.folder / IGNORE_FILE
+        try:
+            return GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig").splitlines())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError) as error:
+            # Going on without it would index the very files that the user wants left out.
+            raise IndexerError(f"cannot read {file}: {error}") from None
+
+
+def _walk(
+    folder: str, prefix: str, ignored: GitIgnoreSpec | None
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        path = prefix + entry.name + ("/" if is_folder else "")
+        if entry.name.startswith(".") or (ignored and ignored.match_file(path)):
+            continue
+        if is_folder:
+            yield from _walk(entry.path, path, ignored)
+        else:
+            yield path, entry

@@ -1,0 +1,139 @@
+"""Nearest chunks by vector or by keyword, from Qdrant Edge.
+
+Edge holds the interpreter's lock while it works, so nothing slow may run while prompts are
+served. Hence no graph index (8-bit vectors are scanned instead) and no flush before closing.
+"""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import qdrant_edge as edge
+
+from fragments_indexer._embedding import Vector
+from fragments_indexer._keywords import Terms
+from fragments_indexer._records import Filter, Passage
+
+_DENSE, _SPARSE = "meaning", "words"
+_SEAL = "seal.json"
+_MOST_DEAD_POINTS = 20_000
+
+
+class EdgeShard:
+    """A shard on disk. It opens empty unless it was closed cleanly and is still as it was left."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.intact = self._load()
+        if not self.intact:
+            self._create()
+
+    def close(self) -> None:
+        """Write everything out, and seal the folder if it holds all that it should."""
+        self._shard.flush()
+        self._shard.close()
+        if self.intact:
+            seal = {"sizes": self._sizes(), "dead": self._dead, "has_vectors": self._has_vectors}
+            (self._folder / _SEAL).write_text(json.dumps(seal))
+
+    def add(self, passages: Sequence[Passage]) -> None:
+        self._make_room_for_vectors(passages)
+        points = [
+            edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, _payload(p)) for p in passages
+        ]
+        self._shard.update(edge.UpdateOperation.upsert_points(points))
+
+    def add_vectors(self, passages: Sequence[Passage]) -> None:
+        self._make_room_for_vectors(passages)
+        vectors = [edge.PointVectors(passage.id, {**_dense(passage)}) for passage in passages]
+        self._shard.update(edge.UpdateOperation.update_vectors(vectors))
+
+    def remove(self, ids: Sequence[int]) -> None:
+        self._dead += len(ids)
+        self._shard.update(edge.UpdateOperation.delete_points(list(ids)))
+
+    def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
+        if not self._has_vectors:
+            return []
+        return self._query(edge.Query.Nearest(vector.tolist(), _DENSE), limit, within)
+
+    def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
+        if not terms:
+            return []
+        return self._query(edge.Query.Nearest(_sparse(terms), _SPARSE), limit, within)
+
+    def _query(self, query: edge.Query, limit: int, within: Filter) -> list[int]:
+        request = edge.QueryRequest(limit, query=query, filter=_conditions(within))
+        return [point.id for point in self._shard.query(request) if isinstance(point.id, int)]
+
+    def _load(self) -> bool:
+        try:
+            seal = json.loads((self._folder / _SEAL).read_bytes())
+            (self._folder / _SEAL).unlink()
+            # Reading a mapped file that was cut short would kill the process, so look first.
+            if seal["sizes"] != self._sizes() or seal["dead"] > _MOST_DEAD_POINTS:
+                return False
+            self._dead: int = seal["dead"]
+            self._has_vectors: bool = seal["has_vectors"]
+            self._shard = edge.EdgeShard.load(str(self._folder))
+        except Exception:  # noqa: BLE001 - Edge raises the base class; any cause has the same cure
+            return False
+        return True
+
+    def _create(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir()
+        config = edge.EdgeConfig(
+            sparse_vectors={_SPARSE: edge.EdgeSparseVectorParams()},
+            payload_memory=edge.Memory.Cold,
+            max_search_threads=1,
+            wal_enabled=False,
+        )
+        self._shard = edge.EdgeShard.create(str(self._folder), config)
+        self._dead, self._has_vectors = 0, False
+        keyword = edge.PayloadSchemaType.Keyword
+        self._shard.update(edge.UpdateOperation.create_field_index("collection", keyword))
+
+    def _make_room_for_vectors(self, passages: Sequence[Passage]) -> None:
+        """Declare the vectors' size on first sight: keywords are indexed before a model loads."""
+        size = next((len(p.vector) for p in passages if p.vector is not None), None)
+        if size and not self._has_vectors:
+            self._shard.update(
+                edge.UpdateOperation.create_dense_vector(
+                    _DENSE, size, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Turbo8
+                )
+            )
+            self._has_vectors = True
+
+    def _sizes(self) -> dict[str, int]:
+        files = (file for file in self._folder.rglob("*") if file.is_file())
+        return {str(file.relative_to(self._folder)): file.stat().st_size for file in files}
+
+
+def _sparse(terms: Terms) -> edge.SparseVector:
+    ids = sorted(terms)
+    return edge.SparseVector(ids, [terms[term] for term in ids])
+
+
+def _dense(passage: Passage) -> dict[str, list[float]]:
+    return {} if passage.vector is None else {_DENSE: passage.vector.tolist()}
+
+
+def _payload(passage: Passage) -> dict[str, object]:
+    return {
+        "collection": passage.collection,
+        "buckets": [str(folder) for folder in PurePosixPath(passage.path).parents[:-1]],
+        "tags": [tag.casefold() for tag in passage.tags],
+        "day": passage.date and passage.date.toordinal(),
+    }
+
+
+def _conditions(within: Filter) -> edge.Filter | None:
+    choices = [("collection", within.collections), ("buckets", within.buckets)]
+    choices += [("tags", (tag.casefold(),)) for tag in within.tags]
+    must = [edge.FieldCondition(key, edge.MatchAny(list(any_of))) for key, any_of in choices if any_of]
+    if within.since or within.until:
+        first, last = (day.toordinal() if day else None for day in (within.since, within.until))
+        must.append(edge.FieldCondition("day", range=edge.RangeFloat(gte=first, lte=last)))
+    return edge.Filter(must=[*must]) if must else None

@@ -1,0 +1,112 @@
+"""Text as vectors, through fastembed."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fragments_indexer._errors import ModelUnavailableError
+from fragments_indexer._precedence import Precedence
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+Vector = NDArray[np.float32]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_MOST_THREADS = 4
+
+
+class Embedder:
+    """One embedding model, shared by every index in the process.
+
+    Texts go through the model one at a time on single-threaded workers. That is faster and
+    smaller than batching, and an int8 vector would otherwise depend on its batch mates.
+    """
+
+    def __init__(self, model: str, cache: Path, threads: int | None = None) -> None:
+        """`model` is a fastembed model's name, or the absolute path of an ONNX model's folder."""
+        self.model = model
+        self.precedence = Precedence()
+        self.threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+        self._cache = cache
+        self._loaded: TextEmbedding | None = None
+        self._foreground = ThreadPoolExecutor(self.threads, "embed-now")
+        self._background = ThreadPoolExecutor(self.threads, "embed-later")
+
+    @property
+    def ready(self) -> bool:
+        """Whether `load` has succeeded."""
+        return self._loaded is not None
+
+    def load(self) -> None:
+        """Load the model, downloading it first if the cache lacks it."""
+        from fastembed import TextEmbedding  # noqa: PLC0415 - keyword search need not wait for it
+
+        try:
+            folder = self._register()
+            self._loaded = TextEmbedding(
+                self.model, str(self._cache), threads=1, specific_model_path=folder
+            )
+        except Exception as error:  # onnxruntime, tokenizers and the hub share no narrower base
+            raise ModelUnavailableError(f"cannot load the model {self.model}: {error}") from error
+
+    def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """Give each text's unit vector, as soon as possible."""
+        if len(texts) == 1:
+            return [self._embed_one(texts[0])]
+        return list(self._foreground.map(self._embed_one, texts))
+
+    def embed_politely(self, texts: Sequence[str]) -> list[Vector]:
+        """Give the same vectors as `embed`, pausing for urgent work."""
+
+        def embed_in_turn(text: str) -> Vector:
+            self.precedence.give_way()
+            return self._embed_one(text)
+
+        return list(self._background.map(embed_in_turn, texts))
+
+    def _embed_one(self, text: str) -> Vector:
+        if self._loaded is None:
+            raise ModelUnavailableError(f"the model {self.model} is not loaded")
+        (vector,) = self._loaded.embed([text.encode(errors="replace").decode()])
+        return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
+
+    def _register(self) -> str | None:
+        """Describe the model to fastembed if it is not built in; give its folder if it is local."""
+        from fastembed import TextEmbedding  # noqa: PLC0415
+        from fastembed.common.model_description import ModelSource, PoolingType  # noqa: PLC0415
+
+        folder = Path(self.model) if Path(self.model).is_absolute() else None
+        if folder:
+            file, size, first_token = _describe(folder)
+        elif self.model == DEFAULT_MODEL:
+            file, size, first_token = _ONNX_FILES[0], 384, False
+        else:
+            return None
+        if all(known["model"] != self.model for known in TextEmbedding.list_supported_models()):
+            TextEmbedding.add_custom_model(
+                self.model,
+                pooling=PoolingType.CLS if first_token else PoolingType.MEAN,
+                normalization=True,
+                sources=ModelSource(hf=self.model),
+                dim=size,
+                model_file=file,
+            )
+        return self.model if folder else None
+
+
+def _describe(folder: Path) -> tuple[str, int, bool]:
+    """Give a local model's ONNX file, its vector size, and whether it pools by first token."""
+    file = next((name for name in _ONNX_FILES if (folder / name).is_file()), None)
+    if file is None:
+        raise FileNotFoundError(f"the folder holds none of {', '.join(_ONNX_FILES)}")
+    pooling = folder / "1_Pooling" / "config.json"
+    first_token = pooling.exists() and json.loads(pooling.read_bytes())["pooling_mode_cls_token"]
+    return file, json.loads((folder / "config.json").read_bytes())["hidden_size"], first_token

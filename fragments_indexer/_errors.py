@@ -1,0 +1,13 @@
+"""What can go wrong between a folder of Markdown and its index."""
+
+
+class IndexerError(Exception):
+    """The base of this package's errors. The message names the cause."""
+
+
+class UnreadableFragmentError(IndexerError):
+    """One file cannot be taken in. The others are not affected."""
+
+
+class ModelUnavailableError(IndexerError):
+    """The embedding model is unknown, damaged or cannot be downloaded."""

@@ -1,0 +1,186 @@
+"""A searchable index: the catalog and the Qdrant shard, kept in step."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from cachetools import LRUCache
+
+from fragments_indexer._catalog import Catalog, Rows
+from fragments_indexer._chunking import CHUNK_CHARS
+from fragments_indexer._edge import EdgeShard
+from fragments_indexer._embedding import Embedder, Vector
+from fragments_indexer._keywords import Terms
+from fragments_indexer._records import Census, Filter, Passage, Source
+
+_FORMAT = 1
+"""Raise it when parsing, chunking, terms or tables change, and every index rebuilds itself."""
+
+_CHUNKS_PER_WRITE = 32
+_CHUNKS_PER_EMBEDDER_THREAD = 12
+_CACHED_PASSAGES = 600
+
+_T = TypeVar("_T")
+
+
+class Index:
+    """Safe for many threads, but for one process at a time. All of it can be rebuilt from files."""
+
+    def __init__(self, folder: Path, embedder: Embedder, chunk_chars: int = CHUNK_CHARS) -> None:
+        self.embedder = embedder
+        self.generation = 0
+        """Grows with every change, so that what was computed from the index can be dropped."""
+        self._chunk_chars = chunk_chars
+        self._lock = threading.RLock()
+        self._cache: LRUCache[int, Passage] = LRUCache(_CACHED_PASSAGES)
+        recipe = f"format {_FORMAT}, model {embedder.model}, chunks of {chunk_chars}\n".encode()
+        if not self._reopen(folder, recipe):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            self._catalog = Catalog(folder / "catalog.sqlite")
+            self._shard = EdgeShard(folder / "qdrant")
+            (folder / "recipe").write_bytes(recipe)
+        self.chunks = self._catalog.chunk_count()
+        self._collections = set(self._catalog.collections())
+
+    def close(self) -> None:
+        """Save and let go of the files."""
+        with self._lock:
+            self._catalog.close()
+            self._shard.close()
+
+    def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
+        """Give the ids of the chunks whose vectors are nearest."""
+        with self._lock:
+            return self._shard.nearest(vector, limit, self._simplest(within))
+
+    def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
+        """Give the ids of the chunks that score best for weighted terms."""
+        with self._lock:
+            return self._shard.matching(terms, limit, self._simplest(within))
+
+    def passages(self, ids: Iterable[int]) -> list[Passage]:
+        """Give those of the chunks that still exist, once each and in order of id."""
+        with self._lock:
+            found = {chunk: self._cache.get(chunk) for chunk in sorted(set(ids))}
+            if missing := [chunk for chunk, passage in found.items() if passage is None]:
+                for loaded in self._catalog.passages(missing):
+                    found[loaded.id] = self._cache[loaded.id] = loaded
+            return [passage for passage in found.values() if passage]
+
+    def frequencies(self, terms: Iterable[int]) -> dict[int, int]:
+        """Count the chunks that hold each term. A term that none holds may be missing."""
+        with self._lock:
+            return self._catalog.frequencies(terms)
+
+    def versions(self, collection: str) -> dict[str, tuple[str, str]]:
+        """Give the stamp and digest under which each file of a collection was indexed."""
+        with self._lock:
+            return self._catalog.versions(collection)
+
+    def collections(self) -> set[str]:
+        """Name the collections that have files here."""
+        with self._lock:
+            return set(self._catalog.collections())
+
+    def census(self) -> Census:
+        """Count what is here."""
+        with self._lock:
+            return self._catalog.census()
+
+    def put(self, sources: Iterable[Source]) -> None:
+        """Make files searchable by keyword, in place of their earlier versions."""
+        batch: dict[tuple[str, str], Rows] = {}
+        for source in sources:
+            self.embedder.precedence.give_way()
+            self._collections.add(source.collection)
+            batch[source.collection, source.path] = Rows.of(source, self._chunk_chars)
+            if sum(len(rows.chunks) + 1 for rows in batch.values()) >= _CHUNKS_PER_WRITE:
+                self._replace(list(batch), list(batch.values()))
+                batch.clear()
+        if batch:
+            self._replace(list(batch), list(batch.values()))
+
+    def remove(self, collection: str, paths: Iterable[str]) -> None:
+        """Take files out."""
+        for some in self._in_turns([(collection, path) for path in paths]):
+            self._replace(some, [])
+
+    def restamp(self, collection: str, stamps: dict[str, str]) -> None:
+        """Note that files were touched without being changed."""
+        with self._lock:
+            self._catalog.restamp(collection, stamps)
+
+    def embed_some(self) -> int:
+        """Embed a few chunks that lack a vector; give how many, which is 0 when none are left."""
+        with self._lock:
+            texts = self._catalog.unembedded(_CHUNKS_PER_EMBEDDER_THREAD * self.embedder.threads)
+        if texts:
+            keys = sorted(texts, key=lambda key: -len(texts[key]))  # so the workers end together
+            vectors = self.embedder.embed_politely([texts[key] for key in keys])
+            with self._changing():
+                ids = self._catalog.set_vectors(dict(zip(keys, vectors, strict=True)))
+                self._shard.add_vectors(self._catalog.passages(ids))
+        return len(texts)
+
+    def restore(self) -> None:
+        """Refill Qdrant from the catalog, if a crash or a failed write left the two apart."""
+        if not self._shard.intact:
+            with self._lock:
+                ids = self._catalog.chunk_ids()
+            self._add_to_shard(ids)
+            self._shard.intact = True
+
+    def prune(self) -> None:
+        """Free the space of vectors that no chunk uses."""
+        with self._lock:
+            self._catalog.prune()
+
+    def _reopen(self, folder: Path, recipe: bytes) -> bool:
+        try:
+            if (folder / "recipe").read_bytes() != recipe:
+                return False
+            self._catalog = Catalog(folder / "catalog.sqlite")
+            self._shard = EdgeShard(folder / "qdrant")
+            if self._catalog.chunk_count() and (self._shard.intact or self._catalog.is_sound()):
+                return True
+        except (FileNotFoundError, sqlite3.DatabaseError):
+            return False
+        self.close()
+        return False
+
+    def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[Rows]) -> None:
+        with self._changing():
+            left, came = self._catalog.replace(old, new)
+            self.chunks += len(came) - len(left)
+            self._shard.remove(left)
+        self._add_to_shard(came)
+
+    def _add_to_shard(self, ids: Sequence[int]) -> None:
+        for some in self._in_turns(ids):
+            with self._changing():
+                self._shard.add(self._catalog.passages(some))
+
+    def _in_turns(self, items: Sequence[_T]) -> Iterator[Sequence[_T]]:
+        for start in range(0, len(items), _CHUNKS_PER_WRITE):
+            self.embedder.precedence.give_way()
+            yield items[start : start + _CHUNKS_PER_WRITE]
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._lock:
+            intact, self._shard.intact = self._shard.intact, False
+            self._cache.clear()
+            self.generation += 1
+            yield
+            self._shard.intact = intact
+
+    def _simplest(self, within: Filter) -> Filter:
+        """Drop a condition that everything meets, since Qdrant would test it on every point."""
+        if self._collections.issubset(within.collections):
+            return Filter((), within.buckets, within.tags, within.since, within.until)
+        return within

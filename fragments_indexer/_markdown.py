@@ -1,0 +1,149 @@
+"""A Markdown file's bytes, read as a fragment."""
+
+import datetime as dt
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from dateutil import parser as dates
+
+from fragments_indexer._errors import UnreadableFragmentError
+
+MAX_FRAGMENT_BYTES = 4 * 1024 * 1024
+MAX_FRONT_MATTER_CHARS = 16 * 1024
+_MAX_TITLE_CHARS = 200
+
+# Front matter opens with a key or a comment on the very next line. A horizontal rule does not.
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\n((?:(?:#.*\n|\n)*+[\w\"'][\w \"'.-]*:.*\n(?:.*\n)*?)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+_FENCE_OR_HEADING = re.compile(
+    r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
+    r"|(?P<hashes>#{1,6})[ \t]+(?P<atx>\S.*)"
+    r"|(?P<setext>\S.*)\n={3,}[ \t]*)$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """One note, without its front matter and its title's heading."""
+
+    title: str
+    """Empty when the note gives itself none."""
+    body: str
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    date: dt.date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """A heading and where it stands in its text."""
+
+    level: int
+    text: str
+    start: int
+    end: int
+
+
+def digest_of(content: bytes) -> str:
+    """Name a file's content, whatever the file is called."""
+    return hashlib.blake2b(content, digest_size=12).hexdigest()
+
+
+def parse_fragment(content: bytes) -> Fragment:
+    """Read a file's bytes. The title is the front matter's, or else the opening heading."""
+    fields, body = _split_front_matter(_decode(content))
+    title = _line(fields.get("title"))
+    first = next(headings(body), None)
+    if first and first.start == 0 and title in ("", first.text) and (rest := body[first.end :]):
+        title, body = first.text, rest.strip("\n")
+    return Fragment(
+        title=(title or _line(fields.get("name")))[:_MAX_TITLE_CHARS],
+        body=body,
+        description=_line(fields.get("description")),
+        tags=_tags(fields.get("tags")),
+        date=_date(_line(fields.get("date"))),
+    )
+
+
+def headings(text: str) -> Iterator[Heading]:
+    """Find the headings of a text. A `#` comment in a code block is not one."""
+    open_fence = ""
+    for match in _FENCE_OR_HEADING.finditer(text):
+        if fence := match["fence"]:
+            if not open_fence:
+                open_fence = fence
+            elif fence.startswith(open_fence):
+                open_fence = ""
+        elif not open_fence:
+            words = _line(match["atx"] or match["setext"])
+            unclosed = words.rstrip("#")
+            words = unclosed.rstrip() if unclosed.endswith(" ") else words
+            yield Heading(len(match["hashes"] or "#"), words, *match.span())
+
+
+def _decode(content: bytes) -> str:
+    if len(content) > MAX_FRAGMENT_BYTES:
+        raise UnreadableFragmentError(f"larger than {MAX_FRAGMENT_BYTES >> 20} MB; split it")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UnreadableFragmentError(f"not UTF-8 (byte {error.start}); save it as UTF-8") from None
+    if "\0" in text:
+        raise UnreadableFragmentError("not UTF-8 text (it holds NUL bytes); save it as UTF-8")
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
+
+
+def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    text = text.lstrip()
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return {}, text.rstrip()
+    if len(match[1]) > MAX_FRONT_MATTER_CHARS:
+        raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
+    try:
+        # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
+        fields = yaml.load(match[1], yaml.BaseLoader) or {}  # noqa: S506
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 2 if error.problem_mark else 1
+        raise UnreadableFragmentError(
+            f"front matter is not valid YAML at line {line}: {error.problem}"
+        ) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UnreadableFragmentError(f"front matter is not valid YAML: {_line(str(error))}") from None
+    if not isinstance(fields, dict):
+        return {}, text.rstrip()
+    return {key.lower(): value for key, value in fields.items()}, text[match.end() :].strip()
+
+
+def _line(value: object) -> str:
+    return " ".join(value.split()) if isinstance(value, str) else ""
+
+
+def _tags(value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        value = value.split(",") if "," in value else value.split()
+    tags = [_line(tag).removeprefix("#") for tag in value] if isinstance(value, list) else []
+    return tuple(dict.fromkeys(filter(None, tags)))
+
+
+def _date(text: str) -> dt.date | None:
+    """Read a date, or give none when it is partial or its day and month could be swapped."""
+    if not text:
+        return None
+    year_first = text[:4].isdigit()
+    guesses = ((dt.datetime.min, False), (dt.datetime(2, 3, 3), not year_first))  # noqa: DTZ001, DTZ901
+    try:
+        readings = {
+            dates.parse(text, default, dayfirst=day_first, ignoretz=True).date()
+            for default, day_first in guesses
+        }
+    except (ValueError, OverflowError):
+        return None
+    return readings.pop() if len(readings) == 1 else None

@@ -1,0 +1,123 @@
+"""Keep an index fresh, on a thread of its own."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+
+from apscheduler.schedulers.base import BaseScheduler
+
+from fragments_indexer._collection import Collection
+from fragments_indexer._index import Index
+from fragments_indexer._sync import sync
+from fragments_indexer._watching import Watcher
+
+RECONCILE_HOURS = 4
+_SETTLE_S = 0.1
+
+_log = logging.getLogger(__name__)
+
+
+class Refresher:
+    """Syncs at its start, after each change on disk and every four hours; embeds in between."""
+
+    def __init__(
+        self, index: Index, collections: Sequence[Collection], scheduler: BaseScheduler
+    ) -> None:
+        self.failure: str | None = None
+        """Why the last round failed, if it did."""
+        self._index = index
+        self._collections = collections
+        self._changed = threading.Condition()
+        self._asked, self._synced, self._embedded = 1, 0, 0
+        self._due = 0.0
+        self._thorough = False
+        self._stopping = False
+        self._watcher = Watcher((c.folder for c in collections), self._on_change)
+        # A laptop sleeps through its schedule, so a late run must still count.
+        self._job = scheduler.add_job(
+            self.reconcile, "interval", hours=RECONCILE_HOURS, misfire_grace_time=None
+        )
+        self._thread = threading.Thread(target=self._run, name="refresher", daemon=True)
+        self._thread.start()
+
+    @property
+    def has_synced(self) -> bool:
+        """Whether the first sync is over."""
+        return self._synced > 0
+
+    def refresh(self) -> None:
+        """Ask for a sync now."""
+        with self._changed:
+            self._asked += 1
+            self._due = 0.0
+            self._changed.notify_all()
+
+    def reconcile(self) -> None:
+        """Ask for a sync that trusts no stamp and reads every file."""
+        with self._changed:
+            self._thorough = True
+            self.refresh()
+
+    def wait(self, timeout: float | None = None, *, vectors: bool = False) -> bool:
+        """Wait until all that was asked for so far is searchable; say whether it is."""
+        with self._changed:
+            asked = self._asked
+            return self._changed.wait_for(
+                lambda: self._stopping or (self._embedded if vectors else self._synced) >= asked,
+                timeout,
+            )
+
+    def close(self) -> None:
+        """Stop at the next safe point. The index stays open."""
+        self._job.remove()
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+        self._thread.join()
+        self._watcher.close()
+
+    def _on_change(self) -> None:
+        with self._changed:
+            if self._due < time.monotonic():
+                self._due = time.monotonic() + _SETTLE_S  # saving a file is several events
+            self._asked += 1
+            self._changed.notify_all()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopping or self._asked > self._synced)
+            time.sleep(max(0.0, self._due - time.monotonic()))
+            with self._changed:
+                if self._stopping:
+                    return
+                asked, thorough, self._thorough = self._asked, self._thorough, False
+            try:
+                self._round(asked, thorough=thorough)
+            except Exception as error:
+                _log.exception("indexing failed")
+                self.failure = str(error)
+                self._announce(asked, embedded=True)
+
+    def _round(self, asked: int, *, thorough: bool) -> None:
+        self._watcher.arm()
+        self._index.restore()
+        for name in self._index.collections() - {c.name for c in self._collections}:
+            self._index.remove(name, self._index.versions(name))
+        for collection in self._collections:
+            sync(self._index, collection, thorough=thorough)
+        self.failure = None
+        self._announce(asked, embedded=False)
+        if thorough:
+            self._index.prune()
+        while self._index.embedder.ready and self._index.embed_some():
+            if self._stopping or self._asked > asked:
+                return
+        self._announce(asked, embedded=True)
+
+    def _announce(self, asked: int, *, embedded: bool) -> None:
+        with self._changed:
+            self._synced = asked
+            self._embedded = asked if embedded else self._embedded
+            self._changed.notify_all()
