@@ -98,7 +98,9 @@ class Catalog:
         return int(self._column("SELECT total(chunks) FROM files")[0])
 
     def census(self) -> Census:
-        problems = "SELECT collection, path, problem FROM files WHERE problem NOT NULL ORDER BY 1, 2"
+        problems = (
+            "SELECT collection, path, problem FROM files WHERE problem NOT NULL ORDER BY 1, 2"
+        )
         return Census(
             fragments=self._column("SELECT count(*) FROM files WHERE chunks")[0],
             chunks=self.chunk_count(),
@@ -106,7 +108,9 @@ class Catalog:
             problems=tuple(self._db.execute(problems)),
         )
 
-    def replace(self, old: Iterable[tuple[str, str]], new: Iterable[Rows]) -> tuple[list[int], list[int]]:
+    def replace(
+        self, old: Iterable[tuple[str, str]], new: Iterable[Rows]
+    ) -> tuple[list[int], list[int]]:
         """Swap files in one transaction; give the ids of the chunks that left and that came."""
         change: Counter[int] = Counter()
         with self._db:
@@ -202,7 +206,7 @@ def _unpack(packed: bytes) -> Terms:
     return dict(zip(terms["id"].tolist(), terms["weight"].tolist(), strict=True))
 
 
-def _passage(*row: Any) -> Passage:  # noqa: ANN401
+def _passage(*row: Any) -> Passage:
     chunk, collection, path, digest, title, tags, date, position, siblings, text = row[:10]
     terms, title_terms, vector = row[10:]
     return Passage(

@@ -40,7 +40,8 @@ class EdgeShard:
     def add(self, passages: Sequence[Passage]) -> None:
         self._make_room_for_vectors(passages)
         points = [
-            edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, _payload(p)) for p in passages
+            edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, _payload(p))
+            for p in passages
         ]
         self._shard.update(edge.UpdateOperation.upsert_points(points))
 
@@ -132,7 +133,9 @@ def _payload(passage: Passage) -> dict[str, object]:
 def _conditions(within: Filter) -> edge.Filter | None:
     choices = [("collection", within.collections), ("buckets", within.buckets)]
     choices += [("tags", (tag.casefold(),)) for tag in within.tags]
-    must = [edge.FieldCondition(key, edge.MatchAny(list(any_of))) for key, any_of in choices if any_of]
+    must = [
+        edge.FieldCondition(key, edge.MatchAny(list(any_of))) for key, any_of in choices if any_of
+    ]
     if within.since or within.until:
         first, last = (day.toordinal() if day else None for day in (within.since, within.until))
         must.append(edge.FieldCondition("day", range=edge.RangeFloat(gte=first, lte=last)))

@@ -47,7 +47,7 @@ class Embedder:
 
     def load(self) -> None:
         """Load the model, downloading it first if the cache lacks it."""
-        from fastembed import TextEmbedding  # noqa: PLC0415 - keyword search need not wait for it
+        from fastembed import TextEmbedding
 
         try:
             folder = self._register()
@@ -80,8 +80,8 @@ class Embedder:
 
     def _register(self) -> str | None:
         """Describe the model to fastembed if it is not built in; give its folder if it is local."""
-        from fastembed import TextEmbedding  # noqa: PLC0415
-        from fastembed.common.model_description import ModelSource, PoolingType  # noqa: PLC0415
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
 
         folder = Path(self.model) if Path(self.model).is_absolute() else None
         if folder:

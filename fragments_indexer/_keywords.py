@@ -20,7 +20,9 @@ _JOINT = re.compile(r"[-._/:']+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 _CLITIC = re.compile(r"'(?:s|d|m|t|ll|re|ve)$")
 _HEBREW_POINTS = re.compile("[\u0591-\u05bd\u05bf-\u05c7]")
 _HEBREW_PREFIXES = "והבלמשכ"
-_SHOUTED_STOP_WORDS = frozenset({"ALL", "AND", "ANY", "BETWEEN", "HAVING", "NOT", "OR", "OVER", "WHERE"})
+_SHOUTED_STOP_WORDS = frozenset(
+    {"ALL", "AND", "ANY", "BETWEEN", "HAVING", "NOT", "OR", "OVER", "WHERE"}
+)
 
 _bm25 = Bm25(
     Bm25Config(tokenizer=TokenizerType.Whitespace, avg_len=80, ascii_folding=True, max_token_len=80)
@@ -56,5 +58,5 @@ def _readings(word: str) -> Iterator[str]:
     yield f"={word}" if word in _SHOUTED_STOP_WORDS else word  # in capitals, it is an operator
     if len(parts := _JOINT.split(word)) > 1:
         yield from parts
-    elif len(word) > 3 and word[0] in _HEBREW_PREFIXES:  # noqa: PLR2004
+    elif len(word) > 3 and word[0] in _HEBREW_PREFIXES:
         yield word[1:]

@@ -19,7 +19,8 @@ _MAX_TITLE_CHARS = 200
 
 # Front matter opens with a key or a comment on the very next line. A horizontal rule does not.
 _FRONT_MATTER = re.compile(
-    r"---[ \t]*\n((?:(?:#.*\n|\n)*+[\w\"'][\w \"'.-]*:.*\n(?:.*\n)*?)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
+    r"---[ \t]*\n((?:(?:#.*\n|\n)*+[\w\"'][\w \"'.-]*:.*\n(?:.*\n)*?)??)"
+    r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 _FENCE_OR_HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
@@ -109,14 +110,16 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
     try:
         # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
-        fields = yaml.load(match[1], yaml.BaseLoader) or {}  # noqa: S506
+        fields = yaml.load(match[1], yaml.BaseLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 2 if error.problem_mark else 1
         raise UnreadableFragmentError(
             f"front matter is not valid YAML at line {line}: {error.problem}"
         ) from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise UnreadableFragmentError(f"front matter is not valid YAML: {_line(str(error))}") from None
+        raise UnreadableFragmentError(
+            f"front matter is not valid YAML: {_line(str(error))}"
+        ) from None
     if not isinstance(fields, dict):
         return {}, text.rstrip()
     return {key.lower(): value for key, value in fields.items()}, text[match.end() :].strip()
@@ -141,7 +144,7 @@ def _date(text: str) -> dt.date | None:
     guesses = ((dt.datetime.min, False), (dt.datetime(2, 3, 3), not year_first))  # noqa: DTZ001, DTZ901
     try:
         readings = {
-            dates.parse(text, default, dayfirst=day_first, ignoretz=True).date()
+            dates.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
             for default, day_first in guesses
         }
     except (ValueError, OverflowError):

@@ -95,7 +95,7 @@ class Refresher:
                 asked, thorough, self._thorough = self._asked, self._thorough, False
             try:
                 self._round(asked, thorough=thorough)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - a background job's outer edge
                 _log.exception("indexing failed")
                 self.failure = str(error)
                 self._announce(asked, embedded=True)

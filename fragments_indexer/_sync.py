@@ -12,7 +12,7 @@ from fragments_indexer._records import Source
 def sync(index: Index, collection: Collection, *, thorough: bool = False) -> None:
     """Index by keyword what is new or changed, and drop what is gone.
 
-    A file is read only if its stamp changed, unless `thorough`, and indexed only if its content did.
+    A file is read if its stamp changed (or if `thorough`), and indexed only if its content did.
     """
     known = index.versions(collection.name)
     stamps = {_printable(path): stamp for path, stamp in collection.scan().items()}
