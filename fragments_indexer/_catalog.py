@@ -8,6 +8,7 @@ import datetime as dt
 import json
 import re
 import sqlite3
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -51,10 +52,10 @@ class Rows:
     @classmethod
     def of(cls, source: Source, chunk_chars: int) -> "Rows":
         """Chunk a source and weigh its words."""
-        problem = source.content if isinstance(source.content, str) else None
-        fragment = Fragment("", "") if isinstance(source.content, str) else source.content
+        content = source.content
+        fragment = Fragment("", "", doubt=content) if isinstance(content, str) else content
         path = PurePosixPath(source.path)
-        title = fragment.title or re.sub(r"[-_ ]+", " ", path.stem)
+        title = fragment.title or re.sub(r"[-_ ]+", " ", unicodedata.normalize("NFC", path.stem))
         labels = " ".join([*path.parent.parts, *fragment.tags, "" if fragment.title else title])
         chunks = [
             (digest_of(words.encode()), words, terms_of(f"{labels}\n{words}"), chunk.text)
@@ -62,7 +63,7 @@ class Rows:
             for words in [chunk.searchable]
         ]
         file = (
-            *(source.collection, source.path, source.stamp, source.digest, problem, title),
+            *(source.collection, source.path, source.stamp, source.digest, fragment.doubt, title),
             json.dumps(list(terms_of(f"{title} {fragment.description}"))),
             json.dumps(fragment.tags),
             fragment.date and fragment.date.isoformat(),
@@ -75,14 +76,18 @@ class Catalog:
     """The tables. The caller lets in one thread at a time."""
 
     def __init__(self, file: Path) -> None:
+        """Open or create the file. A damaged one raises `sqlite3.DatabaseError`."""
         self._db = sqlite3.connect(file, check_same_thread=False)
-        self._db.executescript(_SCHEMA)
+        try:
+            self._db.executescript(_SCHEMA)
+            if (verdict := self._column("PRAGMA quick_check(1)")) != ["ok"]:
+                raise sqlite3.DatabaseError(*verdict)
+        except sqlite3.DatabaseError:
+            self._db.close()
+            raise
 
     def close(self) -> None:
         self._db.close()
-
-    def is_sound(self) -> bool:
-        return self._column("PRAGMA quick_check") == ["ok"]
 
     def versions(self, collection: str) -> dict[str, tuple[str, str]]:
         query = "SELECT path, stamp, digest FROM files WHERE collection = ?"

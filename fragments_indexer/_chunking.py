@@ -11,6 +11,7 @@ from fragments_indexer._markdown import Fragment, Heading, headings
 CHUNK_CHARS = 1000
 _MAX_HEADING_CHARS = 200
 _MAX_DESCRIPTION_CHARS = 400
+_WINDOW_CHARS = 32_000
 
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|https?://\S+")
 _MARKUP = re.compile(r"^ *```\w*|[`*\[\]|#>]+|[-=_+~.─━]{3,}", re.MULTILINE)
@@ -32,21 +33,33 @@ class Chunk:
 
 def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
     """Cut at every heading, then at the largest blocks that fit in `size` characters."""
-    splitter = MarkdownSplitter(size)
     title = [fragment.title, fragment.description[:_MAX_DESCRIPTION_CHARS]]
     chunks = [
         Chunk(". ".join(filter(None, [*title, trail[-_MAX_HEADING_CHARS:]])), text)
         for trail, section in _sections(fragment.body)
-        for text in ([section] if len(section) <= size else splitter.chunks(section))
+        for text in ([section] if len(section) <= size else _cut(section, size))
     ]
-    if not chunks and (only := fragment.body or fragment.description):
-        return [Chunk(fragment.title, text) for text in splitter.chunks(only)]
+    if not chunks and (only := fragment.body or fragment.description or fragment.title):
+        return [Chunk(fragment.title, text) for text in _cut(only, size)]
     return chunks
 
 
 def plain(markdown: str) -> str:
     """Drop addresses and markup, which cost the model time and tell it little."""
     return " ".join(_MARKUP.sub(" ", _LINK_TARGET.sub(" ", markdown)).split())
+
+
+def _cut(text: str, size: int) -> Iterator[str]:
+    """Split a window at a time, because the splitter's cost grows faster than its input."""
+    splitter = MarkdownSplitter(size)
+    start = 0
+    while len(text) - start > _WINDOW_CHARS:
+        end = start + _WINDOW_CHARS
+        gaps = (text.rfind(gap, end - _WINDOW_CHARS // 2, end) for gap in ("\n\n", "\n", " "))
+        end = next((at for at in gaps if at >= 0), end)
+        yield from splitter.chunks(text[start:end])
+        start = end
+    yield from splitter.chunks(text[start:])
 
 
 def _sections(body: str) -> Iterator[tuple[str, str]]:

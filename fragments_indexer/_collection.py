@@ -34,7 +34,7 @@ class Collection:
         recently = time.time_ns() - _COARSEST_CLOCK_NS
         stamps = {}
         for path, entry in _walk(str(self.folder), "", ignored):
-            if wanted.match_file(path) if wanted else path.lower().endswith(_SUFFIXES):
+            if wanted.match_file(path) if wanted else _looks_like_notes(entry):
                 try:
                     info = entry.stat(follow_symlinks=False)
                 except OSError:
@@ -50,7 +50,10 @@ class Collection:
         try:
             if os.path.realpath(file) != file:
                 raise UnreadableFragmentError("a symbolic link, which is not followed; copy it in")
-            if not stat.S_ISREG(os.stat(file).st_mode):  # noqa: PTH116
+            mode = os.stat(file).st_mode  # noqa: PTH116
+            if stat.S_ISDIR(mode):
+                raise UnreadableFragmentError("a folder that may not be read")
+            if not stat.S_ISREG(mode):
                 raise UnreadableFragmentError("not a regular file")
             with open(file, "rb") as stream:  # noqa: PTH123
                 return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FRAGMENT_BYTES) + 1)
@@ -68,6 +71,11 @@ class Collection:
             raise IndexerError(f"cannot read {file}: {error}") from None
 
 
+def _looks_like_notes(entry: os.DirEntry[str]) -> bool:
+    """A folder that was not entered counts, so that the user hears why its notes are missing."""
+    return entry.name.lower().endswith(_SUFFIXES) or os.path.isdir(entry)  # noqa: PTH112
+
+
 def _walk(
     folder: str, prefix: str, ignored: GitIgnoreSpec | None
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -80,7 +88,7 @@ def _walk(
         path = prefix + entry.name + ("/" if is_folder else "")
         if entry.name.startswith(".") or (ignored and ignored.match_file(path)):
             continue
-        if is_folder:
+        if is_folder and os.access(entry, os.R_OK | os.X_OK):
             yield from _walk(entry.path, path, ignored)
         else:
-            yield path, entry
+            yield prefix + entry.name, entry

@@ -34,7 +34,7 @@ class EdgeShard:
         self._shard.flush()
         self._shard.close()
         if self.intact:
-            seal = {"sizes": self._sizes(), "dead": self._dead, "has_vectors": self._has_vectors}
+            seal = {"files": self._stamps(), "dead": self._dead, "has_vectors": self._has_vectors}
             (self._folder / _SEAL).write_text(json.dumps(seal))
 
     def add(self, passages: Sequence[Passage]) -> None:
@@ -73,7 +73,7 @@ class EdgeShard:
             seal = json.loads((self._folder / _SEAL).read_bytes())
             (self._folder / _SEAL).unlink()
             # Reading a mapped file that was cut short would kill the process, so look first.
-            if seal["sizes"] != self._sizes() or seal["dead"] > _MOST_DEAD_POINTS:
+            if seal["files"] != self._stamps() or seal["dead"] > _MOST_DEAD_POINTS:
                 return False
             self._dead: int = seal["dead"]
             self._has_vectors: bool = seal["has_vectors"]
@@ -107,9 +107,12 @@ class EdgeShard:
             )
             self._has_vectors = True
 
-    def _sizes(self) -> dict[str, int]:
-        files = (file for file in self._folder.rglob("*") if file.is_file())
-        return {str(file.relative_to(self._folder)): file.stat().st_size for file in files}
+    def _stamps(self) -> dict[str, str]:
+        files = ((file, file.stat()) for file in self._folder.rglob("*") if file.is_file())
+        return {
+            str(file.relative_to(self._folder)): f"{info.st_size}:{info.st_mtime_ns}"
+            for file, info in files
+        }
 
 
 def _sparse(terms: Terms) -> edge.SparseVector:

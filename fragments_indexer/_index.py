@@ -145,13 +145,13 @@ class Index:
             if (folder / "recipe").read_bytes() != recipe:
                 return False
             self._catalog = Catalog(folder / "catalog.sqlite")
-            self._shard = EdgeShard(folder / "qdrant")
-            if self._catalog.chunk_count() and (self._shard.intact or self._catalog.is_sound()):
-                return True
         except (FileNotFoundError, sqlite3.DatabaseError):
             return False
-        self.close()
-        return False
+        if not self._catalog.chunk_count():  # a file cut down to nothing opens as a new catalog
+            self._catalog.close()
+            return False
+        self._shard = EdgeShard(folder / "qdrant")
+        return True
 
     def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[Rows]) -> None:
         with self._changing():

@@ -17,11 +17,12 @@ MAX_FRAGMENT_BYTES = 4 * 1024 * 1024
 MAX_FRONT_MATTER_CHARS = 16 * 1024
 _MAX_TITLE_CHARS = 200
 
-# Front matter opens with a key or a comment on the very next line. A horizontal rule does not.
+# A horizontal rule looks like the start of front matter, which is told apart by its first key.
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n((?:(?:#.*\n|\n)*+[\w\"'][\w \"'.-]*:.*\n(?:.*\n)*?)??)"
     r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+_KNOWN_KEY = re.compile(r"^(?:title|tags|date|name|description):", re.MULTILINE | re.IGNORECASE)
 _FENCE_OR_HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
     r"|(?P<hashes>#{1,6})[ \t]+(?P<atx>\S.*)"
@@ -40,6 +41,8 @@ class Fragment:
     description: str = ""
     tags: tuple[str, ...] = ()
     date: dt.date | None = None
+    doubt: str | None = None
+    """What could not be understood, though the rest was."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +67,17 @@ def parse_fragment(content: bytes) -> Fragment:
     first = next(headings(body), None)
     if first and first.start == 0 and title in ("", first.text) and (rest := body[first.end :]):
         title, body = first.text, rest.strip("\n")
+    day = _line(fields.get("date"))
+    date = _date(day) if day else None
     return Fragment(
         title=(title or _line(fields.get("name")))[:_MAX_TITLE_CHARS],
         body=body,
         description=_line(fields.get("description")),
         tags=_tags(fields.get("tags")),
-        date=_date(_line(fields.get("date"))),
+        date=date,
+        doubt=f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
+        if day and not date
+        else None,
     )
 
 
@@ -104,7 +112,11 @@ def _decode(content: bytes) -> str:
 def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     text = text.lstrip()
     match = _FRONT_MATTER.match(text)
-    if not match:
+    opening, _, rest = text.partition("\n")
+    if not match and opening.rstrip() == "---" and _KNOWN_KEY.match(rest):
+        raise UnreadableFragmentError("front matter is never closed; end it with a line of ---")
+    # After a blank line or a heading, "Note: ..." is more likely prose between two rules.
+    if not match or (match[1].startswith(("\n", "#")) and not _KNOWN_KEY.search(match[1])):
         return {}, text.rstrip()
     if len(match[1]) > MAX_FRONT_MATTER_CHARS:
         raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
@@ -116,7 +128,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         raise UnreadableFragmentError(
             f"front matter is not valid YAML at line {line}: {error.problem}"
         ) from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise UnreadableFragmentError(
             f"front matter is not valid YAML: {_line(str(error))}"
         ) from None
@@ -126,7 +138,11 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
 
 
 def _line(value: object) -> str:
-    return " ".join(value.split()) if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    # YAML leaves an emoji that was escaped the JSON way as two halves, which cannot be stored.
+    whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return " ".join(whole.split())
 
 
 def _tags(value: object) -> tuple[str, ...]:
@@ -138,8 +154,6 @@ def _tags(value: object) -> tuple[str, ...]:
 
 def _date(text: str) -> dt.date | None:
     """Read a date, or give none when it is partial or its day and month could be swapped."""
-    if not text:
-        return None
     year_first = text[:4].isdigit()
     guesses = ((dt.datetime.min, False), (dt.datetime(2, 3, 3), not year_first))  # noqa: DTZ001, DTZ901
     try:

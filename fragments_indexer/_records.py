@@ -62,4 +62,4 @@ class Census:
     chunks: int
     unembedded: int
     problems: tuple[tuple[str, str, str], ...]
-    """The collection, path and cause for each file that was left out."""
+    """The collection, path and cause for each file that was left out, wholly or in part."""

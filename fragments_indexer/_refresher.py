@@ -14,6 +14,7 @@ from fragments_indexer._watching import Watcher
 
 RECONCILE_HOURS = 4
 _SETTLE_S = 0.1
+_RETRY_S = 15.0
 
 _log = logging.getLogger(__name__)
 
@@ -86,8 +87,12 @@ class Refresher:
 
     def _run(self) -> None:
         while True:
+            # No event tells that a full disk has room again, or that a watch can now be had.
+            patience = _RETRY_S if self.failure or not self._watcher.armed else None
             with self._changed:
-                self._changed.wait_for(lambda: self._stopping or self._asked > self._synced)
+                self._changed.wait_for(
+                    lambda: self._stopping or self._asked > self._synced, patience
+                )
             time.sleep(max(0.0, self._due - time.monotonic()))
             with self._changed:
                 if self._stopping:

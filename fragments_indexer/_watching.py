@@ -33,13 +33,13 @@ class Watcher(events.FileSystemEventHandler):
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
-        self._armed = False
+        self.armed = False
 
     def arm(self) -> None:
         """Start watching, unless the watches still stand. Call it before each scan."""
-        if self._armed:
+        if self.armed:
             return
-        self._armed = True
+        self.armed = True
         self._observer.unschedule_all()
         for folder in map(Path, self._folders):
             try:
@@ -50,17 +50,17 @@ class Watcher(events.FileSystemEventHandler):
                         self, str(folder), recursive=True, event_filter=_ALL_EVENTS
                     )
             except OSError as error:
-                self._armed = False
+                self.armed = False
                 _log.warning("cannot watch %s: %s", folder, error)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             if any(f"{folder}/".startswith(f"{path}/") for folder in self._folders):
-                self._armed = False  # a watch dies with its folder
+                self.armed = False  # a watch dies with its folder
                 self._on_change()
             elif any(path.startswith(f"{folder}/") for folder in self._folders):
                 # A folder that was moved in from elsewhere is not watched by itself.
-                self._armed = self._armed and not isinstance(event, events.DirCreatedEvent)
+                self.armed = self.armed and not isinstance(event, events.DirCreatedEvent)
                 self._on_change()
 
     def close(self) -> None:
