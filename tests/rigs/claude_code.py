@@ -1,0 +1,56 @@
+"""The real Claude Code, in a home of its own, talking to a stand-in for the model."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+
+from tests.rigs import npm
+from tests.rigs.messages_api import Request
+
+VERSION = "2.1.358"
+
+
+@dataclass(frozen=True)
+class Turn:
+    output: str
+    requests: list[Request]
+    """What the agent sent to the model in this turn, without side calls."""
+
+
+class ClaudeCode:
+    """It inherits nothing but `PATH`, the temporary home and brain-inject's own variables."""
+
+    def __init__(self, api, environment=os.environ):
+        self.api = api
+        self.program = npm.install("@anthropic-ai/claude-code", VERSION) / ".bin" / "claude"
+        self.environment = {
+            **{name: v for name, v in environment.items() if name.startswith("BRAIN_INJECT_")},
+            **{name: environment[name] for name in ("HOME", "CLAUDE_CONFIG_DIR")},
+            "PATH": f"{self.program.parent}{os.pathsep}{environment['PATH']}",
+            "ANTHROPIC_BASE_URL": api.url,
+            "ANTHROPIC_API_KEY": "dummy-key",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def run(self, *arguments, cwd):
+        """Run any `claude` command, which must succeed, and give its output."""
+        result = subprocess.run(
+            [self.program, *arguments],
+            cwd=cwd,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+            check=False,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def ask(self, prompt, *options, cwd, replies=()):
+        """Take one turn with `claude -p`. Pass `--continue` to go on with the conversation."""
+        self.api.script(*replies)
+        before = len(self.api.requests)
+        output = self.run("-p", prompt, *options, cwd=cwd)
+        return Turn(output, [request for request in self.api.requests[before:] if request.tools])

@@ -1,0 +1,33 @@
+"""Keep tests away from the real home folder."""
+
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+OUTER_ENVIRONMENT = dict(os.environ)
+"""As it was before any test ran. Only installers get it, for the user's registry settings."""
+
+MODELS = Path(
+    os.environ.get("BRAIN_INJECT_MODELS") or platformdirs.user_cache_path("brain-inject") / "models"
+)
+
+
+@contextmanager
+def temporary_home():
+    # Not under pytest's own folder, whose long names leave no room for a socket's path.
+    home = Path(tempfile.mkdtemp(prefix="home-")).resolve()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("BRAIN_INJECT_", "CLAUDE", "ANTHROPIC_", "XDG_")):
+                patch.delenv(name)
+        patch.setenv("HOME", str(home))
+        patch.setenv("BRAIN_INJECT_HOME", str(home / "state"))
+        patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+        patch.setenv("BRAIN_INJECT_MODELS", str(MODELS))
+        yield home
+    shutil.rmtree(home, ignore_errors=True)

@@ -1,0 +1,141 @@
+"""A loopback stand-in for the Messages API, which records requests and replies from a script."""
+
+import json
+import threading
+import uuid
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    input: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What reached the model."""
+
+    body: dict
+
+    @property
+    def tools(self):
+        return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def text(self):
+        """All the text of the conversation, tool results included, but not the system prompt."""
+        return _text_of(self.body["messages"])
+
+    @property
+    def latest(self):
+        """The text that was added since the model last spoke."""
+        messages = self.body["messages"]
+        spoken = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
+        return _text_of(messages[max(spoken, default=-1) + 1 :])
+
+
+class MessagesApi:
+    """Serves inside a `with` block.
+
+    Each request that offers tools takes the next scripted reply. One without tools is a side
+    call, such as for a title or a summary. It, and any request past the script, gets `otherwise`.
+    A reply is a text, a `ToolCall`, a list of those, or a function from the `Request` to one.
+    """
+
+    def __init__(self):
+        self.requests = []
+        self.otherwise = "Done."
+        self._script = deque()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.api = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def script(self, *replies):
+        self._script.extend(replies)
+
+    def answer(self, request):
+        self.requests.append(request)
+        reply = self._script.popleft() if request.tools and self._script else self.otherwise
+        reply = reply(request) if callable(reply) else reply
+        blocks = [_block(part) for part in (reply if isinstance(reply, list) else [reply])]
+        return {
+            "id": f"msg_{uuid.uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": request.body["model"],
+            "content": blocks,
+            "stop_reason": "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": 10, "output_tokens": 10},
+        }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self._send("")
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        route = self.path.partition("?")[0]
+        if route == "/v1/messages/count_tokens":
+            self._send(json.dumps({"input_tokens": 10}))
+        elif route != "/v1/messages":
+            self.send_error(404)
+        elif body.get("stream"):
+            events = _events(self.server.api.answer(Request(body)))
+            stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+            self._send(stream, "text/event-stream")
+        else:
+            self._send(json.dumps(self.server.api.answer(Request(body))))
+
+    def log_message(self, *arguments):
+        pass
+
+    def _send(self, text, kind="application/json"):
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def _block(part):
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    call = f"toolu_{uuid.uuid4().hex}"
+    return {"type": "tool_use", "id": call, "name": part.name, "input": part.input}
+
+
+def _events(message):
+    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty = {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
+    yield {"type": "message_stop"}
+
+
+def _text_of(content):
+    if isinstance(content, list):
+        return "\n".join(map(_text_of, content))
+    if isinstance(content, dict):
+        return _text_of(content.get("text") or content.get("content") or "")
+    return content
