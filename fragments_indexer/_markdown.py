@@ -23,6 +23,7 @@ _FRONT_MATTER = re.compile(
     r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 _KNOWN_KEY = re.compile(r"^(?:title|tags|date|name|description):", re.MULTILINE | re.IGNORECASE)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in pasted terminal output, it sticks to a word
 _FENCE_OR_HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
     r"|(?P<hashes>#{1,6})[ \t]+(?P<atx>\S.*)"
@@ -106,7 +107,7 @@ def _decode(content: bytes) -> str:
         raise UnreadableFragmentError(f"not UTF-8 (byte {error.start}); save it as UTF-8") from None
     if "\0" in text:
         raise UnreadableFragmentError("not UTF-8 text (it holds NUL bytes); save it as UTF-8")
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", _COLOUR_CODE.sub("", text)))
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:

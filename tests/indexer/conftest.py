@@ -1,8 +1,8 @@
 import pytest
 
 from fragments_indexer import DEFAULT_MODEL, Embedder
-from tests.conftest import MODELS
 from tests.indexer.shelf import CountingEmbedder, Shelf
+from tests.rigs.environment import MODELS
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from fragments_indexer import DEFAULT_MODEL, Embedder, ModelUnavailableError
-from tests.conftest import MODELS
 from tests.indexer.shelf import NOTES, CountingEmbedder
+from tests.rigs.environment import MODELS
 
 
 def test_a_change_of_chunking_rebuilds(shelf):

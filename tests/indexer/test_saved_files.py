@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import sys
 import unicodedata
+from itertools import count
 
 import pytest
 
@@ -22,12 +23,13 @@ CLEAN = "---\ntitle: Café\ntags: [été]\ndate: 2024-03-25\n---\n\nThe walrus\n
         ("note.md", "\n\n" + CLEAN.rstrip()),
         ("note.md", CLEAN.replace("---\n", "--- \n")),
         ("note.md", unicodedata.normalize("NFD", CLEAN)),
+        ("note.md", CLEAN.replace("brûlée", "\x1b[1;32mbrûlée\x1b[0m")),
         ("NOTE.MD", CLEAN),
         ("note.markdown", CLEAN),
         ("note.txt", CLEAN),
         ("my notes/it's a 🚀 note.md", CLEAN),
     ],
-    ids=range(11),
+    ids=count(),
 )
 def test_each_way_of_saving_gives_the_same_passage(shelf, name, content):
     shelf.sync({name: content})
