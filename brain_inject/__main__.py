@@ -1,0 +1,5 @@
+"""`python -m brain_inject`."""
+
+from brain_inject.cli import main
+
+main()

@@ -1,0 +1,169 @@
+"""Which agent a folder belongs to."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import msgspec
+
+from brain_inject._files import replace_file
+from brain_inject._home import Home
+from brain_inject.errors import NoBankError, UsageError
+
+BRAIN = "brain"
+"""The name of the bank's own collection, and of the tier that holds it."""
+
+_FORMAT = 1
+_GITIGNORE = """\
+# Fragments and settings are fit for git. The rest belongs to this machine.
+/*
+!/.gitignore
+!/config.toml
+!/fragments
+"""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A collection that the user has added to an agent."""
+
+    name: str
+    path: str
+    tier: str
+    glob: str | None = None
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The owner of one bank."""
+
+    id: str
+    name: str
+    root: str
+    """The resolved path of the project that holds `.brain`."""
+    collections: tuple[Folder, ...] = ()
+
+    @cached_property
+    def brain(self) -> Path:
+        """The bank's folder."""
+        return Path(self.root, ".brain")
+
+    @cached_property
+    def fragments(self) -> Path:
+        """The folder of its fragments."""
+        return self.brain / "fragments"
+
+
+@dataclass(frozen=True)
+class _Listing:
+    format: int
+    agents: tuple[Agent, ...] = ()
+
+
+class Registry:
+    """The banks that this user has made live. A `.brain` that is not listed does nothing."""
+
+    def __init__(self, home: Home) -> None:
+        self._file = home.data / "agents.json"
+
+    def agents(self) -> dict[str, Agent]:
+        """Give every registered agent by its root."""
+        try:
+            return dict(_decode(self._file.read_bytes(), self._file))
+        except FileNotFoundError:
+            return {}
+
+    def find(self, folder: Path) -> Agent:
+        """Give the agent of a project, of one of its subfolders or of one of its worktrees."""
+        agents = self.agents()
+        for place in _places_above(folder.resolve()):
+            if owner := _id_in(place):
+                if (agent := agents.get(str(place))) and agent.id == owner:
+                    return agent
+                break
+        raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
+
+    def register(self, folder: Path, name: str | None = None) -> Agent:
+        """Make a folder's bank and list it. A moved bank keeps its agent; a copy gets a new one."""
+        root = folder.resolve()
+        brain = root / ".brain"
+        for path in (brain, brain / "fragments", brain / "id", brain / ".gitignore"):
+            if path.is_symlink():
+                raise UsageError(
+                    f"{path} is a link, but a bank must be its agent's own; copy it in"
+                )
+        (brain / "fragments").mkdir(parents=True, exist_ok=True)
+        if not (brain / ".gitignore").exists():
+            (brain / ".gitignore").write_text(_GITIGNORE)
+        with self.editing() as agents:
+            known = next((a for a in agents.values() if a.id == _id_in(root)), None)
+            if known and (known.root == str(root) or _id_in(Path(known.root)) != known.id):
+                agent = replace(agents.pop(known.root), root=str(root), name=name or known.name)
+            else:
+                agent = Agent(uuid.uuid4().hex, name or root.name, str(root))
+                replace_file(brain / "id", f"{agent.id}\n".encode())
+            agents[agent.root] = agent
+        return agent
+
+    @contextmanager
+    def editing(self) -> Iterator[dict[str, Agent]]:
+        """Lend the agents, by root, and save what is done to them."""
+        from filelock import FileLock  # a search does not pay for this import
+
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._file.with_suffix(".lock")):
+            agents = self.agents()
+            yield agents
+            listing = msgspec.json.encode(_Listing(_FORMAT, tuple(agents.values())))
+            replace_file(self._file, msgspec.json.format(listing))
+
+
+@lru_cache(1)
+def _decode(content: bytes, file: Path) -> dict[str, Agent]:
+    try:
+        listing = msgspec.json.decode(content, type=_Listing)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{file} is damaged ({error}); mend it or move it away") from None
+    if listing.format > _FORMAT:
+        raise UsageError(f"{file} was written by a newer brain-inject; upgrade this one")
+    return {agent.root: agent for agent in listing.agents}
+
+
+def _id_in(root: Path) -> str:
+    return _line_in(f"{root}/.brain/id")
+
+
+def _places_above(folder: Path) -> Iterator[Path]:
+    """Give the folders whose bank a folder may use, nearest first, within its repository.
+
+    A worktree's folders are followed by their twins in the main checkout.
+    """
+    line = [folder, *folder.parents]
+    for depth, place in enumerate(line):
+        yield place
+        if (place / ".git").exists():
+            if main := _main_checkout(place):
+                yield from (main / below.relative_to(place) for below in line[: depth + 1])
+            return
+
+
+def _main_checkout(worktree: Path) -> Path | None:
+    """Follow a worktree's `.git` file, and believe it only if the repository points back."""
+    link = _line_in(worktree / ".git").removeprefix("gitdir: ")
+    private = worktree / link
+    if not link or (private / _line_in(private / "gitdir")).resolve() != worktree / ".git":
+        return None
+    common = (private / _line_in(private / "commondir")).resolve()
+    return common.parent if private.resolve().parent == common / "worktrees" else None
+
+
+def _line_in(file: Path | str) -> str:
+    try:
+        with open(file, "rb") as stream:  # noqa: PTH123
+            return os.fsdecode(stream.readline(4096).strip())
+    except OSError:
+        return ""

@@ -1,0 +1,70 @@
+"""What passes between the daemon and its fronts. Importing this loads no heavy library."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+from typing import Literal
+
+from brain_inject._agent import BRAIN
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """An active search."""
+
+    text: str
+    tiers: tuple[str, ...] = (BRAIN,)
+    limit: int = 5
+    min_score: float = 0.0
+    mode: Literal["hybrid", "keyword", "vector"] = "hybrid"
+    buckets: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    since: dt.date | None = None
+    until: dt.date | None = None
+    passages: bool = False
+    """Rank passages, so that one long fragment can be found more than once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A fragment that a search found, with its best passage."""
+
+    path: str
+    """Relative to its collection's folder."""
+    title: str
+    score: float
+    """From 0 to 1."""
+    similarity: float | None
+    """The cosine between query and passage, or None without vectors."""
+    text: str
+    collection: str
+    tags: tuple[str, ...]
+    date: dt.date | None
+    explanation: dict[str, float] = field(default_factory=dict)
+    """What each kind of evidence added to the score. The keys may change between releases."""
+
+
+@dataclass(frozen=True, slots=True)
+class BankStatus:
+    """What one bank's index holds."""
+
+    name: str
+    folder: str
+    fragments: int
+    chunks: int
+    unembedded: int
+    up_to_date: bool
+    problems: tuple[str, ...]
+    """One line for each file that was left out, and for whatever else keeps the index behind."""
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonStatus:
+    """How the daemon is."""
+
+    pid: int
+    version: str
+    model: str
+    model_state: Literal["loading", "ready", "unavailable"]
+    model_problem: str | None
+    banks: int
+    conversations: int

@@ -1,0 +1,99 @@
+"""What the user has configured: defaults, then their own file, then the bank's."""
+
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from brain_inject._agent import BRAIN, Agent
+from brain_inject._home import Home
+from brain_inject.errors import UsageError
+
+Eagerness = Literal["quiet", "balanced", "eager"]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How recall behaves. A bank's `.brain/config.toml` may set any of these."""
+
+    strategy: Literal["drift", "classic"] = "drift"
+    """`drift` reads replies and prompt and has a gate; `classic` takes the replies' nearest."""
+    eagerness: Eagerness = "balanced"
+    """How sure the gate must be before a fragment surfaces."""
+    every: Annotated[int, Meta(ge=1)] | None = None
+    """Recall on every nth turn. Unset, it is 5 in Letta and 1 elsewhere."""
+    replies: Annotated[int, Meta(ge=1, le=20)] = 5
+    """How many of the latest replies are read."""
+    top_k: Annotated[int, Meta(ge=1, le=20)] = 3
+    """The most fragments in one turn."""
+    min_similarity: Annotated[float, Meta(ge=0, le=1)] = 0.25
+    """The floor: the least cosine similarity, unless a rare word matches exactly."""
+    turn_tokens: Annotated[int, Meta(ge=1)] = 600
+    """The most tokens added in one turn."""
+    context_tokens: Annotated[int, Meta(ge=1)] = 6000
+    """The most tokens added between two compactions."""
+    tiers: Annotated[tuple[str, ...], Meta(min_length=1)] = (BRAIN,)
+    """The tiers that passive recall reads."""
+    announce: bool = True
+    """Whether one line tells you which fragments surfaced."""
+
+
+class UserSettings(Settings, frozen=True, kw_only=True):
+    """What only the user's own file may set, because a repository's file is not to be trusted."""
+
+    model: str = "Xenova/all-MiniLM-L6-v2"
+    """A fastembed model's name, or the absolute path of a folder that holds an ONNX model."""
+    threads: Annotated[int, Meta(ge=1, le=64)] | None = None
+    """The most cores that embedding uses. Unset, it is all of them, up to 4."""
+    chunk_chars: Annotated[int, Meta(ge=100, le=8000)] = 1000
+    """The longest passage that is indexed as one."""
+    idle_minutes: Annotated[float, Meta(gt=0)] = 30
+    """How long the daemon stays after the last conversation has ended."""
+
+
+def user_settings(home: Home) -> UserSettings:
+    """Read the user's file."""
+    settings: UserSettings = _parse(UserSettings, home.settings, _read(home.settings))
+    return settings
+
+
+def bank_settings(home: Home, agent: Agent) -> Settings:
+    """Read a bank's file, with the user's choices beneath it."""
+    file = agent.brain / "config.toml"
+    settings: Settings = _parse(Settings, file, _read(file), user_settings(home))
+    return settings
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise UsageError(f"{file}: {error.strerror}") from None
+
+
+@lru_cache(32)
+def _parse(
+    kind: type[Settings], file: Path, content: bytes, beneath: Settings | None = None
+) -> Any:
+    values = {name: getattr(beneath or kind(), name) for name in kind.__struct_fields__}
+    try:
+        chosen = tomllib.loads(content.decode("utf-8-sig"))
+        _check_names(chosen, kind)
+        return msgspec.convert(values | chosen, kind)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise UsageError(f"{file}: {str(error).replace('`$.', '`')}") from None
+
+
+def _check_names(chosen: dict[str, Any], kind: type[Settings]) -> None:
+    for name in sorted(chosen.keys() - kind.__struct_fields__):
+        from difflib import get_close_matches
+
+        if name in UserSettings.__struct_fields__:
+            raise ValueError(f"`{name}` can be set only in your user settings")
+        near = get_close_matches(name, kind.__struct_fields__, 1)
+        hint = f"; did you mean `{near[0]}`?" if near else ""
+        raise ValueError(f"there is no setting `{name}`{hint}")

@@ -1,0 +1,37 @@
+"""The commands, in the order and groups of `--help`."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from brain_inject import __version__
+from brain_inject.cli import _daemon, _demo, _index, _remember, _search, _setup
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [_setup.init, _demo.demo, _remember.remember, _search.search],
+    "Look after it": [_index.status, _index.index, _setup.uninstall],
+}
+for _group, _commands in _GROUPS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_group)(_command)
+app.add_typer(_daemon.app, name="daemon", rich_help_panel="Look after it")
+
+
+def _show_version(*, wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"brain-inject {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    *,
+    version: Annotated[
+        bool,
+        typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Passive recall: an agent's own notes surface when the conversation comes near them."""

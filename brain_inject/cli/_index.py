@@ -1,0 +1,60 @@
+"""`index` and `status`."""
+
+import sys
+from pathlib import Path
+from types import NoneType
+
+from brain_inject._messages import BankStatus, DaemonStatus
+from brain_inject._settings import bank_settings
+from brain_inject.cli._daemon import describe, wait_for_model
+from brain_inject.cli._terminal import JsonFlag, counted, say, say_json, this_agent, this_bank, warn
+from brain_inject.daemon._client import Client
+
+
+def index() -> None:
+    """Bring the index up to date, and return when it is."""
+    bank = bring_up_to_date(this_bank())
+    say(f"Indexed {counted(bank.fragments, 'fragment')} in {counted(bank.chunks, 'chunk')}.")
+
+
+def status(*, as_json: JsonFlag = False) -> None:
+    """Show what this project's bank holds and how the daemon is."""
+    client = this_bank()
+    settings = bank_settings(client.home, this_agent())
+    daemon = client.call("daemon_status", 0, DaemonStatus)
+    bank = client.call("bank_status", None, BankStatus)
+    if as_json:
+        say_json({"bank": bank, "daemon": daemon, "settings": settings})
+        return
+    waiting = f", {bank.unembedded:,} awaiting vectors" if bank.unembedded else ""
+    say(f"Agent    {bank.name}", bold=True)
+    say(f"Bank     {Path(bank.folder)}")
+    say(f"Index    {counted(bank.fragments, 'fragment')}, {counted(bank.chunks, 'chunk')}{waiting}")
+    say(f"Recall   {settings.strategy}, {settings.eagerness}, from {', '.join(settings.tiers)}")
+    say(f"Daemon   {describe(daemon)}")
+    for problem in bank.problems:
+        warn(f"Left out {problem}")
+
+
+def bring_up_to_date(client: Client) -> BankStatus:
+    """Index a bank, with a progress bar on a terminal, and name what was left out."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    ) as progress:
+        task = progress.add_task("Indexing", total=None)
+        client.call("refresh", None, NoneType)
+        daemon = wait_for_model(client)
+        while not (bank := client.call("bank_status", None, BankStatus)).up_to_date:
+            progress.update(task, total=bank.chunks, completed=bank.chunks - bank.unembedded)
+    for problem in bank.problems:
+        warn(f"Left out {problem}")
+    if daemon.model_problem:
+        warn(f"Only keywords are searched for now: {daemon.model_problem}")
+    return bank

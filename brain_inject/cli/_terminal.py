@@ -1,0 +1,61 @@
+"""What the commands share: the project they run in, and how they speak."""
+
+import io
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from brain_inject._agent import Agent, Registry
+from brain_inject._home import Home
+from brain_inject.daemon._client import Client
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def this_agent() -> Agent:
+    """Give the agent of the current folder."""
+    return Registry(Home.find()).find(Path.cwd())
+
+
+def this_bank() -> Client:
+    """Give the way to the current folder's bank. Outside any bank, nothing is started."""
+    return Client(Home.find(), Path(this_agent().root))
+
+
+def speak_utf8() -> None:
+    """Notes are UTF-8 whatever the locale says."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def harmless(text: str) -> str:
+    """Keep a note's text from steering the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
+    """Print a result. Style shows only on a terminal."""
+    typer.secho(harmless(text), bold=bold, dim=dim)
+
+
+def warn(text: str) -> None:
+    """Print something that is not the result."""
+    typer.secho(harmless(text), fg="yellow", err=True)
+
+
+def say_json(value: object) -> None:
+    """Print a result for programs."""
+    typer.echo(json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False))
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""One process for each user, holding one model for all banks, on a Unix socket."""

@@ -1,0 +1,39 @@
+"""Start the daemon, unless one is answering already."""
+
+import logging
+import os
+from logging.handlers import RotatingFileHandler
+
+from brain_inject._home import Home
+from brain_inject.daemon._claim import claim
+
+_LOG_BYTES = 512 * 1024
+
+
+def main() -> None:
+    """Detach, claim the socket and serve."""
+    if os.fork():  # a harness kills a late hook's descendants, but an orphan is none of them
+        os._exit(0)
+    os.setsid()
+    os.chdir("/")
+    # Our vectors are tiny, and idle pools of worker threads would spin against the model.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    home = Home.find()
+    for folder in (home.state, home.cache):  # they hold conversations and notes
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    log = RotatingFileHandler(home.log, "a", _LOG_BYTES, 1, "utf-8", errors="backslashreplace")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[log])
+    try:
+        if listener := claim(home):
+            # Callers queue on the socket while the slow imports run.
+            from brain_inject.daemon._server import serve
+
+            serve(home, listener)
+    except Exception:
+        logging.getLogger(__name__).exception("the daemon failed")
+    os._exit(0)  # without waiting for a download or a model that is still loading
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""A bank that the daemon has open."""
+
+import time
+from pathlib import Path
+
+from apscheduler.schedulers.base import BaseScheduler
+
+from brain_inject._agent import BRAIN, Agent
+from brain_inject._home import Home
+from brain_inject._messages import BankStatus
+from brain_inject.walker import Walker
+from fragments_indexer import Collection, Embedder, Index, Refresher
+
+_OPENING_GRACE_S = 0.5
+
+
+class OpenBank:
+    """One agent's index, kept fresh, and the Word Walker that searches it."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        home: Home,
+        embedder: Embedder,
+        chunk_chars: int,
+        scheduler: BaseScheduler,
+    ) -> None:
+        self.agent = agent
+        tiers = {BRAIN: [Collection(BRAIN, agent.fragments)]}
+        for added in agent.collections:
+            tiers.setdefault(added.tier, []).append(
+                Collection(added.name, Path(added.path), added.glob)
+            )
+        self._collections = {each.name: each for tier in tiers.values() for each in tier}
+        self._index = Index(home.cache / "indexes" / agent.id, embedder, chunk_chars)
+        self.walker = Walker(self._index, tiers)
+        self.refresher = Refresher(self._index, list(self._collections.values()), scheduler)
+        self._opened = time.monotonic()
+
+    def settle(self, at_most: float) -> None:
+        """Let a bank that was opened this very moment catch up with its files."""
+        if not self.refresher.has_synced:
+            self.refresher.wait(min(at_most, self._opened + _OPENING_GRACE_S - time.monotonic()))
+
+    def status(self) -> BankStatus:
+        """Count what is indexed, and name what is not."""
+        up_to_date = self.refresher.wait(0, vectors=True)
+        census = self._index.census()
+        problems = [
+            f"{self._collections[name].folder / path}: {cause}"
+            for name, path, cause in census.problems
+            if name in self._collections
+        ]
+        return BankStatus(
+            name=self.agent.name,
+            folder=str(self.agent.fragments),
+            fragments=census.fragments,
+            chunks=census.chunks,
+            unembedded=census.unembedded,
+            up_to_date=up_to_date,
+            problems=(*problems, *filter(None, [self.refresher.failure])),
+        )
+
+    def close(self) -> None:
+        """Stop refreshing, and save the index."""
+        self.refresher.close()
+        self._index.close()

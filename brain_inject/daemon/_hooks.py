@@ -1,0 +1,116 @@
+"""What the daemon does at each moment of a conversation."""
+
+import json
+import logging
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from brain_inject._settings import Settings, bank_settings
+from brain_inject.daemon._bank import OpenBank
+from brain_inject.daemon._service import Service
+from brain_inject.daemon._sessions import Ledger
+from brain_inject.errors import NoBankError
+from brain_inject.harnesses import Event, Harness
+from brain_inject.recall import Conversation, Exchange, Recollection, blocks_in, prime, recall
+
+_RECALL_NEEDS_S = 0.2
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class HookCall:
+    """What the thin client sends."""
+
+    harness: Harness
+    payload: bytes
+    project: Path | None
+    harness_pid: int | None
+    deadline: float
+    """When the client stops listening, in seconds since the epoch."""
+
+
+def answer(service: Service, call: HookCall) -> bytes:
+    """Give what the hook should print."""
+    try:
+        event = call.harness.event(json.loads(call.payload), call.project)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        _log.warning("a hook's payload cannot be read: %.200r", error)
+        return b""
+    if event is None:
+        return b""
+    try:
+        turn = _Turn(service, call, event, service.bank(event.project))
+    except NoBankError:
+        return b""
+    try:
+        return turn.take()
+    finally:
+        service.model.want()  # only now, or importing it would slow a cold first prompt
+
+
+class _Turn:
+    """One event of one conversation, with its bank."""
+
+    def __init__(self, service: Service, call: HookCall, event: Event, bank: OpenBank) -> None:
+        self._service, self._call, self._event, self._bank = service, call, event, bank
+        self._key = f"{bank.agent.id} {event.session}"
+
+    def take(self) -> bytes:
+        sessions = self._service.sessions
+        if self._event.moment == "end":
+            sessions.note_ended(self._key)
+            return b""
+        sessions.note_open(self._key, self._call.harness_pid)
+        settings = bank_settings(self._service.home, self._bank.agent)
+        settings = msgspec.structs.replace(
+            settings, every=settings.every or self._call.harness.every
+        )
+        ledger = sessions.ledger(self._key)
+        try:
+            if self._event.moment == "prompt":
+                return self._recall(ledger, settings)
+            if self._event.emptied:
+                ledger.held = {}
+            else:
+                self._service.later(lambda: self._prime(ledger, settings))
+            return b""
+        finally:
+            self._service.later(lambda: sessions.save(self._key))
+
+    def _recall(self, ledger: Ledger, settings: Settings) -> bytes:
+        bank = self._bank
+        bank.settle(self._call.deadline - time.time() - _RECALL_NEEDS_S)
+        with self._service.model.embedder.precedence.urgent():
+            conversation = self._conversation(ledger, settings)
+            ledger.turns = conversation.turn
+            recollection = recall(conversation, bank.walker, settings, bank.agent.fragments)
+        if time.time() > self._call.deadline:
+            return b""  # nobody is listening, so nothing may count as shown
+        self._service.home.socket.with_name("failing").unlink(missing_ok=True)
+        if not recollection.block:
+            return b""
+        ledger.held |= blocks_in(recollection.block)
+        notice = _notice(recollection) if settings.announce else ""
+        return self._call.harness.output(self._event, recollection.block, notice)
+
+    def _prime(self, ledger: Ledger, settings: Settings) -> None:
+        conversation = self._conversation(ledger, settings)
+        *earlier, last = conversation.exchanges or [Exchange("", "")]
+        if not last.reply.endswith(self._event.text):  # a stop often comes before it is on disk
+            last = Exchange(last.prompt, f"{last.reply}\n\n{self._event.text}".lstrip())
+        with self._service.model.embedder.precedence.urgent():
+            prime(replace(conversation, exchanges=(*earlier, last)), self._bank.walker, settings)
+
+    def _conversation(self, ledger: Ledger, settings: Settings) -> Conversation:
+        history = self._call.harness.history(self._event, settings.replies)
+        ledger.absorb(history)
+        return Conversation(self._event.text, history.exchanges, ledger.turns + 1, ledger.held)
+
+
+def _notice(recollection: Recollection) -> str:
+    paths = ", ".join(passage.path for passage in recollection.shown)
+    return "recalled " + "".join(c if c.isprintable() else "\ufffd" for c in paths)

@@ -1,0 +1,58 @@
+"""Run the HTTP app until the daemon is idle, outdated or told to stop."""
+
+import asyncio
+import gc
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import uvicorn
+
+from brain_inject._home import Home
+from brain_inject.daemon._app import make_app
+from brain_inject.daemon._service import Service
+
+_WORKERS = 32
+_LONGEST_NAP_S = 30
+
+
+class _Server(uvicorn.Server):
+    """Sleeps between requests, where uvicorn would wake ten times a second."""
+
+    def __init__(self, service: Service) -> None:
+        config = uvicorn.Config(
+            make_app(service),
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=2,
+        )
+        super().__init__(config)
+        self._service = service
+
+    async def main_loop(self) -> None:
+        loop, leaving = asyncio.get_running_loop(), asyncio.Event()
+        loop.set_default_executor(ThreadPoolExecutor(_WORKERS, "request"))
+        self._service.on_leaving = lambda: loop.call_soon_threadsafe(leaving.set)
+        while not self._service.should_leave():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(
+                    leaving.wait(), min(self._service.idle_s / 2, _LONGEST_NAP_S)
+                )
+
+    def handle_exit(self, *_: object) -> None:
+        self._service.leave()
+
+
+def serve(home: Home, listener: socket.socket) -> None:
+    """Answer on a socket, and close every index before returning."""
+    service = Service(home)
+    gc.freeze()  # a full collection would walk every imported module in the middle of a prompt
+    try:
+        asyncio.new_event_loop().run_until_complete(_Server(service).serve([listener]))
+    finally:
+        home.socket.unlink(missing_ok=True)
+        service.close()

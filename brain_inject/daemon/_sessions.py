@@ -1,0 +1,96 @@
+"""What is known of each conversation beyond the end of its transcript."""
+
+import hashlib
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from cachetools import LRUCache
+
+from brain_inject._files import replace_file
+from brain_inject.harnesses import History
+from brain_inject.recall import Held
+
+_KEPT_S = 30 * 24 * 3600
+_LONGEST_SILENCE_S = 12 * 3600
+
+
+@dataclass
+class Ledger:
+    """A conversation's turn count, and what its model's context holds."""
+
+    turns: int = 0
+    held: Held = field(default_factory=dict)
+    compaction: str | None = None
+
+    def absorb(self, history: History) -> None:
+        """Follow the transcript through compactions and rewinds."""
+        if history.compaction not in (None, self.compaction):
+            self.held, self.compaction = {}, history.compaction
+        kept = {mark: cost for mark, cost in self.held.items() if mark not in history.abandoned}
+        self.held = kept | history.held
+        self.turns = self.turns or len(history.exchanges)
+
+
+class Sessions:
+    """Ledgers, which outlive the daemon, and which conversations are open."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._ledgers: LRUCache[str, Ledger] = LRUCache(256)
+        self._open: LRUCache[str, tuple[int | None, float]] = LRUCache(256)
+
+    def ledger(self, key: str) -> Ledger:
+        """Give a conversation's ledger, which starts empty."""
+        with self._lock:
+            if key not in self._ledgers:
+                self._ledgers[key] = Ledger()
+                with suppress(OSError, msgspec.DecodeError):  # at worst, a fragment is repeated
+                    self._ledgers[key] = msgspec.json.decode(
+                        self._file(key).read_bytes(), type=Ledger
+                    )
+            return self._ledgers[key]
+
+    def save(self, key: str) -> None:
+        """Write a ledger out."""
+        replace_file(self._file(key), msgspec.json.encode(self.ledger(key)), durable=False)
+
+    def note_open(self, key: str, harness_pid: int | None) -> None:
+        """Count a conversation as open until it ends, its harness dies or half a day passes."""
+        with self._lock:
+            self._open[key] = harness_pid, time.time()
+
+    def note_ended(self, key: str) -> None:
+        """Count a conversation as over. It can still be resumed."""
+        with self._lock:
+            self._open.pop(key, None)
+
+    def count_open(self) -> int:
+        """Count the conversations that may yet send a prompt."""
+        with self._lock:
+            return sum(
+                _is_alive(pid) if pid else time.time() - seen < _LONGEST_SILENCE_S
+                for pid, seen in self._open.values()
+            )
+
+    def prune(self) -> None:
+        """Drop the ledgers of conversations that nobody has come back to."""
+        for file in self._folder.glob("*"):
+            if file.stat().st_mtime < time.time() - _KEPT_S:
+                file.unlink()
+
+    def _file(self, key: str) -> Path:
+        return self._folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.json"
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):
+        return False
+    return True

@@ -1,0 +1,17 @@
+"""What can go wrong, split by whose fault it is. Each message is one line that names the cause."""
+
+
+class BrainInjectError(Exception):
+    """The base of this package's errors."""
+
+
+class UsageError(BrainInjectError):
+    """An argument, a setting or a file of the user's must change before this can work."""
+
+
+class NoBankError(UsageError):
+    """The folder belongs to no registered bank."""
+
+
+class DaemonError(BrainInjectError):
+    """The daemon could not be started, or failed while answering."""

@@ -1,0 +1,94 @@
+"""Claude Code."""
+
+import json
+import shlex
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from brain_inject._agent import Agent
+from brain_inject._files import replace_file
+from brain_inject._home import Home, bundled
+from brain_inject.harnesses._claude_records import NOTIFICATION, spoken
+from brain_inject.harnesses._claude_transcript import read_history
+from brain_inject.harnesses._harness import Event, History, Moment
+from brain_inject.harnesses._hook_settings import hook_command, set_hooks
+
+_MOMENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+_SETTINGS = ".claude/settings.local.json"
+_SKILL = "skills/brain-inject/SKILL.md"
+_BACKSTOP_S = 10
+_UNHURRIED_LOOKBACK_BYTES = 8 * 1024 * 1024
+
+
+class ClaudeCode:
+    """Hooks in the project's local settings, and a transcript in JSON Lines."""
+
+    every = 1
+
+    def event(self, payload: dict[str, Any], project: Path | None) -> Event | None:
+        """Read a payload. Its `cwd` follows the agent's `cd`, so it is only a last resort."""
+        moment = _MOMENTS.get(payload["hook_event_name"])
+        text = payload.get("prompt") or payload.get("last_assistant_message") or ""
+        if moment is None or (moment == "prompt" and text.lstrip().startswith(NOTIFICATION)):
+            return None
+        transcript = payload.get("transcript_path")
+        return Event(
+            moment,
+            session=payload["session_id"],
+            project=project or Path(payload["cwd"]),
+            text=spoken(text),
+            transcript=Path(transcript) if transcript else None,
+            emptied=payload.get("source") in ("compact", "clear"),
+        )
+
+    def history(self, event: Event, replies: int) -> History:
+        """Read the transcript's end; further back when nobody is waiting."""
+        at_least = 0 if event.moment == "prompt" else _UNHURRIED_LOOKBACK_BYTES
+        return read_history(event.transcript, replies, at_least) if event.transcript else History()
+
+    def output(self, event: Event, block: str, notice: str) -> bytes:
+        """Write the JSON that adds context."""
+        name = next(name for name, moment in _MOMENTS.items() if moment == event.moment)
+        output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": block}}
+        return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
+
+    def install(self, agent: Agent, home: Home) -> Path:
+        """Add the hooks and the skill."""
+        handlers = {
+            name: {
+                "type": "command",
+                "command": hook_command("claude-code", moment, home),
+                "timeout": _BACKSTOP_S,
+            }
+            for name, moment in _MOMENTS.items()
+        }
+        set_hooks(Path(agent.root, _SETTINGS), handlers)
+        replace_file(Path(agent.root, ".claude", _SKILL), _skill().encode())
+        return Path(agent.root, _SETTINGS)
+
+    def uninstall(self, agent: Agent) -> bool:
+        """Remove the hooks and the skill."""
+        removed = set_hooks(Path(agent.root, _SETTINGS), {})
+        skill = Path(agent.root, ".claude", _SKILL)
+        skill.unlink(missing_ok=True)
+        with suppress(OSError):  # a folder that holds anything else stays
+            skill.parent.rmdir()
+            skill.parent.parent.rmdir()
+        return removed
+
+
+def _skill() -> str:
+    """Give the skill, with the command spelt out if the agent's shell may not find it."""
+    text = bundled(_SKILL).read_text(encoding="utf-8")
+    found, ours = shutil.which("brain-inject"), Path(sys.executable).with_name("brain-inject")
+    if (found and Path(found) != ours) or not ours.exists():
+        return text
+    return f"{text}\nIf the shell does not find `brain-inject`, run {shlex.quote(str(ours))}.\n"

@@ -1,0 +1,19 @@
+"""Passive recall: conversation, cues, gate, block."""
+
+from brain_inject.recall._block import blocks_in, without_blocks
+from brain_inject.recall._conversation import Conversation, Exchange, Held, file_mark, text_mark
+from brain_inject.recall._recall import Recollection, Verdict, prime, recall
+
+__all__ = [
+    "Conversation",
+    "Exchange",
+    "Held",
+    "Recollection",
+    "Verdict",
+    "blocks_in",
+    "file_mark",
+    "prime",
+    "recall",
+    "text_mark",
+    "without_blocks",
+]
