@@ -7,8 +7,9 @@ from fragments_indexer._errors import IndexerError, ModelUnavailableError, Unrea
 from fragments_indexer._index import Index
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._markdown import Fragment, digest_of, parse_fragment
-from fragments_indexer._records import Census, Filter, Passage
+from fragments_indexer._records import Census, Filter, Passage, Source
 from fragments_indexer._refresher import Refresher
+from fragments_indexer._shard import on_server
 from fragments_indexer._sync import sync
 
 __all__ = [
@@ -24,10 +25,12 @@ __all__ = [
     "ModelUnavailableError",
     "Passage",
     "Refresher",
+    "Source",
     "Terms",
     "UnreadableFragmentError",
     "Vector",
     "digest_of",
+    "on_server",
     "parse_fragment",
     "plain",
     "sync",

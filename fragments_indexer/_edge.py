@@ -7,13 +7,14 @@ served. Hence no graph index (8-bit vectors are scanned instead) and no flush be
 import json
 import shutil
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import qdrant_edge as edge
 
 from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Filter, Passage
+from fragments_indexer._shard import choices_of, days_of, payload_of
 
 _DENSE, _SPARSE = "meaning", "words"
 _SEAL = "seal.json"
@@ -40,7 +41,7 @@ class EdgeShard:
     def add(self, passages: Sequence[Passage]) -> None:
         self._make_room_for_vectors(passages)
         points = [
-            edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, _payload(p))
+            edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, payload_of(p))
             for p in passages
         ]
         self._shard.update(edge.UpdateOperation.upsert_points(points))
@@ -124,22 +125,8 @@ def _dense(passage: Passage) -> dict[str, list[float]]:
     return {} if passage.vector is None else {_DENSE: passage.vector.tolist()}
 
 
-def _payload(passage: Passage) -> dict[str, object]:
-    return {
-        "collection": passage.collection,
-        "buckets": [str(folder) for folder in PurePosixPath(passage.path).parents[:-1]],
-        "tags": [tag.casefold() for tag in passage.tags],
-        "day": passage.date and passage.date.toordinal(),
-    }
-
-
 def _conditions(within: Filter) -> edge.Filter | None:
-    choices = [("collection", within.collections), ("buckets", within.buckets)]
-    choices += [("tags", (tag.casefold(),)) for tag in within.tags]
-    must = [
-        edge.FieldCondition(key, edge.MatchAny(list(any_of))) for key, any_of in choices if any_of
-    ]
-    if within.since or within.until:
-        first, last = (day.toordinal() if day else None for day in (within.since, within.until))
-        must.append(edge.FieldCondition("day", range=edge.RangeFloat(gte=first, lte=last)))
+    must = [edge.FieldCondition(key, edge.MatchAny(any_of)) for key, any_of in choices_of(within)]
+    if days := days_of(within):
+        must.append(edge.FieldCondition("day", range=edge.RangeFloat(gte=days[0], lte=days[1])))
     return edge.Filter(must=[*must]) if must else None

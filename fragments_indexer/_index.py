@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,7 @@ from fragments_indexer._edge import EdgeShard
 from fragments_indexer._embedding import Embedder, Vector
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Census, Filter, Passage, Source
+from fragments_indexer._shard import Shard
 
 _FORMAT = 1
 """Raise it when parsing, chunking, terms or tables change, and every index rebuilds itself."""
@@ -30,7 +31,14 @@ _T = TypeVar("_T")
 class Index:
     """Safe for many threads, but for one process at a time. All of it can be rebuilt from files."""
 
-    def __init__(self, folder: Path, embedder: Embedder, chunk_chars: int = CHUNK_CHARS) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        embedder: Embedder,
+        chunk_chars: int = CHUNK_CHARS,
+        shards: Callable[[Path], Shard] = EdgeShard,
+    ) -> None:
+        """`shards` opens the Qdrant part: in this process, or from `on_server`."""
         self.embedder = embedder
         self.generation = 0
         """Grows with every change, so that what was computed from the index can be dropped."""
@@ -42,8 +50,12 @@ class Index:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             self._catalog = Catalog(folder / "catalog.sqlite")
-            self._shard = EdgeShard(folder / "qdrant")
             (folder / "recipe").write_bytes(recipe)
+        try:
+            self._shard = shards(folder / "qdrant")
+        except BaseException:
+            self._catalog.close()
+            raise
         self.chunks = self._catalog.chunk_count()
         self._collections = set(self._catalog.collections())
 
@@ -150,7 +162,6 @@ class Index:
         if not self._catalog.chunk_count():  # a file cut down to nothing opens as a new catalog
             self._catalog.close()
             return False
-        self._shard = EdgeShard(folder / "qdrant")
         return True
 
     def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[Rows]) -> None:
