@@ -1,11 +1,16 @@
 """Fixtures for the whole suite. No test sees the real home folder."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from fragments_indexer import DEFAULT_MODEL, Embedder
 from tests.rigs.environment import MODELS, temporary_home
+from tests.rigs.notes import NOTES
+from tests.rigs.user import User
 
 settings.register_profile(
     "seeded",
@@ -39,3 +44,26 @@ def embedder():
     with FileLock(MODELS / "tests.lock"):
         model.load()
     return model
+
+
+@pytest.fixture
+def user(home, embedder):
+    """A user whose daemon is this test's alone, and is not running yet."""
+    with User(home) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared_user(embedder):
+    """A user whose daemon serves a whole module. Do not stop it or change its settings."""
+    with (
+        tempfile.TemporaryDirectory(prefix="home-") as folder,
+        User(Path(folder).resolve()) as made,
+    ):
+        yield made
+
+
+@pytest.fixture
+def project(shared_user):
+    """A new project of the shared user, with `NOTES` indexed."""
+    return shared_user.project(NOTES)

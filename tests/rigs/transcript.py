@@ -1,0 +1,48 @@
+"""A transcript in Claude Code's format, written record by record."""
+
+import json
+import uuid
+
+
+class Transcript:
+    """Each record hangs off `tip`. Setting that to an earlier record's id is a rewind."""
+
+    def __init__(self, file):
+        self.file = file
+        self.tip = None
+
+    def add(self, kind, **fields):
+        record = {"parentUuid": self.tip, "isSidechain": False, "type": kind, **fields}
+        self.tip = record["uuid"] = str(uuid.uuid4())
+        self.append(json.dumps(record) + "\n")
+
+    def append(self, text):
+        with self.file.open("a") as stream:
+            stream.write(text)
+
+    def prompt(self, content, **fields):
+        self.add("user", message={"role": "user", "content": content}, **fields)
+
+    def reply(self, text, **fields):
+        self.block({"type": "text", "text": text}, **fields)
+
+    def block(self, block, **fields):
+        self.add("assistant", message={"role": "assistant", "content": [block]}, **fields)
+
+    def exchange(self, prompt, reply):
+        self.prompt(prompt)
+        self.reply(reply)
+
+    def tool(self, name, arguments, result="ok"):
+        self.block({"type": "tool_use", "id": "call", "name": name, "input": arguments})
+        self.prompt([{"type": "tool_result", "tool_use_id": "call", "content": result}])
+
+    def context(self, text):
+        self.add("attachment", attachment={"type": "hook_additional_context", "content": [text]})
+
+    def pad(self, size):
+        self.add("attachment", attachment={"type": "prompt_snapshot", "text": "x" * size})
+
+    def compact(self):
+        self.add("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=self.tip)
+        self.prompt("A summary of the conversation.", isCompactSummary=True)
