@@ -13,6 +13,14 @@ from brain_inject._home import Home
 from brain_inject.errors import UsageError
 
 Eagerness = Literal["quiet", "balanced", "eager"]
+Scope = Literal["tasks", "working", "graph", "semantic", "episodic"]
+
+
+class Team(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Agents that may read each other's store entries."""
+
+    name: str
+    agents: tuple[Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")], ...]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,6 +46,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """The tiers that passive recall reads."""
     announce: bool = True
     """Whether one line tells you which fragments surfaced."""
+    scope_order: tuple[Scope, ...] = ("tasks", "working", "graph", "semantic", "episodic")
+    """The order in which the store's scopes fill a budget. Those left out follow as usual."""
+    half_life_days: Annotated[float, Meta(ge=0.001, le=36_500)] = 30
+    """How long it takes an episodic entry's score to halve."""
+    working_ttl_hours: Annotated[float, Meta(gt=0, le=8760)] = 24
+    """How long a working entry without a TTL lasts, if its conversation never ends cleanly."""
 
 
 class UserSettings(Settings, frozen=True, kw_only=True):
@@ -51,6 +65,16 @@ class UserSettings(Settings, frozen=True, kw_only=True):
     """The longest passage that is indexed as one."""
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
     """How long the daemon stays after the last conversation has ended."""
+    store_url: Annotated[str, Meta(pattern=r"^postgres(ql)?://")] | None = None
+    """A PostgreSQL database for the store. Unset, each bank has an SQLite file."""
+    qdrant_url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
+    """A Qdrant server for the indexes. Unset, Qdrant runs inside the daemon."""
+    qdrant_api_key: str | None = None
+    """The key that the Qdrant server asks for, if any."""
+    change_log_days: Annotated[float, Meta(gt=0, le=36_500)] = 7
+    """How long a subscriber to the store may stay away and still miss nothing."""
+    teams: tuple[Team, ...] = ()
+    """Which agents share their store entries. `brain-inject store team` edits this."""
 
 
 def user_settings(home: Home) -> UserSettings:
