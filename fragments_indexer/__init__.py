@@ -4,12 +4,12 @@ from fragments_indexer._chunking import CHUNK_CHARS, plain
 from fragments_indexer._collection import Collection
 from fragments_indexer._embedding import DEFAULT_MODEL, Embedder, Vector
 from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
-from fragments_indexer._index import Index
+from fragments_indexer._index import Index, shards_at
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._markdown import Fragment, digest_of, parse_fragment
-from fragments_indexer._records import Census, Filter, Passage, Source
+from fragments_indexer._records import Census, Filter, Outline, Passage, Source
 from fragments_indexer._refresher import Refresher
-from fragments_indexer._shard import on_server
+from fragments_indexer._shard import Shards
 from fragments_indexer._sync import sync
 
 __all__ = [
@@ -23,16 +23,18 @@ __all__ = [
     "Index",
     "IndexerError",
     "ModelUnavailableError",
+    "Outline",
     "Passage",
     "Refresher",
+    "Shards",
     "Source",
     "Terms",
     "UnreadableFragmentError",
     "Vector",
     "digest_of",
-    "on_server",
     "parse_fragment",
     "plain",
+    "shards_at",
     "sync",
     "terms_of",
 ]

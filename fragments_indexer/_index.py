@@ -3,8 +3,9 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,8 +16,8 @@ from fragments_indexer._chunking import CHUNK_CHARS
 from fragments_indexer._edge import EdgeShard
 from fragments_indexer._embedding import Embedder, Vector
 from fragments_indexer._keywords import Terms
-from fragments_indexer._records import Census, Filter, Passage, Source
-from fragments_indexer._shard import Shard
+from fragments_indexer._records import Census, Filter, Outline, Passage, Source
+from fragments_indexer._shard import Shards
 
 _FORMAT = 1
 """Raise it when parsing, chunking, terms or tables change, and every index rebuilds itself."""
@@ -28,6 +29,15 @@ _CACHED_PASSAGES = 600
 _T = TypeVar("_T")
 
 
+def shards_at(url: str | None, api_key: str | None = None) -> Shards:
+    """Keep indexes' points on the Qdrant server at a URL, or without one in this process."""
+    if url is None:
+        return EdgeShard
+    from fragments_indexer._server import ServerShard, connect  # qdrant-client is slow to import
+
+    return partial(ServerShard, connect(url, api_key))
+
+
 class Index:
     """Safe for many threads, but for one process at a time. All of it can be rebuilt from files."""
 
@@ -36,9 +46,9 @@ class Index:
         folder: Path,
         embedder: Embedder,
         chunk_chars: int = CHUNK_CHARS,
-        shards: Callable[[Path], Shard] = EdgeShard,
+        shards: Shards = EdgeShard,
     ) -> None:
-        """`shards` opens the Qdrant part: in this process, or from `on_server`."""
+        """`shards` opens the Qdrant part; see `shards_at`."""
         self.embedder = embedder
         self.generation = 0
         """Grows with every change, so that what was computed from the index can be dropped."""
@@ -83,6 +93,12 @@ class Index:
                 for loaded in self._catalog.passages(missing):
                     found[loaded.id] = self._cache[loaded.id] = loaded
             return [passage for passage in found.values() if passage]
+
+    def outlines(self, within: Filter) -> list[Outline]:
+        """Give the files that a filter allows, in order of collection and path."""
+        with self._lock:
+            files = self._catalog.outlines()
+        return list(filter(within.allows, files))
 
     def frequencies(self, terms: Iterable[int]) -> dict[int, int]:
         """Count the chunks that hold each term. A term that none holds may be missing."""

@@ -1,7 +1,6 @@
 """What an index needs from Qdrant, whether that runs in this process or on a server."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -35,11 +34,8 @@ class Shard(Protocol):
         """Give the ids of the chunks that score best for weighted terms, the best first."""
 
 
-def on_server(url: str, api_key: str | None = None) -> Callable[[Path], Shard]:
-    """Give the `shards` of indexes that use a Qdrant server."""
-    from fragments_indexer._server import ServerShard, connect  # qdrant-client is slow to import
-
-    return partial(ServerShard, connect(url, api_key))
+Shards = Callable[[Path], Shard]
+"""Opens the shard that belongs to a folder."""
 
 
 def payload_of(passage: Passage) -> dict[str, object]:

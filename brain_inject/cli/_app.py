@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from brain_inject import __version__
-from brain_inject.cli import _daemon, _demo, _index, _remember, _search, _setup
+from brain_inject.cli import _daemon, _demo, _index, _remember, _search, _setup, _store_sharing
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -17,6 +17,8 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
 for _group, _commands in _GROUPS.items():
     for _command in _commands:
         app.command(rich_help_panel=_group)(_command)
+app.add_typer(_store_sharing.app, name="store", rich_help_panel="Structured memory")
+app.command(rich_help_panel="Structured memory")(_store_sharing.serve)
 app.add_typer(_daemon.app, name="daemon", rich_help_panel="Look after it")
 
 

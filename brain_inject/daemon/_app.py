@@ -12,10 +12,10 @@ import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from brain_inject.daemon._hooks import HookCall, answer
-from brain_inject.daemon._operations import OPERATIONS
+from brain_inject.daemon._operations import operation_named
 from brain_inject.daemon._service import Service
 from brain_inject.errors import NoBankError, UsageError
 from brain_inject.harnesses import HARNESSES
@@ -44,13 +44,14 @@ def make_app(service: Service) -> Starlette:
                     Path(project) if (project := _header(request, "project")) else None,
                     int(pid) if pid.isdecimal() else None,
                     float(request.headers["deadline"]),
+                    by_plugin="plugin" in request.query_params,
                 ),
             ),
         )
 
     async def operation(request: Request) -> Response:
         def run(body: bytes) -> bytes:
-            operate = OPERATIONS[request.path_params["name"]]
+            operate = operation_named(request.path_params["name"])
             *_, last = signature(operate).parameters.values()
             argument = msgspec.convert(json.loads(body), last.annotation)
             result = operate(service, Path(_header(request, "project")), argument)
@@ -63,6 +64,7 @@ def make_app(service: Service) -> Starlette:
             Route("/hooks/{harness}", hook, methods=["POST"]),
             Route("/internal/ping", ping),
             Route("/internal/{name}", operation, methods=["POST"]),
+            Mount("/v1/store", service.store),
         ]
     )
 

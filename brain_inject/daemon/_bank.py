@@ -1,15 +1,20 @@
 """A bank that the daemon has open."""
 
 import time
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from apscheduler.schedulers.base import BaseScheduler
 
-from brain_inject._agent import BRAIN, Agent
+from brain_inject._agent import ALL, BRAIN, Agent
 from brain_inject._home import Home
 from brain_inject._messages import BankStatus
 from brain_inject.walker import Walker
-from fragments_indexer import Collection, Embedder, Index, Refresher
+from fragments_indexer import Collection, Embedder, Index, Refresher, Shards
+
+if TYPE_CHECKING:
+    from brain_inject.walker._library import Library
 
 _OPENING_GRACE_S = 0.5
 
@@ -24,6 +29,7 @@ class OpenBank:
         embedder: Embedder,
         chunk_chars: int,
         scheduler: BaseScheduler,
+        shards: Shards,
     ) -> None:
         self.agent = agent
         tiers = {BRAIN: [Collection(BRAIN, agent.fragments)]}
@@ -32,10 +38,18 @@ class OpenBank:
                 Collection(added.name, Path(added.path), added.glob)
             )
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
-        self._index = Index(home.cache / "indexes" / agent.id, embedder, chunk_chars)
+        tiers[ALL] = list(self._collections.values())
+        self._index = Index(home.cache / "indexes" / agent.id, embedder, chunk_chars, shards)
         self.walker = Walker(self._index, tiers)
         self.refresher = Refresher(self._index, list(self._collections.values()), scheduler)
         self._opened = time.monotonic()
+
+    @cached_property
+    def library(self) -> "Library":
+        """The fragments as whole files. A prompt has no need of them."""
+        from brain_inject.walker._library import Library
+
+        return Library(self._index, list(self._collections.values()), self.walker)
 
     def settle(self, at_most: float) -> None:
         """Let a bank that was opened this very moment catch up with its files."""
@@ -50,6 +64,11 @@ class OpenBank:
             f"{self._collections[name].folder / path}: {cause}"
             for name, path, cause in census.problems
             if name in self._collections
+        ]
+        problems += [
+            f"{added.path}: it is gone; `brain-inject collection remove {added.name}` drops it"
+            for added in self.agent.collections
+            if not Path(added.path).is_dir()
         ]
         return BankStatus(
             name=self.agent.name,

@@ -42,6 +42,8 @@ class _Server(uvicorn.Server):
                 await asyncio.wait_for(
                     leaving.wait(), min(self._service.idle_s / 2, _LONGEST_NAP_S)
                 )
+        self._service.leaving = True
+        await self._service.store.close()
 
     def handle_exit(self, *_: object) -> None:
         self._service.leave()
@@ -52,7 +54,8 @@ def serve(home: Home, listener: socket.socket) -> None:
     service = Service(home)
     gc.freeze()  # a full collection would walk every imported module in the middle of a prompt
     try:
-        asyncio.new_event_loop().run_until_complete(_Server(service).serve([listener]))
+        service.store.loop = asyncio.new_event_loop()
+        service.store.loop.run_until_complete(_Server(service).serve([listener]))
     finally:
         home.socket.unlink(missing_ok=True)
         service.close()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -16,8 +17,11 @@ from brain_inject._settings import UserSettings, user_settings
 from brain_inject.daemon._bank import OpenBank
 from brain_inject.daemon._model import Model
 from brain_inject.daemon._sessions import Sessions
+from brain_inject.daemon._store import StoreDoor
 from brain_inject.errors import UsageError
-from fragments_indexer import Embedder
+from fragments_indexer import Embedder, Shards, shards_at
+
+_STORAGE_SETTINGS = ("store_url", "qdrant_url", "qdrant_api_key", "change_log_days")
 
 _log = logging.getLogger(__name__)
 
@@ -38,6 +42,7 @@ class Service:
         embedder = Embedder(self._settings.model, home.models, self._settings.threads)
         self.model = Model(embedder, self._refresh_all)
         self.banks: dict[str, OpenBank] = {}
+        self.store = StoreDoor(self)
         self._opening = threading.Lock()
         self._later = ThreadPoolExecutor(1, "later")
         self._built = build_time()
@@ -45,6 +50,16 @@ class Service:
         self._jobs: set[object] = set()
         self.scheduler.start()
         self.later(self.sessions.prune)
+
+    @property
+    def settings(self) -> UserSettings:
+        """The user's settings, as far as this daemon has taken them up."""
+        return self._settings
+
+    @cached_property
+    def shards(self) -> Shards:
+        """Where indexes keep their points: in this process, or on the user's Qdrant server."""
+        return shards_at(self._settings.qdrant_url, self._settings.qdrant_api_key)
 
     @property
     def idle_s(self) -> float:
@@ -66,6 +81,7 @@ class Service:
                     self.model.embedder,
                     self._settings.chunk_chars,
                     self.scheduler,
+                    self.shards,
                 )
             return self.banks[agent.id]
 
@@ -99,7 +115,7 @@ class Service:
             return False
         except FileNotFoundError:
             return True
-        fixed = ("model", "threads", "chunk_chars")
+        fixed = ("model", "threads", "chunk_chars", *_STORAGE_SETTINGS)
         self._settings = old if any(getattr(old, n) != getattr(new, n) for n in fixed) else new
         return upgraded or self._settings is not new
 
@@ -108,7 +124,7 @@ class Service:
         indexing = not all(
             bank.refresher.wait(0, vectors=True) for bank in list(self.banks.values())
         )
-        if self._jobs or indexing or self.sessions.count_open():
+        if self._jobs or indexing or self.store.is_indexing() or self.sessions.count_open():
             self._last_busy = time.monotonic()
         idle = time.monotonic() - self._last_busy > self.idle_s
         return self.leaving or idle or not self.home.socket.exists()
@@ -127,6 +143,7 @@ class Service:
         self.scheduler.shutdown(wait=False)
 
     def _refresh_all(self) -> None:
+        self.store.refresh()
         with self._opening:
             for bank in self.banks.values():
                 bank.refresher.refresh()

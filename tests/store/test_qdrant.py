@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 from qdrant_client import QdrantClient
 
-from fragments_indexer import Filter, Fragment, Index, IndexerError, Source, on_server, terms_of
+from fragments_indexer import Filter, Fragment, Index, IndexerError, Source, shards_at, terms_of
 from fragments_indexer._edge import EdgeShard
 from fragments_indexer._server import ServerShard, connect
 
@@ -139,6 +139,6 @@ def test_an_index_moves_to_a_server_and_back_with_what_changed_between(opened):
 def test_a_server_that_is_down_is_named(tmp_path, embedder):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        shards = on_server(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        shards = shards_at(f"http://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(IndexerError, match=r"cannot use the Qdrant server: .*refused"):
             Index(tmp_path / "index", embedder, shards=shards)

@@ -1,0 +1,240 @@
+"""`store ...`: the commands that read and change entries."""
+
+import json
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from brain_inject._settings import Scope
+from brain_inject.cli._terminal import JsonFlag, say, say_json, warn
+from brain_inject.errors import UsageError
+
+if TYPE_CHECKING:
+    from brain_inject.store import Entry, Status, Store
+
+app = typer.Typer(
+    no_args_is_help=True, help="Structured memory: tasks, working, graph, semantic and episodic."
+)
+
+_SCOPES = "tasks, working, graph, semantic or episodic."
+_MOST_STDIN_BYTES = 8 * 1024 * 1024
+
+ScopeName = Annotated[str, typer.Argument(help=_SCOPES)]
+AnyScope = Annotated[str | None, typer.Argument(help=f"{_SCOPES} The default is all.")]
+Key = Annotated[str, typer.Argument(help="The entry's name in its scope.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; may be repeated.")]
+Prefix = Annotated[str, typer.Option(help="Only keys that begin with this.")]
+Owner = Annotated[str | None, typer.Option(help="Whose entries: a teammate's name or id.")]
+Expected = Annotated[
+    int | None, typer.Option("--if-version", help="Only at this version; 0 means no entry.")
+]
+Session = Annotated[
+    str | None,
+    typer.Option(envvar="CLAUDE_CODE_SESSION_ID", help="The conversation, for working entries."),
+]
+Depth = Annotated[int, typer.Option(help="The most relationships to follow in a row.")]
+LinkType = Annotated[str | None, typer.Option("--type", help="Follow only this type.")]
+
+
+def open_store() -> "Store":
+    """Give this project's store, or the one that BRAIN_INJECT_URL and _TOKEN name."""
+    from brain_inject.store import Store
+
+    if url := os.environ.get("BRAIN_INJECT_URL"):
+        return Store(url=url, token=os.environ.get("BRAIN_INJECT_TOKEN"))
+    return Store()
+
+
+@app.command()
+def write(
+    scope: ScopeName,
+    key: Key,
+    value: Annotated[str, typer.Argument(help="JSON. `-` reads it from stdin.")],
+    *,
+    text: Annotated[bool, typer.Option("--text", help="VALUE is plain text.")] = False,
+    tags: Tags = None,
+    ttl: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
+    session: Session = None,
+    expected: Expected = None,
+    owner: Owner = None,
+) -> None:
+    """Create or replace an entry, and print it.
+
+    brain-inject store write semantic drew:updates --text "Drew wants updates short"
+
+    brain-inject store write tasks migrate '{"title": "Move to Postgres", "status": "blocked"}'
+    """
+    value = _stdin() if value == "-" else value
+    with open_store() as store:
+        entry = store.write(
+            *(cast("Scope", scope), key, value if text else _parsed(value)),
+            tags=tags or (),
+            ttl=ttl,
+            session=session,
+            expected_version=expected,
+            owner=owner,
+        )
+    say_json(entry)
+
+
+@app.command()
+def read(scope: ScopeName, key: Key, session: Session = None, owner: Owner = None) -> None:
+    """Print an entry as JSON, or null."""
+    with open_store() as store:
+        say_json(store.read(cast("Scope", scope), key, session=session, owner=owner))
+
+
+@app.command()
+def delete(scope: ScopeName, key: Key, session: Session = None, expected: Expected = None) -> None:
+    """Remove an entry."""
+    with open_store() as store:
+        found = store.delete(cast("Scope", scope), key, session=session, expected_version=expected)
+    say("deleted" if found else "no such entry")
+
+
+@app.command("list")
+def list_entries(
+    scope: AnyScope = None,
+    *,
+    prefix: Prefix = "",
+    tags: Tags = None,
+    status: Annotated[
+        str | None, typer.Option(help="Only tasks that are pending, in-progress, blocked or done.")
+    ] = None,
+    session: Session = None,
+    owner: Owner = None,
+    limit: Annotated[int | None, typer.Option("-n", help="The most entries.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List entries by scope and key.
+
+    brain-inject store list tasks --status blocked
+    """
+    from brain_inject.store._text import text_of
+
+    with open_store() as store:
+        entries = store.list(
+            cast("Scope | None", scope),
+            prefix=prefix,
+            tags=tags or (),
+            status=cast("Status | None", status),
+            session=session,
+            owner=owner,
+            limit=limit,
+        )
+    if as_json:
+        say_json(entries)
+    else:
+        for entry in entries:
+            say(" ".join(f"{entry.scope} {entry.key}: {text_of(entry)[:100]}".split()))
+
+
+@app.command()
+def query(
+    text: Annotated[str, typer.Argument(help="A question, or some words.")],
+    *,
+    budget: Annotated[int, typer.Option(help="The most tokens in the context.")] = 2000,
+    tags: Tags = None,
+    scopes: Annotated[
+        list[str] | None, typer.Option("--scope", help="Only this scope; may be repeated.")
+    ] = None,
+    session: Session = None,
+    owner: Owner = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Search the team's entries, and print a context that is ready for a prompt.
+
+    brain-inject store query "how does Drew like updates" --budget 500
+    """
+    with open_store() as store:
+        answer = store.query(
+            text,
+            budget=budget,
+            tags=tags or (),
+            scopes=cast("list[Scope]", scopes or []),
+            session=session,
+            owner=owner,
+        )
+    if as_json:
+        say_json(answer)
+    elif answer.context:
+        say(answer.context)
+    else:
+        warn("Nothing matches within the budget.")
+
+
+@app.command()
+def claim(key: Key, owner: Owner = None) -> None:
+    """Take a pending task and print it. Exit 1 if another agent was first."""
+    with open_store() as store:
+        say_json(store.claim(key, owner=owner))
+
+
+@app.command()
+def end_session(session: Annotated[str, typer.Argument(help="The conversation's id.")]) -> None:
+    """Delete a conversation's working entries. The hook does this by itself."""
+    with open_store() as store:
+        say(f"deleted {store.end_session(session):,}")
+
+
+@app.command()
+def neighbours(
+    entity: str,
+    *,
+    depth: Depth = 1,
+    link_type: LinkType = None,
+    owner: Owner = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the entities near one in the graph.
+
+    brain-inject store neighbours "David Cohen" --depth 2
+    """
+    with open_store() as store:
+        found = store.neighbours(entity, depth=depth, type=link_type, owner=owner)
+    if as_json:
+        say_json(found)
+    else:
+        for near in found:
+            say(f"{near.depth}  {near.entity}  ({_sentence(near.via)})")
+
+
+@app.command()
+def paths(
+    start: str,
+    end: str,
+    *,
+    depth: Depth = 3,
+    link_type: LinkType = None,
+    owner: Owner = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the chains of relationships between two entities, the shortest first."""
+    with open_store() as store:
+        found = store.paths(start, end, depth=depth, type=link_type, owner=owner)
+    if as_json:
+        say_json(found)
+    else:
+        for path in found:
+            say("; ".join(map(_sentence, path)))
+
+
+def _sentence(entry: "Entry") -> str:
+    link = entry.relationship
+    return f"{link.source} {link.type} {link.target}" if link else entry.key
+
+
+def _stdin() -> str:
+    content = sys.stdin.buffer.read(_MOST_STDIN_BYTES + 1)
+    if len(content) > _MOST_STDIN_BYTES:
+        raise UsageError("the value is over the limit of 1 MB")
+    return content.decode(errors="surrogateescape")
+
+
+def _parsed(value: str) -> Any:
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"VALUE is not JSON ({error}); for plain text, add --text") from None

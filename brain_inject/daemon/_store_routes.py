@@ -1,0 +1,146 @@
+"""The store over HTTP. On the daemon's socket a project names the agent; on TCP, a token does."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Mount, Route, Router
+
+from brain_inject.daemon._store_port import Port
+from brain_inject.errors import BrainInjectError, UsageError
+from brain_inject.store._errors import STATUSES, TokenError
+from brain_inject.store._memory import OPERATIONS, Memory
+from brain_inject.store._requests import Query, Subscribe
+
+if TYPE_CHECKING:
+    from brain_inject.daemon._store_host import StoreHost
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
+"""Room for the largest value, even if each of its characters is written as an escape."""
+_MODEL_PATIENCE_S = 15
+
+_log = logging.getLogger(__name__)
+
+
+class Leaving(Exception):  # noqa: N818 - no error: the caller starts a new daemon and asks again
+    """The daemon is making way for another."""
+
+
+class _TooLargeError(UsageError):
+    pass
+
+
+def local_app(host: "StoreHost") -> Router:
+    """Give the routes for the daemon's own socket, which only this user can open."""
+
+    def identify(request: Request) -> Memory:
+        project = Path(os.fsdecode(bytes.fromhex(request.headers.get("project", ""))))
+        return host.in_project(project, int(request.headers.get("build", 0)))
+
+    async def serve(request: Request) -> Response:
+        address = msgspec.json.decode(await request.body(), type=tuple[str, int])
+        port = Port(Router([Mount("/v1/store", _public_app(host))]), address, host.closing)
+        return StreamingResponse(_held(host, port.lease()))
+
+    private = Route("/serve", _answering(host, serve), methods=["POST"])
+    return Router([private, *_routes(host, identify)])
+
+
+def _public_app(host: "StoreHost") -> Router:
+    def identify(request: Request) -> Memory:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise TokenError("the request has no token; send `Authorization: Bearer TOKEN`")
+        return host.with_token(token.strip())
+
+    return Router(_routes(host, identify))
+
+
+def _routes(host: "StoreHost", identify: Callable[[Request], Memory]) -> list[Route]:
+    async def operate(request: Request) -> Response:
+        memory, name = identify(request), request.path_params["name"]
+        if name not in OPERATIONS:
+            raise UsageError(f"there is no operation {name!r:.60}; use {', '.join(OPERATIONS)}")
+        kind, operation = OPERATIONS[name]
+        asked = msgspec.json.decode(await _body(request), type=kind)
+        if kind is Query and host.service.model.state != "ready":
+            await asyncio.to_thread(host.service.model.wait, _MODEL_PATIENCE_S)
+        answer = msgspec.json.encode(await operation(memory, asked))
+        host.service.model.want()
+        return Response(answer, media_type="application/json")
+
+    async def subscribe(request: Request) -> Response:
+        memory, fields = identify(request), dict(request.query_params)
+        if last_id := request.headers.get("last-event-id"):
+            fields["after"] = last_id
+        subscription = await memory.subscribe(msgspec.convert(fields, Subscribe))
+
+        def allowed() -> bool:
+            """After a change of team or token the stream ends, and reconnecting sorts it out."""
+            try:
+                return identify(request).circle == memory.circle
+            except (BrainInjectError, Leaving):
+                return False
+
+        return StreamingResponse(
+            _held(host, subscription.frames(allowed)),
+            headers={"cache-control": "no-store", "x-accel-buffering": "no"},
+            media_type="text/event-stream",
+        )
+
+    return [
+        Route("/subscribe", _answering(host, subscribe)),
+        Route("/{name}", _answering(host, operate), methods=["POST"]),
+    ]
+
+
+def _answering(
+    host: "StoreHost", handle: Callable[[Request], Awaitable[Response]]
+) -> Callable[[Request], Awaitable[Response]]:
+    async def answer(request: Request) -> Response:
+        try:
+            with host.service.busy():
+                return await handle(request)
+        except Leaving:
+            return _refusal("the daemon is restarting; try again", 503)
+        except _TooLargeError as error:
+            return _refusal(str(error), 413)
+        except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
+            return _refusal(f"the request cannot be read: {error}", 400)
+        except Exception as error:  # noqa: BLE001 - the outer edge of every request
+            if status := next((s for kind, s in STATUSES.items() if isinstance(error, kind)), None):
+                return _refusal(str(error), status)
+            _log.exception("%s failed", request.url.path)
+            return _refusal(f"{type(error).__name__}: {error}", 500)
+
+    return answer
+
+
+async def _held(host: "StoreHost", stream: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Keep the daemon from leaving for as long as somebody reads a stream."""
+    with host.service.busy():
+        async for chunk in stream:
+            yield chunk
+
+
+async def _body(request: Request) -> bytes:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        size += len(chunk)
+        if max(size, int(request.headers.get("content-length", 0))) > MAX_BODY_BYTES:
+            limit = MAX_BODY_BYTES >> 20
+            raise _TooLargeError(f"the request is over {limit} MB; the limit for a value is 1 MB")
+    return b"".join(chunks)
+
+
+def _refusal(message: str, status: int) -> Response:
+    content = msgspec.json.encode({"error": message.encode(errors="backslashreplace").decode()})
+    headers = {"www-authenticate": "Bearer"} if status == STATUSES[TokenError] else None
+    return Response(content, status, headers, "application/json")

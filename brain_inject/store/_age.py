@@ -1,0 +1,91 @@
+"""Relationships as edges in Apache AGE, kept in the same transactions as their entries.
+
+The Cypher is fixed text. Names reach it only as parameters.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from brain_inject.store._entries import Entry
+from brain_inject.store._names import name_of
+
+GRAPH = "brain_graph"
+
+_ADD = """
+    MERGE (a:Entity {agent: $agent, name: $source})
+    MERGE (b:Entity {agent: $agent, name: $target})
+    CREATE (a)-[:RELATES {agent: $agent, version: $version, type: $type}]->(b)"""
+_DROP = "MATCH ()-[r:RELATES {agent: $agent, version: $version}]->() DELETE r"
+_DROP_IF_ALONE = """
+    MATCH (a:Entity {agent: $agent, name: $name})
+    OPTIONAL MATCH (a)-[r:RELATES]-()
+    WITH a, count(r) AS edges WHERE edges = 0
+    DELETE a"""
+_DROP_ALL = "MATCH (a:Entity {agent: $agent}) DETACH DELETE a"
+_ALL = "MATCH ()-[r:RELATES {agent: $agent}]->() RETURN r.version"
+_AROUND = [
+    f"MATCH (a:Entity {{agent: $agent}}){arrow}() WHERE a.name IN $names RETURN r.version"
+    for arrow in ("-[r:RELATES]->", "<-[r:RELATES]-")
+]
+
+
+def prepare(db: sa.Connection) -> bool:
+    """Make the graph if the database has the extension; say whether it has."""
+    if not db.scalar(sa.text("SELECT 1 FROM pg_extension WHERE extname = 'age'")):
+        return False
+    _reach(db)
+    if not db.scalar(sa.text(f"SELECT 1 FROM ag_catalog.ag_graph WHERE name = '{GRAPH}'")):
+        for statement in (
+            f"SELECT create_graph('{GRAPH}')",
+            f"SELECT create_vlabel('{GRAPH}', 'Entity')",
+            f"SELECT create_elabel('{GRAPH}', 'RELATES')",
+            f'CREATE INDEX ON {GRAPH}."Entity" USING gin (properties)',
+            f'CREATE INDEX ON {GRAPH}."RELATES" USING gin (properties)',
+        ):
+            db.exec_driver_sql(statement)
+    return True
+
+
+def update(db: sa.Connection, agent: str, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
+    """Follow a change of entries. An entity goes with its last relationship."""
+    left = [(entry.version, link) for entry in gone if (link := entry.relationship)]
+    came = [(entry.version, link) for entry in new if (link := entry.relationship)]
+    if left or came:
+        _reach(db)
+    for version, _ in left:
+        _cypher(db, _DROP, agent=agent, version=version)
+    for version, link in came:
+        ends = {"source": name_of(link.source), "target": name_of(link.target)}
+        _cypher(db, _ADD, agent=agent, version=version, type=link.type, **ends)
+    for name in {name_of(end) for _, link in left for end in (link.source, link.target)}:
+        _cypher(db, _DROP_IF_ALONE, agent=agent, name=name)
+
+
+def reconcile(db: sa.Connection, agent: str, links: Sequence[Entry]) -> None:
+    """Remake an agent's edges if they differ from its entries, as when AGE came later."""
+    _reach(db)
+    if set(_cypher(db, _ALL, agent=agent)) != {entry.version for entry in links}:
+        _cypher(db, _DROP_ALL, agent=agent)
+        update(db, agent, [], links)
+
+
+def around(db: sa.Connection, agent: str, names: Collection[str]) -> set[int]:
+    """Give the versions of the relationships that touch any of some folded names."""
+    _reach(db)
+    return {v for query in _AROUND for v in _cypher(db, query, agent=agent, names=list(names))}
+
+
+def _reach(db: sa.Connection) -> None:
+    """Put AGE's operators in reach for this transaction. Calling a function of its loads it."""
+    db.exec_driver_sql(
+        "SELECT set_config('search_path', current_setting('search_path') || ', ag_catalog', true),"
+        " ag_catalog.agtype_in('0')::text"
+    )
+
+
+def _cypher(db: sa.Connection, query: str, **values: Any) -> list[int]:
+    statement = f"SELECT v FROM cypher('{GRAPH}', $$ {query} $$, %s) AS (v agtype)"
+    return [int(row[0]) for row in db.exec_driver_sql(statement, (json.dumps(values),))]

@@ -1,0 +1,150 @@
+"""The way to the store's routes: this user's daemon, or `brain-inject serve` somewhere."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2 as httpx
+import msgspec
+
+from brain_inject._agent import Registry
+from brain_inject._home import Home, build_time
+from brain_inject.daemon._client import Client
+from brain_inject.errors import DaemonError, UsageError
+from brain_inject.store._entries import Event
+from brain_inject.store._errors import STATUSES, AgedOutError, StoreError, TokenError
+from brain_inject.store._requests import Request, Subscribe
+
+_T = TypeVar("_T")
+
+_ERRORS = {status: kind for kind, status in STATUSES.items()} | {413: UsageError}
+_PATIENCE = httpx.Timeout(120, connect=10)
+_STREAM_PATIENCE = httpx.Timeout(45, connect=10)  # three heartbeats
+_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=2)  # the server's is 5 s
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 5.0
+
+
+class Connection:
+    """Sends requests, and turns refusals back into the errors that they were."""
+
+    def __init__(self, project: Path | str | None, url: str | None, token: str | None) -> None:
+        self._daemon: Client | None = None
+        self._started = False
+        transport = None
+        if url is None and token is None:
+            home = Home.find()
+            root = Path(Registry(home).find(Path(project or Path.cwd())).root)
+            self._daemon = Client(home, root)
+            headers = {"project": os.fsencode(root).hex(), "build": str(build_time())}
+            transport = httpx.AsyncHTTPTransport(uds=str(home.socket), verify=False, limits=_LIMITS)
+        elif project or not (url or "").startswith(("http://", "https://")):
+            raise UsageError("give either a project folder, or an http(s) URL and a token")
+        elif not (token and token.isascii() and token.isprintable()):
+            raise TokenError("a URL needs a token; `brain-inject store token` makes one")
+        else:
+            headers = {"authorization": f"Bearer {token}"}
+        self._place = url or "the daemon"
+        self._http = httpx.AsyncClient(
+            base_url=f"{(url or 'http://brain-inject').rstrip('/')}/v1/store/",
+            headers=headers,
+            transport=transport,
+            timeout=_PATIENCE,
+            limits=_LIMITS,
+            trust_env=False,
+        )
+
+    async def close(self) -> None:
+        """Hang up."""
+        await self._http.aclose()
+
+    async def call(self, operation: str, request: Request, result: type[_T] | Any) -> _T:
+        """Run one operation. One that may have been carried out is never sent again."""
+        content = msgspec.json.encode(request)
+        response = await self._send(self._http.build_request("POST", operation, content=content))
+        answer: _T = msgspec.json.decode(response.content, type=result)
+        return answer
+
+    async def follow(self, request: Subscribe) -> AsyncGenerator[Event | str]:
+        """Give events, and between them the places reached. After a break, go on from there."""
+        place, pause, connected = request.after, _FIRST_RETRY_S, False
+        fields = {"scope": request.scope, "prefix": request.prefix, "owner": request.owner}
+        while True:
+            asked = self._http.build_request(
+                "GET",
+                "subscribe",
+                params={name: value for name, value in fields.items() if value},
+                headers={b"last-event-id": place.encode()} if place else {},
+                timeout=_STREAM_PATIENCE,
+            )
+            try:
+                response = await self._send(asked, stream=True)
+                try:
+                    async for item in _items(response):
+                        place = item if isinstance(item, str) else item.id
+                        pause, connected = _FIRST_RETRY_S, True
+                        yield item
+                finally:
+                    await response.aclose()
+            except (httpx.TransportError, DaemonError, StoreError) as error:
+                if not connected:
+                    raise DaemonError(f"cannot subscribe: {error}") from error
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_RETRY_S)
+
+    async def _send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+        while True:
+            if self._daemon and not self._started:
+                await asyncio.to_thread(self._daemon.start)
+                self._started = True
+            try:
+                response = await self._http.send(request, stream=stream)
+                if response.is_success:
+                    return response
+                await response.aread()
+                if response.status_code != 503 or not self._daemon:
+                    raise _error_in(response)
+            except httpx.TransportError as error:
+                if not (self._daemon and isinstance(error, httpx.ConnectError)):
+                    raise DaemonError(f"no answer from {self._place}: {error!r}") from None
+            self._started = False  # it has left, or is leaving, without doing what was asked
+
+
+def hold_port(home: Home, host: str, port: int) -> Iterator[int]:
+    """Have the daemon, and each one after it, serve on TCP. Give the port each time it opens."""
+    transport = httpx.HTTPTransport(uds=str(home.socket), verify=False)
+    with httpx.Client(transport=transport, timeout=None, trust_env=False) as http:
+        while True:
+            Client(home, Path()).start()
+            lease = http.stream("POST", "http://brain-inject/v1/store/serve", json=[host, port])
+            with suppress(httpx.TransportError), lease as response:
+                if not response.is_success:
+                    response.read()
+                    raise _error_in(response)
+                for line in response.iter_lines():
+                    yield (port := int(line))
+            time.sleep(_FIRST_RETRY_S)
+
+
+async def _items(response: httpx.Response) -> AsyncGenerator[Event | str]:
+    """Read frames from bytes, since a reader of text would also end a line at U+2028."""
+    rest = b""
+    async for chunk in response.aiter_bytes():
+        *frames, rest = (rest + chunk).split(b"\n\n")
+        for frame in frames:
+            fields = dict(line.split(b": ", 1) for line in frame.split(b"\n"))
+            if fields.get(b"event") == b"aged-out":
+                raise AgedOutError(msgspec.json.decode(fields[b"data"])["error"])
+            data = fields.get(b"data")
+            yield msgspec.json.decode(data, type=Event) if data else fields[b"id"].decode()
+
+
+def _error_in(response: httpx.Response) -> Exception:
+    try:
+        message = msgspec.json.decode(response.content, type=dict[str, str])["error"]
+    except (msgspec.DecodeError, KeyError):
+        return DaemonError(f"{response.url} answered {response.status_code}")
+    return _ERRORS.get(response.status_code, DaemonError)(message)

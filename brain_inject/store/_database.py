@@ -1,0 +1,243 @@
+"""One agent's entries and change log, in SQL that SQLite and PostgreSQL share.
+
+Every write first locks the agent's row in `brain_logs`. So an agent's changes commit in the order
+of their places, and a reader who has seen one place can never miss an earlier one.
+"""
+
+import datetime as dt
+import secrets
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from brain_inject.store._batch import Batch, Change
+from brain_inject.store._entries import Entry
+from brain_inject.store._errors import AgedOutError, StoreError
+from brain_inject.store._limits import MAX_KEY_BYTES
+from brain_inject.store._requests import Select
+from brain_inject.store._tables import (
+    ENTRY_COLUMNS,
+    changes,
+    entries,
+    entry_of,
+    folded_tag,
+    logs,
+    lookups_of,
+    row_of,
+)
+
+Clock = Callable[[], dt.datetime]
+Wanted = Sequence[tuple[sa.Select[Any], dict[str, Any]]]
+"""Statements that find the entries which a batch may touch."""
+
+MOST_ROWS = 500
+_MOST_PAGE_CHARS = 8 * 1024 * 1024
+_LAST_KEY = "\U0010ffff" * (MAX_KEY_BYTES // 4)
+
+# Building a statement costs more than running it, so those that run often are built once.
+_e = entries.c
+_ME = sa.bindparam("me", type_=sa.Text())
+_NOW = sa.bindparam("now", type_=sa.Double[float]())
+_THESE: sa.BindParameter[Any] = sa.bindparam("these", expanding=True)
+_ALL = sa.select(*entries.c[*ENTRY_COLUMNS]).where(_e.agent == _ME)
+_UNEXPIRED = _e.expires.is_(None) | (_e.expires > _NOW)
+_LIVE = _ALL.where(_UNEXPIRED)
+_KEYED = _ALL.where(_e.scope == sa.bindparam("scope"), _e.key.in_(_THESE))
+_LIVE_KEYED = _KEYED.where(_UNEXPIRED)
+_DUE = _ALL.where(_e.expires <= _NOW).order_by(_e.expires).limit(MOST_ROWS)
+_VERSIONED = _LIVE.where(_e.version.in_(_THESE))
+_NAMED = [
+    _LIVE.where(end.in_(_THESE)).limit(sa.bindparam("most")) for end in (_e.source, _e.target)
+]
+_LOG = sa.select(logs).where(logs.c.agent == _ME)
+_LOCK = logs.update().where(logs.c.agent == _ME).values(head=logs.c.head).returning(logs.c.head)
+_ADVANCE = logs.update().where(logs.c.agent == _ME)
+_DROP = entries.delete().where(_e.agent == _ME, _e.version.in_(_THESE))
+_ADD, _APPEND = entries.insert(), changes.insert()
+_SINCE = (
+    sa.select(changes.c.place, changes.c.type, *changes.c[*ENTRY_COLUMNS])
+    .where(changes.c.agent == _ME, changes.c.place > sa.bindparam("after"))
+    .order_by(changes.c.place)
+    .limit(MOST_ROWS)
+)
+
+
+class Database:
+    """Blocking, and safe for many threads and processes."""
+
+    def __init__(self, engine: sa.Engine, agent: str, clock: Clock) -> None:
+        self.agent = agent
+        self.clock = clock
+        self._engine = engine
+        with self._connect() as db:
+            new = sa.text(
+                "INSERT INTO brain_logs VALUES (:me, :epoch, 0, 0) ON CONFLICT DO NOTHING"
+            )
+            db.execute(new, {"me": agent, "epoch": secrets.token_hex(4)})
+            self.epoch: str = db.execute(_LOG, {"me": agent}).one().epoch
+
+    def close(self) -> None:
+        """Let go of what is this agent's alone."""
+
+    def is_in_place(self) -> bool:
+        """Say whether this is still what opening the store anew would give."""
+        return True
+
+    def keyed(self, addresses: Collection[tuple[str, str]]) -> Wanted:
+        """Want what is stored under some scopes and keys."""
+        return [
+            (_KEYED, {"scope": scope, "these": list({k for s, k in addresses if s == scope})})
+            for scope in {scope for scope, _ in addresses}
+        ]
+
+    def due(self) -> Wanted:
+        """Want some of the entries whose time is up."""
+        return [(_DUE, {})]
+
+    def of_session(self, session: str) -> Wanted:
+        """Want some of a conversation's working entries."""
+        return [(_ALL.where(_e.scope == "working", _e.session == session).limit(MOST_ROWS), {})]
+
+    @contextmanager
+    def changing(self, wanted: Wanted) -> Iterator[Batch]:
+        """Lend out a batch, and commit its changes together with their lines in the log."""
+        with self._connect() as db:
+            head = self._lock(db)
+            found = [e for statement, values in wanted for e in self._find(db, statement, **values)]
+            batch = Batch(self.agent, head, self.clock(), found)
+            yield batch
+            if batch.changes:
+                self._store(db, batch)
+
+    def read(self, scope: str, key: str) -> list[Entry]:
+        """Give what is under a key: one entry at most, or in working one for each conversation."""
+        with self._connect() as db:
+            return self._find(db, _LIVE_KEYED, scope=scope, these=[key])
+
+    def at_versions(self, versions: Collection[int]) -> list[Entry]:
+        """Give those of the versions that are still current."""
+        with self._connect() as db:
+            return self._find(db, _VERSIONED, these=list(versions))
+
+    def versions(self) -> dict[int, float]:
+        """Give the version of every entry, with the time at which it was written."""
+        with self._connect() as db:
+            rows = db.execute(sa.select(_e.version, _e.updated).where(_e.agent == self.agent))
+            return dict(rows.all())
+
+    def select(self, request: Select) -> list[Entry]:
+        """Give a page, which may be short of the limit if its values are large."""
+        order = (_e.scope, _e.key, _e.session)
+        conditions = [_e.folded_tags.contains(folded_tag(t), autoescape=True) for t in request.tags]
+        if request.scope:
+            conditions.append(_e.scope == request.scope)
+        if request.prefix:
+            conditions.append(_e.key.between(request.prefix, request.prefix + _LAST_KEY))
+        if request.status:
+            conditions += [_e.scope == "tasks", _e.status == request.status]
+        if request.session:
+            conditions.append(_e.session.in_([request.session, ""]))
+        if request.after:
+            conditions.append(sa.tuple_(*order) > tuple(part or "" for part in request.after))
+        statement = _LIVE.where(*conditions).order_by(*order).limit(request.limit)
+        with self._connect() as db:
+            return [entry_of(row) for row in _page(db.execute(statement, self._values()))]
+
+    def naming(self, names: Collection[str], most: int) -> list[Entry]:
+        """Give the graph entries that describe or relate any of some folded names."""
+        with self._connect() as db:
+            found = [e for end in _NAMED for e in self._find(db, end, these=list(names), most=most)]
+        return list({entry.version: entry for entry in found}.values())[:most]
+
+    def adjacent(self, names: Collection[str], most: int) -> list[Entry]:
+        """Take one step in the graph. The relationships are among the entries given."""
+        return self.naming(names, most)
+
+    def next_expiry(self) -> dt.datetime | None:
+        """Tell when the next entry is due."""
+        statement = sa.select(sa.func.min(_e.expires)).where(
+            _e.agent == self.agent, _e.expires.is_not(None)
+        )
+        with self._connect() as db:
+            due = db.scalar(statement)
+        return None if due is None else dt.datetime.fromtimestamp(due, dt.UTC)
+
+    def head(self) -> int:
+        """Give the place of the last change."""
+        with self._connect() as db:
+            return int(db.execute(_LOG, {"me": self.agent}).one().head)
+
+    def since(self, place: int) -> list[Change]:
+        """Give the next few changes after a place."""
+        with self._connect() as db:
+            rows = _page(db.execute(_SINCE, {"me": self.agent, "after": place}))
+            # Asked second, so that forgetting in between shows as an error and not as a gap.
+            log = db.execute(_LOG, {"me": self.agent}).one()
+        if not log.floor <= place <= log.head:
+            raise AgedOutError("the changes since that event have aged out of the log")
+        return [Change(row[0], row[1], entry_of(row[2:])) for row in rows]
+
+    def forget(self, before: dt.datetime) -> None:
+        """Cut the old end off the log."""
+        mine = changes.c.agent == self.agent
+        young = sa.select(changes.c.place).where(mine, changes.c.logged >= before.timestamp())
+        with self._connect() as db:
+            head = self._lock(db)
+            kept = db.scalar(young.order_by(changes.c.place).limit(1)) or head + 1
+            old = (mine, changes.c.place < kept)
+            if floor := db.scalar(sa.select(sa.func.max(changes.c.place)).where(*old)):
+                db.execute(changes.delete().where(*old))
+                db.execute(_ADVANCE, {"me": self.agent, "floor": floor})
+
+    def _store(self, db: sa.Connection, batch: Batch) -> None:
+        gone, new = batch.outcome()
+        rows = {change.entry.version: row_of(change.entry) for change in batch.changes}
+        if gone:
+            db.execute(_DROP, {"me": self.agent, "these": [entry.version for entry in gone]})
+        if new:
+            db.execute(_ADD, [rows[entry.version] | lookups_of(entry) for entry in new])
+        now = batch.now.timestamp()
+        lines = [
+            rows[change.entry.version] | {"place": change.place, "type": change.type, "logged": now}
+            for change in batch.changes
+        ]
+        db.execute(_APPEND, lines)
+        db.execute(_ADVANCE, {"me": self.agent, "head": batch.head})
+
+    def _lock(self, db: sa.Connection) -> int:
+        return int(db.execute(_LOCK, {"me": self.agent}).scalar_one())
+
+    def _find(self, db: sa.Connection, statement: sa.Select[Any], **values: Any) -> list[Entry]:
+        return [entry_of(row) for row in db.execute(statement, self._values() | values).all()]
+
+    def _values(self) -> dict[str, Any]:
+        return {"me": self.agent, "now": self.clock().timestamp()}
+
+    def _connect(self) -> AbstractContextManager[sa.Connection]:
+        return transaction(self._engine)
+
+
+@contextmanager
+def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """Commit at the end of the block. A failure names the database, but no password or value."""
+    try:
+        with engine.begin() as db:
+            yield db
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        place = engine.url.set(query={}).render_as_string()
+        raise StoreError(f"cannot use the store at {place}: {cause}") from error
+
+
+def _page(result: sa.CursorResult[Any]) -> list[Sequence[Any]]:
+    """Take rows, whose last column is a value, until they are many megabytes."""
+    rows: list[Sequence[Any]] = []
+    chars = 0
+    with result:
+        for row in result:
+            rows.append(row)
+            if (chars := chars + len(row[-1])) > _MOST_PAGE_CHARS:
+                break
+    return rows

@@ -1,0 +1,171 @@
+"""One agent's entries in an index of their own, kept in step by following the change log."""
+
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from brain_inject._agent import BRAIN
+from brain_inject.store._batch import Change
+from brain_inject.store._database import MOST_ROWS, Database
+from brain_inject.store._entries import SCOPES, Entry
+from brain_inject.store._errors import AgedOutError, StoreError
+from brain_inject.store._text import text_of
+from brain_inject.walker import Walker
+from fragments_indexer import Collection, Fragment, Index, Passage, Source, digest_of
+
+_GATHER_S = 0.05
+_FLOOD = 32
+"""With more changes than this at a time, vectors wait, so that the model slows no writer."""
+_KEY_JOINT = re.compile(r"[:/_\s-]+")
+_TIERS = {BRAIN: [Collection(scope, Path(scope)) for scope in SCOPES]}
+
+_log = logging.getLogger(__name__)
+
+
+class EntryIndex:
+    """A thread follows the log. Whoever must see the latest write does what is left of that."""
+
+    def __init__(self, database: Database, open_index: Callable[[], Index]) -> None:
+        self.place: int | None = None
+        """How far into the log all is searchable by keyword; None until the index is open."""
+        self.idle = False
+        self._database = database
+        self._open_index = open_index
+        self._open: tuple[Index, Walker] | None = None
+        self._unembedded = 0
+        self._lock = threading.Lock()
+        self._nudged, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="entries", daemon=True)
+        self._thread.start()
+
+    def nudge(self) -> None:
+        """Hear that the log has grown, or that the model has loaded."""
+        self._nudged.set()
+
+    def close(self) -> None:
+        """Stop at the next safe point, and save the index."""
+        self._stopping.set()
+        self._nudged.set()
+        self._thread.join()
+        with self._lock:
+            if self._open:
+                self._open[0].close()
+
+    def walker(self, head: int, *, vectors: bool) -> Walker:
+        """Give the Word Walker, once it can find all that the log held at a place.
+
+        With `vectors`, a few new entries are embedded first. A backlog is never waited for.
+        """
+        if self._open and self.place is not None and self.place >= head:
+            index, walker = self._open
+        else:
+            index, walker = self._follow(head)
+        while vectors and 0 < self._unembedded <= _FLOOD and self._embed_some(index):
+            pass
+        return walker
+
+    def entries_of(self, passages: Iterable[Passage]) -> dict[int, Entry]:
+        """Give each passage's entry by the passage's id, unless it has changed or expired since."""
+        versions = {passage.id: int(passage.digest.partition("@")[0]) for passage in passages}
+        found = {e.version: e for e in self._database.at_versions(set(versions.values()))}
+        return {chunk: found[version] for chunk, version in versions.items() if version in found}
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            self.idle = False
+            self._nudged.clear()
+            try:
+                began = self.place or 0
+                index, _ = self._follow(self._database.head())
+                calm = (self.place or 0) - began <= _FLOOD
+                while (calm or not self._nudged.wait(_GATHER_S)) and self._embed_some(index):
+                    calm = True
+                    if self._nudged.is_set():
+                        break
+            except Exception:  # noqa: BLE001 - a background job's outer edge
+                if not self._stopping.is_set():
+                    _log.exception("indexing the store failed")
+            self.idle = not self._nudged.is_set()
+            self._nudged.wait()
+            self._stopping.wait(_GATHER_S)
+
+    def _embed_some(self, index: Index) -> bool:
+        if not index.embedder.ready or self._stopping.is_set():
+            return False
+        owed = self._unembedded
+        if not (done := index.embed_some()):
+            self._unembedded = max(self._unembedded - owed, 0)
+        return bool(done)
+
+    def _follow(self, head: int) -> tuple[Index, Walker]:
+        while True:
+            with self._lock:  # taken anew for each page, so that a query can slip in between
+                self._check_open()
+                if self._open is None:
+                    index = self._open_index()
+                    self._open = index, Walker(index, _TIERS)
+                index = self._open[0]
+                index.restore()
+                if self.place is None:
+                    self.place = self._reconcile(index)
+                if self.place >= head:
+                    return self._open
+                try:
+                    changes = self._database.since(self.place)
+                except AgedOutError:
+                    self.place = None
+                    continue
+                self._apply(index, changes)
+                self.place = changes[-1].place if changes else head
+
+    def _reconcile(self, index: Index) -> int:
+        """Compare every entry with the index, and give the place from which to follow."""
+        head = self._database.head()
+        wanted = {_digest(*written): written[0] for written in self._database.versions().items()}
+        for scope in SCOPES:
+            indexed = index.versions(scope).items()
+            index.remove(scope, [path for path, (_, d) in indexed if not wanted.pop(d, None)])
+        missing = sorted(wanted.values())
+        for start in range(0, len(missing), MOST_ROWS):
+            self._check_open()
+            index.put(map(_source, self._database.at_versions(missing[start : start + MOST_ROWS])))
+        index.prune()
+        self._unembedded = index.census().unembedded
+        return head
+
+    def _apply(self, index: Index, changes: Sequence[Change]) -> None:
+        last = {(change.entry.scope, _path(change.entry)): change for change in changes}
+        for scope in SCOPES:
+            gone = [path for (s, path), c in last.items() if s == scope and c.type != "write"]
+            index.remove(scope, gone)
+        sources = [_source(change.entry) for change in last.values() if change.type == "write"]
+        before = index.chunks
+        index.put(sources)
+        self._unembedded += max(len(sources), index.chunks - before)
+
+    def _check_open(self) -> None:
+        if self._stopping.is_set():
+            raise StoreError("the store is closing; try again")
+
+
+def bucket_of(session: str | None) -> str:
+    """Name the bucket that holds a conversation's working entries in the index."""
+    return digest_of((session or "").encode())
+
+
+def _path(entry: Entry) -> str:
+    return f"{bucket_of(entry.session)}/{entry.key}" if entry.scope == "working" else entry.key
+
+
+def _digest(version: int, written: float) -> str:
+    """A version alone could come round again in a database that was restored from a backup."""
+    return f"{version}@{written!r}"
+
+
+def _source(entry: Entry) -> Source:
+    title = _KEY_JOINT.sub(" ", entry.key).strip()
+    fragment = Fragment(title, text_of(entry), tags=entry.tags, date=entry.updated_at.date())
+    digest = _digest(entry.version, entry.updated_at.timestamp())
+    return Source(entry.scope, _path(entry), "", digest, fragment)

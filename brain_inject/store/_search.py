@@ -1,0 +1,137 @@
+"""Find entries for a query: hybrid search, named entities, decay, then diversity."""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain_inject._settings import Settings
+from brain_inject.store._assembly import Found
+from brain_inject.store._database import Database
+from brain_inject.store._entries import SCOPES, Entry
+from brain_inject.store._index import EntryIndex, bucket_of
+from brain_inject.store._names import names_in
+from brain_inject.store._requests import Query
+from brain_inject.store._text import text_of
+from brain_inject.walker import Walker, rank
+from fragments_indexer import Filter, Passage
+
+_TOKENS_PER_CANDIDATE = 100
+_LEAST_POOL, _MOST_POOL = 16, 200
+_MOST_NAMED = 500
+_LEAST_SIMILARITY = 0.15
+_LEAST_SHARE_OF_BEST = 0.4
+"""Scopes are served in order, so a faint match in an early one must not displace the answer."""
+_RELEVANCE_WEIGHT = 0.7
+_LONGEST_NAMED_CHARS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An entry that answers a query."""
+
+    entry: Entry
+    relevance: float
+    passage: Passage | None
+    """Its best one; None if only the name of an entity brought it."""
+
+    @property
+    def text(self) -> str:
+        """All of a short entry, and the part that matched of a long one."""
+        if self.passage and self.passage.siblings > 1:
+            return self.passage.text
+        return text_of(self.entry)[: None if self.passage else _LONGEST_NAMED_CHARS]
+
+
+def matches(
+    database: Database, index: EntryIndex, walker: Walker, query: Query, settings: Settings
+) -> list[Match]:
+    """Search one agent's entries."""
+    pool = min(max(query.budget // _TOKENS_PER_CANDIDATE, _LEAST_POOL), _MOST_POOL)
+    recent = database.clock() - dt.timedelta(days=settings.half_life_days)
+    probes = [walker.probe([query.text], within, pool)[0] for within in _filters(query, recent)]
+    probe, passages = probes[0], walker.passages(i for probe in probes for i in probe.found)
+    entries = index.entries_of(passages)
+    best: dict[int, Match] = {}
+    for ranked in rank(probe, passages):
+        passage, entry = ranked.passage, entries.get(ranked.passage.id)
+        near = (probe.similarity(passage) or 0) >= _LEAST_SIMILARITY
+        if entry and (near or probe.bm25(passage)):
+            best.setdefault(entry.version, Match(entry, ranked.score, passage))
+    floor = _LEAST_SHARE_OF_BEST * max((match.relevance for match in best.values()), default=0)
+    found = {version: match for version, match in best.items() if match.relevance >= floor}
+    for entry in _named(database, query):
+        match = best.get(entry.version, Match(entry, 0, None))
+        found[entry.version] = Match(entry, (1 + match.relevance) / 2, match.passage)
+    return list(found.values())
+
+
+def arrange(
+    found: Sequence[Match], names: dict[str, str], settings: Settings, now: dt.datetime
+) -> Iterator[Found]:
+    """Order each scope's matches. `names` has the teammates, whose entries say whose they are."""
+    for scope in SCOPES:
+        group = [match for match in found if match.entry.scope == scope]
+        scores = np.array([m.relevance * decay(m.entry, settings, now) for m in group])
+        for at in _most_diverse(scores, _likeness(group)):
+            match = group[at]
+            yield Found(match.entry, match.text, float(scores[at]), names.get(match.entry.agent))
+
+
+def decay(entry: Entry, settings: Settings, now: dt.datetime) -> float:
+    """Give the share of its score that an entry has left. Only episodes fade."""
+    if entry.scope != "episodic":
+        return 1.0
+    age = max(now - entry.updated_at, dt.timedelta())
+    return float(0.5 ** (age / dt.timedelta(days=settings.half_life_days)))
+
+
+def _filters(query: Query, recent: dt.datetime) -> Iterator[Filter]:
+    """Search scopes apart, and recent episodes again, so that none is crowded out by the rest."""
+    for scope in query.scopes or SCOPES:
+        mine = scope == "working" and query.session
+        buckets = (bucket_of(query.session), bucket_of(None)) if mine else ()
+        yield Filter((scope,), buckets, query.tags)
+        if scope == "episodic":
+            yield Filter((scope,), (), query.tags, since=recent.date())
+
+
+def _named(database: Database, query: Query) -> Iterable[Entry]:
+    if query.scopes and "graph" not in query.scopes:
+        return []
+    tags = {tag.casefold() for tag in query.tags}
+    named = database.naming(names_in(query.text), _MOST_NAMED)
+    return [entry for entry in named if tags <= {tag.casefold() for tag in entry.tags}]
+
+
+def _most_diverse(scores: NDArray[np.float64], likeness: NDArray[np.float64]) -> Iterator[int]:
+    """Maximal marginal relevance: each pick is marked down for being like an earlier one."""
+    if not len(scores):
+        return
+    worth = _RELEVANCE_WEIGHT * scores / (scores.max() or 1)
+    overlap = np.zeros(len(scores))
+    for _ in scores:
+        yield (pick := int(np.argmax(worth - (1 - _RELEVANCE_WEIGHT) * overlap)))
+        worth[pick] = -np.inf
+        overlap = np.maximum(overlap, likeness[pick])
+
+
+def _likeness(group: Sequence[Match]) -> NDArray[np.float64]:
+    """Compare by meaning, or by shared words while some vectors are still to come."""
+    passages = {at: match.passage for at, match in enumerate(group) if match.passage}
+    likeness = np.zeros((len(group), len(group)))
+    if not passages:
+        return likeness
+    vectors = [p.vector for p in passages.values() if p.vector is not None]
+    if len(vectors) == len(passages):
+        rows = np.array(vectors)
+    else:
+        terms = {term for passage in passages.values() for term in passage.terms}
+        columns = {term: column for column, term in enumerate(terms)}
+        rows = np.zeros((len(passages), len(columns)), np.float32)
+        for row, passage in zip(rows, passages.values(), strict=True):
+            row[[columns[term] for term in passage.terms]] = max(len(passage.terms), 1) ** -0.5
+    likeness[np.ix_(list(passages), list(passages))] = rows @ rows.T
+    return likeness

@@ -1,0 +1,110 @@
+"""The stores that a daemon has open, on whichever back end the user has chosen."""
+
+import asyncio
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from brain_inject._settings import UserSettings
+from brain_inject.store._database import Clock, Database
+from brain_inject.store._errors import StoreError
+from brain_inject.store._index import EntryIndex
+from brain_inject.store._ledger import Ledger
+from brain_inject.store._sqlite import SqliteDatabase
+from fragments_indexer import Index
+
+if TYPE_CHECKING:
+    from brain_inject.store._postgres import Postgres
+
+
+@dataclass(frozen=True, slots=True)
+class OpenStore:
+    """One agent's entries, and their index."""
+
+    database: Database
+    ledger: Ledger
+    index: EntryIndex
+
+    async def close(self) -> None:
+        """Finish the writes under way, and let go of the files."""
+        await self.ledger.close()
+        await asyncio.to_thread(self.index.close)
+        await asyncio.to_thread(self.database.close)
+
+
+class Stores:
+    """Lives on one event loop. A store opens when it is first needed, and stays open."""
+
+    def __init__(
+        self,
+        settings: UserSettings,
+        file_of: Callable[[str], Path],
+        index_of: Callable[[str], Index],
+        clock: Clock = lambda: dt.datetime.now(dt.UTC),
+    ) -> None:
+        """`file_of` names an agent's SQLite file, and `index_of` opens its index of entries."""
+        self.clock = clock
+        self.opened: dict[str, OpenStore] = {}
+        self._settings, self._file_of, self._index_of = settings, file_of, index_of
+        self._opening: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._shared: tuple[Postgres, asyncio.Task[None]] | None = None
+        self._closed = False
+
+    async def of(self, agent: str) -> OpenStore:
+        """Give an agent's store."""
+        if (store := self.opened.get(agent)) and store.database.is_in_place():
+            return store
+        return await asyncio.shield(self._open(agent))  # a caller that leaves must leak nothing
+
+    async def close(self) -> None:
+        """Close every store."""
+        self._closed = True
+        for agent, lock in list(self._opening.items()):
+            async with lock:
+                if agent and agent in self.opened:
+                    await self.opened.pop(agent).close()
+        if self._shared:
+            postgres, listener = self._shared
+            listener.cancel()
+            await asyncio.wait([listener])
+            postgres.close()
+
+    async def _open(self, agent: str) -> OpenStore:
+        async with self._opening[agent]:
+            if self._closed:
+                raise StoreError("the store is closing; try again")
+            if (store := self.opened.get(agent)) and store.database.is_in_place():
+                return store
+            if store:
+                await self.opened.pop(agent).close()
+            database = await self._database(agent)
+            head = await asyncio.to_thread(database.head)
+            ledger = Ledger(database, head, dt.timedelta(days=self._settings.change_log_days))
+            index = EntryIndex(database, partial(self._index_of, agent))
+            ledger.feed.listeners.add(index.nudge)
+            self.opened[agent] = OpenStore(database, ledger, index)
+            return self.opened[agent]
+
+    async def _database(self, agent: str) -> Database:
+        if not self._settings.store_url:
+            return await asyncio.to_thread(SqliteDatabase, self._file_of(agent), agent, self.clock)
+        async with self._opening[None]:
+            if self._shared is None:
+                postgres = await asyncio.to_thread(_connect, self._settings.store_url)
+                self._shared = postgres, asyncio.create_task(postgres.listen(self._notice))
+        return await asyncio.to_thread(self._shared[0].open, agent, self.clock)
+
+    def _notice(self, changed: str | None) -> None:
+        for agent, store in self.opened.items():
+            if changed in (agent, None):
+                store.ledger.notice()
+
+
+def _connect(url: str) -> "Postgres":
+    from brain_inject.store._postgres import Postgres  # needs an extra
+
+    return Postgres(url)
