@@ -42,13 +42,17 @@ def main() -> None:
     """Ask, and turn to `rescue` on anything but a plain success."""
     env, payload, request = posix.environ, b"", b""
     try:
-        seconds = max(float(env.get(b"BRAIN_INJECT_DEADLINE") or 1.5) - 0.15, 0.01)
+        setting = env.get(b"BRAIN_INJECT_DEADLINE") or b"1.5"
+        valid = setting.replace(b".", b"", 1).isdigit()
+        seconds = min(max(float(setting if valid else 1.5) - 0.15, 0.01), 3600)
         _signal.signal(_signal.SIGALRM, ring)
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
         deadline = time.time() + seconds
         payload = sys.stdin.buffer.read(MAX_PAYLOAD)
         if env.get(b"BRAIN_INJECT_OFF", b"") not in (b"", b"0") or not payload:
             return
+        if not valid:
+            raise ValueError("BRAIN_INJECT_DEADLINE must be a number of seconds")
         request = (
             f"POST /hooks/{sys.argv[1]} HTTP/1.0\r\ncontent-length: {len(payload)}\r\n"
             f"build: {posix.stat(__file__).st_ctime_ns}\r\ndeadline: {deadline}\r\n"

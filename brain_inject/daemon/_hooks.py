@@ -31,6 +31,7 @@ class HookCall:
     harness_pid: int | None
     deadline: float
     """When the client stops listening, in seconds since the epoch."""
+    by_plugin: bool = False
 
 
 def answer(service: Service, call: HookCall) -> bytes:
@@ -40,7 +41,7 @@ def answer(service: Service, call: HookCall) -> bytes:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         _log.warning("a hook's payload cannot be read: %.200r", error)
         return b""
-    if event is None:
+    if event is None or service.sessions.is_echo(call.payload, by_plugin=call.by_plugin):
         return b""
     try:
         turn = _Turn(service, call, event, service.bank(event.project))
@@ -91,11 +92,22 @@ class _Turn:
         if time.time() > self._call.deadline:
             return b""  # nobody is listening, so nothing may count as shown
         self._service.home.socket.with_name("failing").unlink(missing_ok=True)
-        if not recollection.block:
-            return b""
         ledger.held |= blocks_in(recollection.block)
-        notice = _notice(recollection) if settings.announce else ""
+        announced = _notice(recollection) if recollection.block and settings.announce else ""
+        notice = "\n".join(filter(None, [announced, self._warning(ledger)]))
+        if not (recollection.block or notice):
+            return b""
         return self._call.harness.output(self._event, recollection.block, notice)
+
+    def _warning(self, ledger: Ledger) -> str:
+        """Say once what impairs recall, so that broken never looks like quiet."""
+        problem = self._bank.refresher.failure or self._service.model.problem
+        if not problem or ledger.warned:
+            return ""
+        ledger.warned = True
+        return (
+            f"brain-inject's recall is impaired: {problem.rstrip('.')}. Run `brain-inject doctor`."
+        )
 
     def _prime(self, ledger: Ledger, settings: Settings) -> None:
         conversation = self._conversation(ledger, settings)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from brain_inject._files import replace_file
 from brain_inject.harnesses import History
@@ -17,6 +17,7 @@ from brain_inject.recall import Held
 
 _KEPT_S = 30 * 24 * 3600
 _LONGEST_SILENCE_S = 12 * 3600
+_LATEST_ECHO_S = 30
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Ledger:
     turns: int = 0
     held: Held = field(default_factory=dict)
     compaction: str | None = None
+    warned: bool = False
 
     def absorb(self, history: History) -> None:
         """Follow the transcript through compactions and rewinds."""
@@ -44,6 +46,16 @@ class Sessions:
         self._lock = threading.Lock()
         self._ledgers: LRUCache[str, Ledger] = LRUCache(256)
         self._open: LRUCache[str, tuple[int | None, float]] = LRUCache(256)
+        self._heard: TTLCache[int, bool] = TTLCache(256, _LATEST_ECHO_S)
+
+    def is_echo(self, payload: bytes, *, by_plugin: bool) -> bool:
+        """Say whether this event has come the other way already: by the plugin, or by settings."""
+        key = hash(payload)
+        with self._lock:
+            if self._heard.pop(key, by_plugin) != by_plugin:
+                return True
+            self._heard[key] = by_plugin
+            return False
 
     def ledger(self, key: str) -> Ledger:
         """Give a conversation's ledger, which starts empty."""

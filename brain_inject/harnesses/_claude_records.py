@@ -65,6 +65,11 @@ def spoken(text: str) -> str:
     return text.strip()
 
 
+def remembered_in(result: str) -> Held:
+    """Mark the fragments that a tool's result reports as written."""
+    return {file_mark(path): 0 for path in _REMEMBERED.findall(result)}
+
+
 def _is_synthetic(line: dict[str, Any]) -> bool:
     return bool(line.get("isApiErrorMessage")) or line["message"].get("model") == "<synthetic>"
 
@@ -72,7 +77,7 @@ def _is_synthetic(line: dict[str, Any]) -> bool:
 def _user_record(link: tuple[str, str | None], content: Any) -> Record:
     if results := _blocks(content, "tool_result"):
         said = "\n".join(_text(result.get("content") or "")[:2000] for result in results)
-        return Record(*link, held={file_mark(path): 0 for path in _REMEMBERED.findall(said)})
+        return Record(*link, held=remembered_in(said))
     text = _text(content).lstrip()
     if text.startswith("[Request interrupted by user"):
         return Record(*link)

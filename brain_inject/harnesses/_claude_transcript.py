@@ -14,7 +14,8 @@ def read_history(file: Path, replies: int, at_least: int = 0) -> History:
     """Read back until `replies` whole turns, and `at_least` so many bytes, are in."""
 
     def enough(records: Sequence[Record]) -> bool:
-        return len(_exchanges(_branch(records))) > replies  # the oldest may have lost its start
+        sure = _since_last_gap(_branch(records))
+        return len(_exchanges(sure)) > replies  # the oldest may have lost its start
 
     records = _tail(file).read(enough, at_least)
     branch = _branch(records)
@@ -45,6 +46,15 @@ def _branch(records: Sequence[Record]) -> list[Record]:
             break
         place = parent if parent < place else place - 1
     return branch[::-1]
+
+
+def _since_last_gap(branch: list[Record]) -> list[Record]:
+    """Drop what precedes a prompt whose parent is yet to be read, for it may have been rewound."""
+    for place in range(len(branch) - 1, 0, -1):
+        record = branch[place]
+        if record.kind == "prompt" and record.parent not in (None, branch[place - 1].id):
+            return branch[place:]
+    return branch
 
 
 def _starts_anew(prompt: Record, earlier: Sequence[Record]) -> bool:

@@ -91,6 +91,11 @@ def blocks_in(context: str) -> Held:
     return dict.fromkeys(marks, -(-count_tokens(context) // len(marks))) if marks else {}
 
 
+def blocks_among(text: str) -> Held:
+    """Read back the blocks in a text that holds other things too, which cost us nothing."""
+    return {mark: cost for each in _BLOCK.findall(text) for mark, cost in blocks_in(each).items()}
+
+
 def without_blocks(text: str) -> str:
     """Take our own blocks out of a text, so that memory never recalls itself."""
     return _BLOCK.sub("", text) if _OPEN in text else text

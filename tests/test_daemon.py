@@ -1,0 +1,140 @@
+"""One daemon for each user: how it comes, how long it stays and how it goes."""
+
+import json
+import shutil
+import stat
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.rigs.installation import install_copy
+from tests.rigs.notes import ABOUT, INVOICES, NOTES
+from tests.rigs.user import Project, User
+from tests.rigs.waiting import eventually
+
+PROMPT = ABOUT[INVOICES]
+IDLE_S = 1
+
+
+def daemons(user):
+    """Give the ids of all daemon processes, serving or not, that have this user's state."""
+    columns = ["-ww", "-o", "pid=,command="]
+    options = ["-A", "-E", *columns] if sys.platform == "darwin" else ["axeww", *columns]
+    lines = subprocess.check_output(["ps", *options], errors="replace").splitlines()
+    marks = ("-m brain_inject.daemon", f"BRAIN_INJECT_HOME={user.home.override}")
+    return [int(line.split()[0]) for line in lines if all(mark in line for mark in marks)]
+
+
+def test_start_status_and_stop(user):
+    assert user.run("daemon", "status", status=1).stdout == "not running\n"
+    assert "ready" in user.run("daemon", "start").stdout
+    status = json.loads(user.run("daemon", "status", "--json").stdout)
+    assert (status["running"], status["model_state"]) == (True, "ready")
+    assert str(status["pid"]) in user.run("daemon", "start").stdout
+    for private in (user.home.socket, user.home.socket.parent, user.home.cache):
+        assert not private.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    assert user.run("daemon", "stop").stdout == "stopped\n"
+    assert user.run("daemon", "stop").stdout == "not running\n"
+    assert not user.home.socket.exists()
+
+
+def test_a_cold_prompt_a_session_start_and_a_command_each_start_it(user):
+    project = user.project(NOTES)
+    user.stop_daemon()
+    chat = project.chat()
+    assert chat.say(PROMPT).paths == [INVOICES]
+
+    user.stop_daemon()
+    chat.fire("SessionStart", source="resume")
+    assert user.daemon_pid()
+    assert chat.say(PROMPT).paths == []  # it has not forgotten what the context holds
+
+    user.stop_daemon()
+    hit = project.json("search", "rounding money")[0]
+    assert (hit["path"], hit["similarity"] > 0) == (INVOICES, True)
+
+    user.stop_daemon()
+    chat.fire("SessionEnd", reason="other")
+    eventually(lambda: not daemons(user))
+
+
+def test_twenty_cold_hooks_and_ten_restarts_leave_one_daemon(user):
+    project = user.project(NOTES)
+    user.stop_daemon()
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(project.recalls, [PROMPT] * 20)) == [[INVOICES]] * 20
+    eventually(lambda: daemons(user) == [user.daemon_pid()])
+    for _ in range(10):
+        user.stop_daemon()
+        assert project.recalls(PROMPT) == [INVOICES]
+    eventually(lambda: daemons(user) == [user.daemon_pid()])
+
+
+@pytest.mark.parametrize("ending", ["SessionEnd", "the harness dies"])
+def test_it_stays_while_a_conversation_is_open_and_leaves_when_idle(user, ending):
+    project = user.project(NOTES)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as harness:
+        chat = project.chat()
+        chat.environment["CLAUDE_PID"] = str(harness.pid)
+        chat.fire("SessionStart", source="startup")
+        pid = user.daemon_pid()
+        user.configure(idle_minutes=IDLE_S / 60)
+        chat.say("Hello.")
+        time.sleep(3 * IDLE_S)
+        assert user.daemon_pid() == pid
+        if ending == "SessionEnd":
+            chat.fire("SessionEnd", reason="other")
+            eventually(lambda: not daemons(user))
+    eventually(lambda: not daemons(user))
+
+
+def test_after_an_upgrade_the_next_prompt_replaces_it(user):
+    source = install_copy(user)
+    project = Project(user, user.folder / "shop")
+    project.write(NOTES)
+    project.run("init")
+    old = user.daemon_pid()
+    with (source / "brain_inject" / "__init__.py").open("a") as module:
+        module.write('__version__ = "99.0"\n')
+    (source / "hooks" / "client.py").touch()  # an installer writes every file anew
+    assert project.recalls(PROMPT) == [INVOICES]
+    assert user.daemon_pid() not in (old, None)
+    assert project.json("daemon", "status")["version"] == "99.0"
+
+
+def test_the_hook_search_and_index_work_at_the_same_time(project):
+    project.write({f"log/{n}.md": f"Day {n} of the harvest was dry." for n in range(200)})
+    with ThreadPoolExecutor(3) as pool:
+        indexing = pool.submit(project.run, "index")
+        search = pool.submit(project.json, "search", PROMPT)
+        while not indexing.done():
+            assert project.recalls(PROMPT) == [INVOICES]
+    assert "205 fragments" in indexing.result().stdout
+    assert search.result()[0]["path"] == INVOICES
+
+
+@pytest.mark.parametrize("name", ["Mary O'Neil $HOME", "very-long-" * 12], ids=["quoted", "long"])
+def test_a_home_with_an_awkward_name(home, embedder, name):
+    (home / name).mkdir()
+    with User(home / name) as user:
+        install_copy(user)
+        project = Project(user, user.folder / "my shop")
+        project.write(NOTES)
+        project.run("init")
+        user.stop_daemon()
+        assert project.recalls(PROMPT) == [INVOICES]
+        project.run("uninstall")
+        assert json.loads(project.claude_settings.read_text()) == {}
+    shutil.rmtree(user.home.socket.parent)
+
+
+def test_without_brain_inject_home_the_platforms_folders_are_used(home, embedder):
+    with User(home, BRAIN_INJECT_HOME="") as user:
+        project = user.project(NOTES)
+        user.stop_daemon()
+        assert project.recalls(PROMPT) == [INVOICES]
+        assert user.home.log.is_relative_to(home)
+        assert user.home.log.exists()
