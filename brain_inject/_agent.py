@@ -16,6 +16,8 @@ from brain_inject.errors import NoBankError, UsageError
 
 BRAIN = "brain"
 """The name of the bank's own collection, and of the tier that holds it."""
+ALL = "all"
+"""The tier that holds every collection."""
 
 _FORMAT = 1
 _GITIGNORE = """\
@@ -56,6 +58,21 @@ class Agent:
     def fragments(self) -> Path:
         """The folder of its fragments."""
         return self.brain / "fragments"
+
+    def moved_to(self, root: Path) -> "Agent":
+        """Follow a project to its new place, with the collections that lie inside it."""
+        collections = tuple(
+            replace(each, path=str(root / Path(each.path).relative_to(self.root)))
+            if Path(each.path).is_relative_to(self.root)
+            else each
+            for each in self.collections
+        )
+        return replace(self, root=str(root), collections=collections)
+
+
+def address_of(collection: str, path: str) -> str:
+    """Name a fragment: by its path in the bank, or as `collection:path` elsewhere."""
+    return path if collection == BRAIN else f"{collection}:{path}"
 
 
 @dataclass(frozen=True)
@@ -102,7 +119,7 @@ class Registry:
         with self.editing() as agents:
             known = next((a for a in agents.values() if a.id == _id_in(root)), None)
             if known and (known.root == str(root) or _id_in(Path(known.root)) != known.id):
-                agent = replace(agents.pop(known.root), root=str(root), name=name or known.name)
+                agent = replace(agents.pop(known.root).moved_to(root), name=name or known.name)
             else:
                 agent = Agent(uuid.uuid4().hex, name or root.name, str(root))
                 replace_file(brain / "id", f"{agent.id}\n".encode())

@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass, field
 from typing import Literal
 
-from brain_inject._agent import BRAIN
+from brain_inject._agent import BRAIN, address_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,10 @@ class Query:
     until: dt.date | None = None
     passages: bool = False
     """Rank passages, so that one long fragment can be found more than once."""
+    collections: tuple[str, ...] = ()
+    """Only these, out of the tiers'. With them, no tiers means any tier."""
+    full: bool = False
+    """Give each fragment's whole body in place of its best passage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,11 @@ class Hit:
     date: dt.date | None
     explanation: dict[str, float] = field(default_factory=dict)
     """What each kind of evidence added to the score. The keys may change between releases."""
+
+    @property
+    def address(self) -> str:
+        """The name that `show` and `walk` take."""
+        return address_of(self.collection, self.path)
 
 
 @dataclass(frozen=True, slots=True)

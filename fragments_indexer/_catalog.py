@@ -21,7 +21,7 @@ from fragments_indexer._chunking import split
 from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._markdown import Fragment, digest_of
-from fragments_indexer._records import Census, Passage, Source
+from fragments_indexer._records import Census, Outline, Passage, Source
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -95,6 +95,19 @@ class Catalog:
 
     def collections(self) -> list[str]:
         return self._column("SELECT DISTINCT collection FROM files")
+
+    def outlines(self) -> list[Outline]:
+        query = """
+            SELECT collection, path, title, tags, date, chunks,
+                   (SELECT min(id) FROM chunks WHERE file = files.id)
+            FROM files WHERE chunks ORDER BY 1, 2"""
+        return [
+            Outline(
+                *(collection, path, title, tuple(json.loads(tags))),
+                *(date and dt.date.fromisoformat(date), range(first, first + chunks)),
+            )
+            for collection, path, title, tags, date, chunks, first in self._db.execute(query)
+        ]
 
     def chunk_ids(self) -> list[int]:
         return self._column("SELECT id FROM chunks")

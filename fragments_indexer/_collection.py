@@ -25,12 +25,12 @@ class Collection:
     folder: Path
     """Absolute, and free of symbolic links."""
     glob: str | None = None
-    """In gitignore syntax. Without one, every .md, .markdown and .txt file counts."""
+    """Gitignore patterns, joined by commas. Without any, .md, .markdown and .txt files count."""
 
     def scan(self) -> dict[str, str]:
         """Give each file's path and a stamp, which is empty or new whenever the file is."""
-        ignored = self._ignored()
-        wanted = GitIgnoreSpec.from_lines([self.glob]) if self.glob else None
+        ignored = self.ignored()
+        wanted = GitIgnoreSpec.from_lines(self.glob.split(",")) if self.glob else None
         recently = time.time_ns() - _COARSEST_CLOCK_NS
         stamps = {}
         for path, entry in _walk(str(self.folder), "", ignored):
@@ -60,7 +60,8 @@ class Collection:
         except OSError as error:
             raise UnreadableFragmentError(str(error.strerror).lower()) from None
 
-    def _ignored(self) -> GitIgnoreSpec | None:
+    def ignored(self) -> GitIgnoreSpec | None:
+        """Read the folder's ignore file, if it has one."""
         file = self.folder / IGNORE_FILE
         try:
             return GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig").splitlines())

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms
@@ -41,6 +42,18 @@ class Passage:
     """None until the chunk has been embedded."""
 
 
+class Outline(NamedTuple):
+    """An indexed file, without its text."""
+
+    collection: str
+    path: str
+    title: str
+    tags: tuple[str, ...]
+    date: dt.date | None
+    chunks: range
+    """The ids of its chunks."""
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
     """Which passages a search may return. A field left empty allows all."""
@@ -52,6 +65,16 @@ class Filter:
     """All of these, in any letter case."""
     since: dt.date | None = None
     until: dt.date | None = None
+
+    def allows(self, file: Outline) -> bool:
+        """Judge a whole file as a search judges its passages."""
+        return (
+            (not self.collections or file.collection in self.collections)
+            and (not self.buckets or file.path.startswith(tuple(f"{b}/" for b in self.buckets)))
+            and {tag.casefold() for tag in self.tags} <= {tag.casefold() for tag in file.tags}
+            and (not self.since or (file.date is not None and file.date >= self.since))
+            and (not self.until or (file.date is not None and file.date <= self.until))
+        )
 
 
 @dataclass(frozen=True, slots=True)

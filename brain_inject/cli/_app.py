@@ -6,17 +6,31 @@ from typing import Annotated
 import typer
 
 from brain_inject import __version__
-from brain_inject.cli import _daemon, _demo, _index, _remember, _search, _setup, _store_sharing
+from brain_inject.cli import (
+    _collection,
+    _daemon,
+    _demo,
+    _fragments,
+    _index,
+    _mcp,
+    _remember,
+    _search,
+    _setup,
+    _store_sharing,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Start here": [_setup.init, _demo.demo, _remember.remember, _search.search],
+    "Word Walker": [_fragments.show, _fragments.walk, _fragments.forget, _mcp.mcp],
     "Look after it": [_index.status, _index.index, _setup.uninstall],
 }
 for _group, _commands in _GROUPS.items():
     for _command in _commands:
         app.command(rich_help_panel=_group)(_command)
+app.command("list", rich_help_panel="Word Walker")(_fragments.list_fragments)
+app.add_typer(_collection.app, name="collection", rich_help_panel="Word Walker")
 app.add_typer(_store_sharing.app, name="store", rich_help_panel="Structured memory")
 app.command(rich_help_panel="Structured memory")(_store_sharing.serve)
 app.add_typer(_daemon.app, name="daemon", rich_help_panel="Look after it")

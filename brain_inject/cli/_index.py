@@ -33,7 +33,7 @@ def status(*, as_json: JsonFlag = False) -> None:
     say(f"Recall   {settings.strategy}, {settings.eagerness}, from {', '.join(settings.tiers)}")
     say(f"Daemon   {describe(daemon)}")
     for problem in bank.problems:
-        warn(f"Left out {problem}")
+        warn(f"warning: {problem}")
 
 
 def bring_up_to_date(client: Client) -> BankStatus:
@@ -54,7 +54,7 @@ def bring_up_to_date(client: Client) -> BankStatus:
         while not (bank := client.call("bank_status", None, BankStatus)).up_to_date:
             progress.update(task, total=bank.chunks, completed=bank.chunks - bank.unembedded)
     for problem in bank.problems:
-        warn(f"Left out {problem}")
+        warn(f"warning: {problem}")
     if daemon.model_problem:
         warn(f"Only keywords are searched for now: {daemon.model_problem}")
     return bank

@@ -1,5 +1,7 @@
 """`init` and `uninstall`."""
 
+import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -26,19 +28,31 @@ def init(
     name: Annotated[
         str | None, typer.Option(help="The agent's name; the folder's by default.")
     ] = None,
+    *,
+    hooks: Annotated[
+        bool, typer.Option(help="Install the hooks. With the plugin they are not needed.")
+    ] = True,
+    mcp: Annotated[
+        bool | None,
+        typer.Option(help="Register the MCP server with Claude Code.", show_default="ask"),
+    ] = None,
 ) -> None:
     """Make this project's bank and install the Claude Code hooks. Safe to repeat."""
     from brain_inject.harnesses import HARNESSES
+    from brain_inject.harnesses._claude_plugin import write_launcher
 
     home = Home.find()
     agent = Registry(home).register(Path.cwd(), name)
     bank_settings(home, agent)
-    hooks = HARNESSES["claude-code"].install(agent, home)
+    write_launcher(agent, home)
+    installed = HARNESSES["claude-code"].install(agent, home) if hooks else "left as they were"
+    server = _offer_mcp(agent, home, wanted=mcp, ask=hooks)
     fetch_model(home)
     bank = bring_up_to_date(Client(home, Path(agent.root)))
     say(f"{agent.name} is ready.", bold=True)
     say(f"  Bank    {agent.fragments} ({counted(bank.fragments, 'fragment')})")
-    say(f"  Hooks   {hooks}")
+    say(f"  Hooks   {installed}")
+    say(f"  MCP     {server}")
     say(_NEXT)
 
 
@@ -53,6 +67,20 @@ def uninstall() -> None:
         say(f"Removed the hooks. Your fragments stay in {agent.fragments}.")
     else:
         say("There were no hooks of ours here.")
+
+
+def _offer_mcp(agent: Agent, home: Home, *, wanted: bool | None, ask: bool) -> str:
+    """Register the MCP server if that is wanted, and say how it stands."""
+    from brain_inject.harnesses import _claude_mcp
+
+    registered = _claude_mcp.is_registered(agent)
+    if wanted is None and not registered and ask and sys.stdin.isatty() and shutil.which("claude"):
+        wanted = typer.confirm("Give Claude Code tools to search and save notes (MCP)?", True)
+    if wanted:
+        _claude_mcp.register(agent, home)
+    if wanted or registered:
+        return "registered with Claude Code"
+    return "`brain-inject init --mcp` gives Claude Code tools to search and save notes"
 
 
 def fetch_model(home: Home) -> None:

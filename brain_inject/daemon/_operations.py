@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def search(service: Service, project: Path, query: Query) -> list[Hit]:
     """Search a bank."""
     bank = ready_bank(service, project, vectors=query.mode != "keyword")
     with service.model.embedder.precedence.urgent():
-        return bank.walker.search(query)
+        return bank.library.search(query)
 
 
 def ready_bank(service: Service, project: Path, *, vectors: bool = True) -> OpenBank:
@@ -70,3 +71,13 @@ OPERATIONS: dict[str, Callable[[Service, Path, Any], object]] = {
     "refresh": refresh,
     "search": search,
 }
+
+
+def operation_named(name: str) -> Callable[[Service, Path, Any], object]:
+    """Look an operation up. `browsing.show` is in `_browsing.py`, which loads on first use."""
+    if name in OPERATIONS:
+        return OPERATIONS[name]
+    module, _, operation = name.partition(".")
+    table: dict[str, Callable[[Service, Path, Any], object]]
+    table = import_module(f"brain_inject.daemon._{module}").OPERATIONS
+    return table[operation]

@@ -75,14 +75,16 @@ class ClaudeCode:
         return Path(agent.root, _SETTINGS)
 
     def uninstall(self, agent: Agent) -> bool:
-        """Remove the hooks and the skill."""
+        """Remove the hooks, the skill and the MCP server."""
+        from brain_inject.harnesses._claude_mcp import unregister
+
         removed = set_hooks(Path(agent.root, _SETTINGS), {})
         skill = Path(agent.root, ".claude", _SKILL)
         skill.unlink(missing_ok=True)
         with suppress(OSError):  # a folder that holds anything else stays
             skill.parent.rmdir()
             skill.parent.parent.rmdir()
-        return removed
+        return unregister(agent) or removed
 
 
 def _skill() -> str:

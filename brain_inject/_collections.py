@@ -1,0 +1,122 @@
+"""Add folders to an agent's memory, and take them out. Their files are only ever read."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from brain_inject._agent import ALL, BRAIN, Agent, Folder, Registry
+from brain_inject._home import Home
+from brain_inject._settings import bank_settings
+from brain_inject.errors import UsageError
+from fragments_indexer import Collection, IndexerError
+
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def add_collection(
+    home: Home,
+    agent: Agent,
+    folder: Path,
+    name: str | None = None,
+    tier: str | None = None,
+    glob: str | None = None,
+) -> Folder:
+    """Register a folder. Adding it again changes only the tier or glob that is given."""
+    folder = _existing(folder)
+    name = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:64] if name is None else name
+    _check_name(name, "--name", reserved=(BRAIN, ALL))
+    _check_name(name if tier is None else tier, "--tier", reserved=(ALL,))
+    _check_readable(Collection(name, folder, glob))
+    with Registry(home).editing() as agents:
+        _check_apart(folder, agents[agent.root], agents.values())
+        known = {each.name: each for each in agents[agent.root].collections}
+        old = known.get(name, Folder(name, str(folder), name))
+        new = replace(old, tier=tier or old.tier, glob=old.glob if glob is None else glob or None)
+        if old.path != str(folder) and Path(old.path).is_dir():
+            raise UsageError(f"the collection {name!r} is {old.path}; choose another --name")
+        known[name] = new = replace(new, path=str(folder))
+        for other in known.values():
+            if other is not new and (other.path, other.glob) == (new.path, new.glob):
+                raise UsageError(f"{folder} is the collection {other.name!r} already")
+        agents[agent.root] = _with(home, agents[agent.root], known.values())
+    return new
+
+
+def remove_collection(home: Home, agent: Agent, name: str) -> Folder:
+    """Unregister a folder."""
+    with Registry(home).editing() as agents:
+        known = {each.name: each for each in agents[agent.root].collections}
+        if name == BRAIN:
+            raise UsageError(f"{BRAIN!r} is the bank itself; `brain-inject forget` removes a note")
+        if name not in known:
+            raise UsageError(
+                f"there is no collection {name!r}; `brain-inject collection list` names them"
+            )
+        removed = known.pop(name)
+        agents[agent.root] = _with(home, agents[agent.root], known.values())
+    return removed
+
+
+def _with(home: Home, agent: Agent, collections: Iterable[Folder]) -> Agent:
+    """Change an agent's collections, unless passive recall would then fail on every prompt."""
+    changed = replace(agent, collections=tuple(collections))
+    lost = {c.tier for c in agent.collections} - {BRAIN, *(c.tier for c in changed.collections)}
+    if lost and (needed := lost.intersection(bank_settings(home, agent).tiers)):
+        raise UsageError(
+            f"passive recall reads the tier {needed.pop()!r}, which this would leave empty;"
+            " take it out of the setting `tiers` first"
+        )
+    return changed
+
+
+def _existing(folder: Path) -> Path:
+    if not folder.is_dir():
+        what = "is not a folder" if folder.exists() else "does not exist"
+        raise UsageError(f"{folder} {what}; give a folder that holds notes")
+    folder = folder.resolve()
+    if folder == folder.parent:
+        raise UsageError(f"{folder} is the whole file system; give a folder that holds notes")
+    if re.search("[\ud800-\udfff]", str(folder)):
+        raise UsageError(f"the name of {folder} is not UTF-8; rename it")
+    return folder
+
+
+def _check_name(name: str, flag: str, reserved: Iterable[str]) -> None:
+    if name in reserved:
+        raise UsageError(f"the name {name!r} is reserved; choose another {flag}")
+    if not _NAME.fullmatch(name):
+        raise UsageError(f"{flag} must be up to 64 letters, digits, `.`, `-` or `_`, not {name!r}")
+
+
+def _check_readable(collection: Collection) -> None:
+    """A glob or an ignore file that cannot be read would halt the indexing of the whole bank."""
+    glob = collection.glob or ""
+    if "{" in glob or not glob.isprintable():
+        raise UsageError(f"the glob {glob!r} is not understood; write it as `*.md,docs/*.txt`")
+    try:
+        GitIgnoreSpec.from_lines(glob.split(","))
+        next(collection.folder.iterdir(), None)
+        collection.ignored()
+    except (ValueError, re.error):
+        raise UsageError(f"the glob {glob!r} is not valid; write it as in .gitignore") from None
+    except IndexerError as error:
+        raise UsageError(str(error)) from None
+
+
+def _check_apart(folder: Path, agent: Agent, agents: Iterable[Agent]) -> None:
+    if folder.is_relative_to(agent.brain):
+        raise UsageError(f"{folder} is in this bank already; --bucket searches one of its folders")
+    if ".brain" in folder.parts:
+        raise UsageError(
+            f"{folder} is in another agent's bank, and an agent reads only its own;"
+            " copy the notes that it should have"
+        )
+    for other in agents:
+        if other.id != agent.id and other.brain.is_relative_to(folder) and other.brain.exists():
+            raise UsageError(
+                f"{folder} holds the bank of {other.name}, and an agent reads only its own;"
+                " choose a narrower folder"
+            )

@@ -1,0 +1,103 @@
+"""Take a fragment out of the bank, and put it back."""
+
+import datetime as dt
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from brain_inject._agent import BRAIN, Agent
+from brain_inject.errors import UsageError
+
+_STAMP = "%Y%m%dT%H%M%S.%f%z"
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    """A file kept as `.brain/forgotten/<when>/<path>`."""
+
+    path: str
+    when: dt.datetime
+    file: str
+
+
+def forget(agent: Agent, name: str) -> Forgotten:
+    """Move a fragment to where no search looks."""
+    path = _path_in_bank(agent, name)
+    found = [each for each in (path, f"{path}.md") if (agent.fragments / each).is_file()]
+    if not found:
+        raise UsageError(f"there is no fragment {name!r}; `brain-inject list` gives the names")
+    now = dt.datetime.now(dt.UTC)
+    kept = _own(_attic(agent) / now.strftime(_STAMP) / found[0])
+    _move(_own(agent.fragments / found[0]), kept)
+    return Forgotten(found[0], now, str(kept))
+
+
+def restore(agent: Agent, name: str | None = None) -> Path:
+    """Put back the latest forgotten version of a fragment, or else whichever was forgotten last."""
+    choices = forgotten(agent)
+    if name is not None:
+        path = _path_in_bank(agent, name)
+        choices = [each for each in choices if each.path in (path, f"{path}.md")]
+    if not choices:
+        what = "nothing has been" if name is None else f"{name!r} has not been"
+        raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
+    kept, file = Path(choices[0].file), _own(agent.fragments / choices[0].path)
+    _move(kept, file)
+    with suppress(OSError):  # a folder that holds anything else stays
+        for folder in kept.relative_to(_attic(agent)).parents:
+            (_attic(agent) / folder).rmdir()
+    return file
+
+
+def forgotten(agent: Agent) -> list[Forgotten]:
+    """Give what can be put back, the latest first."""
+    found = []
+    for folder in _own(_attic(agent)).glob("*"):
+        with suppress(ValueError):  # not a folder of ours
+            when = dt.datetime.strptime(folder.name, _STAMP).astimezone(dt.UTC)
+            found += [
+                Forgotten(str(file.relative_to(folder)), when, str(file))
+                for file in folder.rglob("*")
+                if file.is_file() and file.resolve() == file
+            ]
+    return sorted(found, key=lambda each: each.when, reverse=True)
+
+
+def _attic(agent: Agent) -> Path:
+    return agent.brain / "forgotten"
+
+
+def _path_in_bank(agent: Agent, name: str) -> str:
+    file = agent.fragments / name.removeprefix(f"{BRAIN}:")
+    if file.is_relative_to(agent.fragments):
+        path = file.relative_to(agent.fragments)
+        owner = next((c for c in agent.collections if name.startswith(f"{c.name}:")), None)
+        if not owner and not any(part.startswith(".") for part in path.parts):
+            return str(path)
+    else:
+        owner = next((c for c in agent.collections if file.is_relative_to(c.path)), None)
+    if owner:
+        raise UsageError(
+            f"{name!r} is in the collection {owner.name!r}, whose files are never changed;"
+            f" to leave it out, name it in {owner.path}/.brainignore"
+        )
+    raise UsageError(f"{name!r} is outside the bank; give a path within {agent.fragments}")
+
+
+def _own(path: Path) -> Path:
+    if path.resolve() != path:
+        raise UsageError(f"{path} is reached through a link, so it is not part of the bank")
+    return path
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.touch(exist_ok=False)  # claims the name against another writer
+    except FileExistsError:
+        raise UsageError(f"{target} exists again; rename or forget it first") from None
+    try:
+        source.replace(target)
+    except OSError:
+        target.unlink()
+        raise

@@ -1,0 +1,22 @@
+"""The operation behind `Bank.recall`."""
+
+from pathlib import Path
+
+from brain_inject._chat import Message
+from brain_inject._settings import bank_settings
+from brain_inject.daemon._operations import ready_bank
+from brain_inject.daemon._service import Service
+from brain_inject.harnesses._chat import conversation_of
+from brain_inject.recall import recall
+
+
+def recall_for(service: Service, project: Path, messages: list[Message]) -> str:
+    """Give the block for a conversation. Its messages are all the state there is."""
+    bank = ready_bank(service, project)
+    settings = bank_settings(service.home, bank.agent)
+    conversation = conversation_of(messages, settings.replies)
+    with service.model.embedder.precedence.urgent():
+        return recall(conversation, bank.walker, settings, bank.agent.fragments).block
+
+
+OPERATIONS = {"recall": recall_for}

@@ -1,0 +1,111 @@
+"""Search, show, walk and remember. The docstrings are what the agent reads."""
+
+import datetime as dt
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from brain_inject._agent import ALL
+from brain_inject._bank import Bank
+from brain_inject._browsing import Shown, Trail, Walk
+from brain_inject._messages import Hit
+from brain_inject.errors import UsageError
+from brain_inject.mcp._tool import Project, Tool
+
+PAGE_CHARS = 20_000
+
+Tier = Annotated[
+    str, Field(description="`brain` is your own notes; `all` adds the user's folders.")
+]
+
+
+def search(
+    project: Project,
+    query: Annotated[str, Field(description="A question, some words or a pasted error message.")],
+    limit: Annotated[int, Field(ge=1, le=20)] = 5,
+    tier: Tier = ALL,
+    bucket: Annotated[str, Field(description="Only this subfolder, such as `pitfalls`.")] = "",
+    tags: Annotated[tuple[str, ...], Field(description="Only notes with all of these.")] = (),
+    since: Annotated[dt.date | None, Field(description="Only notes of this day or later.")] = None,
+    until: Annotated[dt.date | None, Field(description="Only notes up to this day.")] = None,
+    mode: Annotated[
+        Literal["hybrid", "keyword", "vector"], Field(description="`keyword` suits an exact name.")
+    ] = "hybrid",
+) -> str:
+    """Search your notes from earlier conversations in this project, by meaning and by keyword.
+
+    Use it when the user refers to past work that you cannot see, when an error looks familiar,
+    and before deciding something that may have been decided already. Each result has an address,
+    a score from 0 to 1 and its best passage. The nearest notes come back even if none is relevant.
+    """
+    hits = Bank(project.agent.root).search(
+        query,
+        limit=limit,
+        mode=mode,
+        tiers=[tier],
+        buckets=[bucket] if bucket else [],
+        tags=tags,
+        since=since,
+        until=until,
+    )
+    return "\n\n".join(map(_described, hits)) or "Nothing matches."
+
+
+def show(
+    project: Project,
+    path: Annotated[str, Field(description="An address as search gives it: `pitfalls/dns.md`.")],
+    offset: Annotated[int, Field(ge=0, description="Where to go on in a long note.")] = 0,
+) -> str:
+    """Read one note in full.
+
+    Use it when a search result or a recalled excerpt looks relevant but is only part of the note.
+    """
+    shown = project.client.call("browsing.show", path, Shown)
+    if offset and offset >= len(shown.text):
+        raise UsageError(f"{shown.address} ends at offset {len(shown.text)}")
+    end = offset + PAGE_CHARS
+    more = f"\n\n[There is more: pass offset={end}.]" if end < len(shown.text) else ""
+    return f"{shown.file}\n\n{shown.text[offset:end]}{more}"
+
+
+def walk(
+    project: Project,
+    start: Annotated[str, Field(description="A note's address, or else a query.")],
+    depth: Annotated[int, Field(ge=1, le=4, description="How many steps to go.")] = 2,
+    tier: Tier = ALL,
+) -> str:
+    """Map what surrounds a note or a topic: a tree of its links and the notes nearest in meaning.
+
+    Use it to get your bearings in an area before changing it, or when one note hints at others
+    whose words you do not know. It gives titles and addresses; read a note with show.
+    """
+    return str(project.client.call("browsing.walk", Walk(start, (tier,), depth), Trail))
+
+
+def remember(
+    project: Project,
+    text: Annotated[str, Field(description="Markdown: a `# title` line, then the note.")],
+    bucket: Annotated[
+        str, Field(description="A subfolder, such as `decisions`, `pitfalls` or `preferences`.")
+    ] = "",
+    tags: tuple[str, ...] = (),
+) -> str:
+    """Save a note that will surface by itself when a later conversation comes near it.
+
+    Use it when the user corrects you, states a preference, makes a decision or says "remember",
+    and when you have solved something hard. So that it is found again:
+    - Keep one idea to a note, and let it stand alone, with its reason.
+    - Title it with the situation in which it will matter, in the words that situation will use:
+      `# Migrations hang on "waiting for lock" while the worker runs`.
+    - Quote error messages, commands and file names exactly. Link related notes as [[file-name]].
+    Leave out secrets, progress reports and whatever the code already says.
+    """
+    return f"Remembered {Bank(project.agent.root).remember(text, bucket=bucket, tags=tags)}"
+
+
+def _described(hit: Hit) -> str:
+    facts = [f"score {hit.score:.2f}", str(hit.date or ""), *(f"#{tag}" for tag in hit.tags)]
+    return f"{hit.address} ({', '.join(filter(None, facts))})\n# {hit.title}\n{hit.text}"
+
+
+TOOLS = [Tool(search, "reads"), Tool(show, "reads"), Tool(walk, "reads"), Tool(remember, "adds")]
