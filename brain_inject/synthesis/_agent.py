@@ -1,0 +1,99 @@
+"""The loop in which a model works with tools."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from brain_inject.synthesis._config import causes
+from brain_inject.synthesis._errors import ModelOutputError, ToolsUnsupportedError, UsageError
+from brain_inject.synthesis._llm import LLM, text_into, together
+from brain_inject.synthesis._prompts import as_json
+from brain_inject.synthesis._repair import repair
+from brain_inject.synthesis._runtime import Message, Request, ToolCall, ToolResult, ToolSpec
+from brain_inject.synthesis._stream import Sink, StreamPart
+
+MAX_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function on offer to the model. A `UsageError` from it goes back for another try."""
+
+    spec: ToolSpec
+    shape: type[BaseModel]
+    run: Callable[..., Any]
+
+
+def tool(function: Callable[..., Any]) -> Tool:
+    """Describe a function by its name, docstring and signature."""
+    fields: dict[str, Any] = {
+        name: (p.annotation, ... if p.default is p.empty else p.default)
+        for name, p in inspect.signature(function).parameters.items()
+    }
+    shape = create_model(function.__name__, **fields)
+    spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", shape.model_json_schema())
+    return Tool(spec, shape, function)
+
+
+async def run_agent(
+    llm: LLM,
+    request: Request,
+    tools: Sequence[Tool],
+    *,
+    finish: str | None = None,
+    sink: Sink | None = None,
+) -> str:
+    """Work until the `finish` tool succeeds or, without one, until the model answers in prose."""
+    request = replace(request, tools=tuple(t.spec for t in tools))
+    ending = f"call `{finish}`" if finish else "write your answer"
+    messages: list[Message] = list(request.messages)
+    used_tools = False
+    for step in range(1, MAX_STEPS + 1):
+        if step == MAX_STEPS:
+            messages.append(f"This is your last turn: {ending} now.")
+        # Prose before any tool call rests on nothing, so it is neither streamed nor accepted.
+        on_text = text_into(sink) if used_tools else None
+        response = await llm.call(replace(request, messages=tuple(messages)), on_text)
+        messages.append(response)
+        if calls := response.tool_calls:
+            used_tools = True
+            outcomes = await together(_use(tools, call, sink) for call in calls)
+            messages += [result for result, _ in outcomes]
+            if any(call.name == finish for call in calls) and all(ok for _, ok in outcomes):
+                return response.text
+        elif used_tools and not finish and response.text.strip():
+            return response.text.strip()
+        elif not used_tools and step > 1:
+            raise ToolsUnsupportedError(request.purpose)
+        else:
+            messages.append(f"Use the tools as needed, then {ending}.")
+    raise ModelOutputError(f"The model did not finish {request.purpose!r} in {MAX_STEPS} turns.")
+
+
+async def _use(tools: Sequence[Tool], call: ToolCall, sink: Sink | None) -> tuple[ToolResult, bool]:
+    if sink:
+        sink(StreamPart("tool-call", tool_call=call))
+    try:
+        value, ok = await _run(tools, call), True
+    except UsageError as error:
+        value, ok = {"error": str(error)}, False
+    result = ToolResult(call, as_json(value))
+    if sink:
+        sink(StreamPart("tool-result", result.content, call))
+    return result, ok
+
+
+async def _run(tools: Sequence[Tool], call: ToolCall) -> object:
+    found = next((t for t in tools if t.spec.name == call.name), None)
+    if found is None:
+        raise UsageError(f"There is no tool named {call.name!r}.")
+    text = call.arguments if isinstance(call.arguments, str) else as_json(dict(call.arguments))
+    try:
+        arguments = repair(text, found.shape)
+    except ValidationError as error:
+        raise UsageError(causes(error)) from None
+    value = found.run(**dict(arguments))
+    return await value if inspect.isawaitable(value) else value

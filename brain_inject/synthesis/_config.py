@@ -1,0 +1,260 @@
+"""Every setting, with its default. A group can be given as a plain dictionary."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import pydantic
+from jsonschema import Draft202012Validator, SchemaError
+from pydantic import BeforeValidator, Field, PlainSerializer, PositiveInt, StringConstraints
+
+from brain_inject.synthesis._errors import UsageError
+
+
+@dataclass(frozen=True)
+class ModelReference:
+    """What a store keeps of a model object: its `provider:name`, and no key or address."""
+
+    name: str
+
+    @classmethod
+    def to(cls, model: object) -> "ModelReference":
+        """Name a live model."""
+        if isinstance(model, ModelReference):
+            return model
+        return cls(str(getattr(model, "model_id", type(model).__name__)))
+
+
+def _save_model(model: object) -> object:
+    if model is None or isinstance(model, str):
+        return model
+    return {"reference": ModelReference.to(model).name}
+
+
+def _load_model(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return value
+    if set(value) != {"reference"}:
+        raise ValueError("a model is an object or a 'provider:name' string")
+    return ModelReference(value["reference"])
+
+
+Model = Annotated[Any, BeforeValidator(_load_model), PlainSerializer(_save_model)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+# Ids are fit for file names, because `neuron_store` is likely to make one from them.
+NeuronId = Annotated[str, StringConstraints(pattern=r"^[^\W_][\w.-]{0,79}$")]
+
+
+class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
+    """A group of settings that remembers which of them were given."""
+
+    def saved(self) -> dict[str, Any]:
+        """The given settings as JSON data, with models as references."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+S = TypeVar("S", bound=Settings)
+Given = Settings | Mapping[str, Any]
+
+
+def given(settings: Given) -> dict[str, Any]:
+    """The settings that were set, as against left at their default."""
+    if isinstance(settings, Settings):
+        return {name: getattr(settings, name) for name in settings.model_fields_set}
+    return dict(settings)
+
+
+def causes(error: pydantic.ValidationError) -> str:
+    """A validation error on one line, without the values, which may be private."""
+    return "; ".join(
+        f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in error.errors()[:8]
+    )
+
+
+def parse(kind: type[S], values: Given) -> S:
+    """Check settings, and name what is wrong with them."""
+    try:
+        return kind.model_validate(given(values))
+    except pydantic.ValidationError as error:
+        raise UsageError(f"Bad {kind.__name__}: {causes(error)}") from None
+
+
+def overlay(base: S, changes: Given) -> S:
+    """Lay `changes` over `base`, group by group."""
+    merged = given(base)
+    for name, value in given(changes).items():
+        old = getattr(base, name, None)
+        nested = isinstance(old, Settings) and isinstance(value, Settings | Mapping)
+        merged[name] = overlay(getattr(base, name), value) if nested else value
+    return parse(type(base), merged)
+
+
+def leaves(settings: Settings, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted name."""
+    for name, value in settings:
+        if isinstance(value, Settings):
+            yield from leaves(value, f"{path}{name}.")
+        else:
+            yield path + name, value
+
+
+def changed_fields(old: Settings, new: Settings) -> tuple[str, ...]:
+    """The dotted names of the settings that differ."""
+    before = dict(leaves(old))
+    return tuple(name for name, value in leaves(new) if before.get(name) != value)
+
+
+class Slot(Settings, frozen=True):
+    """A stage that can have a model of its own."""
+
+    model: Model = None
+
+
+class Observer(Slot, frozen=True):
+    """The stage that decides what in a batch matters to a neuron."""
+
+    blueprint_model: Model = None
+
+
+class Thresholds(Settings, frozen=True):
+    """What enters a neuron's buffer, and when the buffer is synthesized."""
+
+    max_observations: PositiveInt = 10
+    max_tokens: PositiveInt = 8000
+    min_importance: Share = 0.5
+
+
+class Understand(Observer, frozen=True):
+    """The stage that works observations into understanding."""
+
+    thresholds: Thresholds = Thresholds()
+
+
+class Governance(Settings, frozen=True):
+    """How understanding is kept in bounds: two settings for text, then three for lists."""
+
+    strategy: Literal["continuous", "cumulative", "decay"] = "cumulative"
+    max_tokens: PositiveInt = 16000
+    deduplication: Literal["strict", "none"] = "strict"
+    max_items: PositiveInt = 200
+    pruning: Literal["oldest", "least-confident", "none"] = "oldest"
+
+
+class Learning(Settings, frozen=True):
+    """How neurons learn. A neuron's own settings win over its brain's."""
+
+    model: Model = None
+    blueprint_model: Model = None
+    observer: Observer = Observer()
+    understand: Understand = Understand()
+    query: Slot = Slot()
+    governance: Governance = Governance()
+    skip_observation: bool = False
+    skip_understand: bool = False
+
+
+class NeuronConfig(Learning, frozen=True):
+    """One neuron. A model writes whichever of the last three fields is left out."""
+
+    instructions: Words
+    id: NeuronId | None = None
+    type: Literal["text", "list"] = "text"
+    name: str = ""
+    description: str = ""
+    observe_prompt: str = ""
+    understand_prompt: str = ""
+    item_schema: dict[str, Any] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _check_schema(self) -> Self:
+        if self.item_schema is None:
+            return self
+        if self.type != "list" or self.item_schema.get("type") != "object":
+            raise ValueError("item_schema is for list neurons, and describes an object")
+        try:
+            Draft202012Validator.check_schema(self.item_schema)
+        except SchemaError as error:
+            raise ValueError(f"item_schema is not JSON Schema: {error.message}") from None
+        return self
+
+    def learning(self) -> dict[str, Any]:
+        """The learning settings that this neuron overrides."""
+        return {name: value for name, value in given(self).items() if name in Learning.model_fields}
+
+
+class Ingest(Settings, frozen=True):
+    """How injected items are grouped."""
+
+    batch_size: PositiveInt = 20
+
+
+class CoverageGap(Settings, frozen=True):
+    """When unanswered questions or unwanted batches become a signal."""
+
+    relevance_threshold: Share = 0.3
+    gap_count_threshold: PositiveInt = 5
+    window_size: PositiveInt = 20
+
+
+class Evolution(Slot, frozen=True):
+    """Whether and when the brain restructures itself."""
+
+    enabled: bool = True
+    evaluator_signal_threshold: PositiveInt = 5
+    auto_evaluate: bool = True
+    coverage_gap: CoverageGap = CoverageGap()
+
+
+class InternalNeurons(Settings, frozen=True):
+    """Each internal neuron: on, off, or on with settings of its own."""
+
+    global_understanding: bool | Learning = True
+    global_query_understanding: bool | Learning = True
+    injection_gaps: bool | Learning = True
+    query_gaps: bool | Learning = True
+
+
+class DismissedBatchBuffer(Settings, frozen=True):
+    """How many of the batches that no neuron wanted are kept."""
+
+    max_size: pydantic.NonNegativeInt = 100
+
+
+class Limits(Settings, frozen=True):
+    """Bounds on model calls. The caps count from `create` or `restore`."""
+
+    max_concurrency: PositiveInt = 16
+    max_calls: pydantic.NonNegativeInt | None = None
+    max_tokens: pydantic.NonNegativeInt | None = None
+
+
+class BrainConfig(Settings, frozen=True):
+    """A brain's settings, as `Brain.create`, `restore` and `update` take them."""
+
+    prompt: Words
+    model: Model
+    blueprint_model: Model = None
+    init: Slot = Slot()
+    query: Slot = Slot()
+    ingest: Ingest = Ingest()
+    learning: Learning = Learning()
+    evolution: Evolution = Evolution()
+    internal_neurons: InternalNeurons = InternalNeurons()
+    dismissed_batch_buffer: DismissedBatchBuffer = DismissedBatchBuffer()
+    limits: Limits = Limits()
+
+    @pydantic.field_validator("model")
+    @classmethod
+    def _check_model(cls, model: object) -> object:
+        if not model:
+            raise ValueError("give a model object or a 'provider:name' string")
+        return model
+
+    def inherited(self) -> Learning:
+        """What every neuron starts from."""
+        models = {
+            "model": self.learning.model or self.model,
+            "blueprint_model": self.learning.blueprint_model or self.blueprint_model,
+        }
+        return overlay(self.learning, models)

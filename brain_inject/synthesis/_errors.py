@@ -1,0 +1,32 @@
+"""What can go wrong in a brain. A provider's own errors pass through as they are."""
+
+
+class BrainError(Exception):
+    """The base of this package's errors. The message names the cause."""
+
+
+class UsageError(BrainError, ValueError):
+    """The caller asked for something that cannot be done. Nothing was changed."""
+
+
+class StoreError(BrainError):
+    """The store is empty, taken, damaged, too new, or was changed by someone else."""
+
+
+class ModelOutputError(BrainError):
+    """The model's answer was cut short, or could not be repaired."""
+
+
+class ToolsUnsupportedError(BrainError):
+    """The work needs tool calling, and the model does not do it."""
+
+    def __init__(self, purpose: str) -> None:
+        super().__init__(
+            f"The step {purpose!r} needs a model that can call tools, and this one did not. "
+            "Choose another model for it, or wrap the runtime in EmulatedTools. "
+            "Text neurons and direct questions work without tools."
+        )
+
+
+class SpendingCapError(BrainError):
+    """The next model call would pass `limits.max_calls` or `limits.max_tokens`."""

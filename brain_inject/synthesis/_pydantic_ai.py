@@ -1,0 +1,120 @@
+"""The default runtime. pydantic-ai takes a second to import, so that waits for the first call."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from brain_inject.synthesis._config import ModelReference
+from brain_inject.synthesis._errors import ToolsUnsupportedError, UsageError
+from brain_inject.synthesis._runtime import Message, Request, Response, ToolCall, ToolResult
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelMessage, ModelResponse
+    from pydantic_ai.models import Model, ModelRequestParameters
+
+
+class PydanticAIRuntime:
+    """Runs pydantic-ai models, given as objects or as `provider:name`.
+
+    `providers` maps a provider's name to a pydantic-ai provider with its key and address. It
+    serves strings, and brings back the model objects of a restored brain.
+    """
+
+    def __init__(self, providers: Mapping[str, Any] | None = None) -> None:
+        self._providers = dict(providers or {})
+        self._models: dict[str, Model] = {}
+
+    async def call(self, request: Request) -> Response:
+        """Make one request, streamed if someone is listening."""
+        from pydantic_ai.messages import TextPart
+
+        model = self._resolve(request.model)
+        if request.tools and not model.profile.get("supports_tools", True):
+            raise ToolsUnsupportedError(request.purpose)
+        reply = await _send(model, request)
+        return Response(
+            text="".join(part.content for part in reply.parts if isinstance(part, TextPart)),
+            tool_calls=tuple(
+                ToolCall(call.tool_name, call.args or {}, call.tool_call_id)
+                for call in reply.tool_calls
+            ),
+            input_tokens=reply.usage.input_tokens,
+            output_tokens=reply.usage.output_tokens,
+            truncated=reply.finish_reason == "length" or reply.state != "complete",
+            raw=reply,
+        )
+
+    def _resolve(self, model: Any) -> "Model":
+        from pydantic_ai.models import infer_model
+        from pydantic_ai.providers import infer_provider
+
+        if isinstance(model, ModelReference):
+            # Guessing from the name could send a local model's data to a public provider.
+            if model.name.partition(":")[0] not in self._providers:
+                raise UsageError(
+                    f"The model {model.name} was given as an object, and only its name was saved. "
+                    "Pass it to restore() again, or register its provider with "
+                    "llm=PydanticAIRuntime(providers={...})."
+                )
+            model = model.name
+        if not isinstance(model, str):
+            return infer_model(model)
+        if model not in self._models:
+            self._models[model] = infer_model(
+                model, lambda name: self._providers.get(name) or infer_provider(name)
+            )
+        return self._models[model]
+
+
+async def _send(model: "Model", request: Request) -> "ModelResponse":
+    from pydantic_ai import direct
+    from pydantic_ai import messages as m
+
+    history = [_translate(message) for message in request.messages]
+    history[0] = m.ModelRequest([m.SystemPromptPart(request.system), *history[0].parts])  # type: ignore[list-item]
+    parameters = _parameters(model, request)
+    if request.on_text is None:
+        return await direct.model_request(model, history, model_request_parameters=parameters)
+    async with direct.model_request_stream(
+        model, history, model_request_parameters=parameters
+    ) as stream:
+        async for event in stream:
+            match event:
+                case (
+                    m.PartStartEvent(part=m.TextPart(content=text))
+                    | m.PartDeltaEvent(delta=m.TextPartDelta(content_delta=text))
+                ):
+                    request.on_text(text)
+        return stream.get()
+
+
+def _translate(message: Message) -> "ModelMessage":
+    from pydantic_ai import messages as m
+
+    if isinstance(message, str):
+        return m.ModelRequest([m.UserPromptPart(message)])
+    if isinstance(message, ToolResult):
+        call = message.call
+        return m.ModelRequest([m.ToolReturnPart(call.name, message.content, call.id)])
+    # The provider's own message carries the signatures that thinking models want back.
+    return message.raw or m.ModelResponse([m.TextPart(message.text)])
+
+
+def _parameters(model: "Model", request: Request) -> "ModelRequestParameters":
+    from pydantic_ai.models import ModelRequestParameters
+    from pydantic_ai.output import OutputObjectDefinition
+    from pydantic_ai.tools import ToolDefinition
+
+    if request.schema is not None:
+        native = model.profile.get("supports_json_schema_output", False)
+        return ModelRequestParameters(
+            output_mode="native" if native else "prompted",
+            output_object=OutputObjectDefinition(request.schema, name=request.purpose),
+        )
+    return ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=t.name, description=t.description, parameters_json_schema=t.parameters
+            )
+            for t in request.tools
+        ]
+    )

@@ -1,0 +1,96 @@
+"""The contract between a brain and whatever runs its models."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Model calls and their tokens."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        """Input and output together."""
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool on offer. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """The model's use of a tool. `arguments` may be JSON text, which the brain repairs."""
+
+    name: str
+    arguments: Mapping[str, Any] | str
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """What a tool gave back, as JSON text."""
+
+    call: ToolCall
+    content: str
+
+
+@dataclass(frozen=True)
+class Response:
+    """The model's turn. `raw` is the runtime's own, and returns to it in later requests."""
+
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    truncated: bool = False
+    raw: Any = field(default=None, repr=False)
+
+
+Message = str | Response | ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call. A string among the messages is a user's turn.
+
+    `purpose` names the prompt and `slot` the place in the model cascade. With `schema`, the
+    answer's text should be JSON that fits it. A runtime that can stream passes each piece of
+    text to `on_text`, when that is set.
+    """
+
+    model: Any
+    slot: str
+    purpose: str
+    system: str
+    messages: tuple[Message, ...]
+    schema: dict[str, Any] | None = None
+    tools: tuple[ToolSpec, ...] = ()
+    on_text: Callable[[str], None] | None = None
+
+
+class Runtime(Protocol):
+    """Runs models for a brain."""
+
+    async def call(self, request: Request) -> Response:
+        """Return whatever the model said, fitting or not, and raise only for system errors.
+
+        A runtime without tool calling raises `ToolsUnsupportedError` when tools are offered.
+        """

@@ -1,0 +1,105 @@
+"""Understanding as prose. The model edits passages, so each keeps its own sources."""
+
+from collections.abc import Sequence
+
+from brain_inject.synthesis._config import Learning, NeuronConfig
+from brain_inject.synthesis._draft import Draft, shown
+from brain_inject.synthesis._events import new_id
+from brain_inject.synthesis._llm import LLM, compose
+from brain_inject.synthesis._outputs import Edit, Edits
+from brain_inject.synthesis._prompts import tokens
+from brain_inject.synthesis._records import Item, unique
+
+SEED_TOKENS = 500
+DECAY_FROM = 0.8  # of max_tokens: where decay starts to compress
+DECAY_KEEPS = 0.4  # of max_tokens: the newest passages, which stay as they are
+COMPRESSED = "compressed"
+SLOT = "learning.understand"
+
+
+async def revise_text(llm: LLM, config: NeuronConfig, settings: Learning, draft: Draft) -> None:
+    """Work the draft's observations or directive into its passages, then govern them."""
+    request = compose(
+        "understand_text",
+        SLOT,
+        settings.understand.model or settings.model,
+        f"{config.instructions}\n\n{config.understand_prompt}",
+        passages=[shown(item) for item in draft.items.values()],
+        **draft.task(),
+    )
+    answer = await llm.structured(request, Edits)
+    for edit in answer.edits:
+        _apply(edit, draft)
+    draft.reasoning, draft.significance = answer.reasoning, answer.significance
+    draft.summary = answer.summary or draft.summary
+    await _govern(llm, config, settings, draft)
+
+
+def _apply(edit: Edit, draft: Draft) -> None:
+    text = edit.text.strip()
+    passage = None if edit.relation == "new" else draft.items.get(edit.passage_id)
+    if edit.relation == "retracts":
+        draft.items.pop(edit.passage_id, None)
+    elif passage is None:
+        if text:
+            draft.add({"text": text}, edit.observations)
+    elif edit.relation == "confirms" or not text:
+        draft.touch(passage, passage.data, edit.observations)
+    else:
+        signal = "contradicted" if edit.relation == "contradicts" else ""
+        draft.touch(passage, {"text": text}, edit.observations, signal)
+
+
+def _size(passages: Sequence[Item]) -> int:
+    return sum(tokens(passage.data["text"]) for passage in passages)
+
+
+async def _govern(llm: LLM, config: NeuronConfig, settings: Learning, draft: Draft) -> None:
+    strategy, limit = settings.governance.strategy, settings.governance.max_tokens
+    decay = strategy == "decay"
+    old = sorted(draft.items.values(), key=lambda p: (COMPRESSED not in p.signals, p.last_updated))
+    if strategy == "continuous" or _size(old) <= (limit * DECAY_FROM if decay else limit):
+        return
+    room = limit * DECAY_KEEPS if decay else 0
+    while (room := room - _size(old[-1:])) >= 0:
+        old.pop()
+    request = compose(
+        "compress",
+        SLOT,
+        settings.understand.model or settings.model,
+        config.instructions,
+        passages=[shown(passage) for passage in old],
+        target_tokens=max(1, limit // 5 if decay else min(SEED_TOKENS, limit // 2)),
+    )
+    seed = Item(
+        id=new_id(),
+        data={"text": await llm.text(request)},
+        sources=unique(source for passage in old for source in passage.sources),
+        first_seen=min(passage.first_seen for passage in old),
+        last_updated=max(passage.last_updated for passage in old),
+        signals=(COMPRESSED,),
+    )
+    for passage in old:
+        del draft.items[passage.id]
+    draft.items[seed.id] = seed
+
+
+def render_text(passages: Sequence[Item], settings: Learning) -> str:
+    """The passages as one text. Under decay it has a section for each age."""
+    if settings.governance.strategy != "decay":
+        return "\n\n".join(passage.data["text"] for passage in passages)
+    latest = max((passage.last_updated for passage in passages), default=None)
+    current, recent, history = [], [], []
+    for passage in passages:
+        if COMPRESSED in passage.signals:
+            history.append(passage.data["text"])
+        elif passage.last_updated == latest:
+            current.append(passage.data["text"])
+        else:
+            recent.append(passage.data["text"])
+    sections = {
+        "Current State": current,
+        "Recent Developments": recent,
+        "Historical Context": history,
+    }
+    return "\n\n".join("\n\n".join([f"## {name}", *t]) for name, t in sections.items() if t)
