@@ -48,6 +48,8 @@ class Agent:
     root: str
     """The resolved path of the project that holds `.brain`."""
     collections: tuple[Folder, ...] = ()
+    letta: tuple[str, ...] = ()
+    """The ids of the Letta agents that read this bank, wherever they work."""
 
     @cached_property
     def brain(self) -> Path:
@@ -85,12 +87,12 @@ class Registry:
     """The banks that this user has made live. A `.brain` that is not listed does nothing."""
 
     def __init__(self, home: Home) -> None:
-        self._file = home.data / "agents.json"
+        self.file = home.data / "agents.json"
 
     def agents(self) -> dict[str, Agent]:
         """Give every registered agent by its root."""
         try:
-            return dict(_decode(self._file.read_bytes(), self._file))
+            return dict(_decode(self.file.read_bytes(), self.file))
         except FileNotFoundError:
             return {}
 
@@ -103,6 +105,19 @@ class Registry:
                     return agent
                 break
         raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
+
+    def bound_to(self, letta_agent: str) -> Agent | None:
+        """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
+        agent = next((each for each in self.agents().values() if letta_agent in each.letta), None)
+        return agent if agent and _id_in(Path(agent.root)) == agent.id else None
+
+    def bind(self, letta_agent: str, agent: Agent | None) -> None:
+        """Make a Letta agent read this bank and no other, or none at all."""
+        with self.editing() as agents:
+            for root, each in agents.items():
+                mine = {letta_agent} if agent and each.id == agent.id else set()
+                bound = set(each.letta) - {letta_agent} | mine
+                agents[root] = replace(each, letta=tuple(sorted(bound)))
 
     def register(self, folder: Path, name: str | None = None) -> Agent:
         """Make a folder's bank and list it. A moved bank keeps its agent; a copy gets a new one."""
@@ -131,12 +146,12 @@ class Registry:
         """Lend the agents, by root, and save what is done to them."""
         from filelock import FileLock  # a search does not pay for this import
 
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._file.with_suffix(".lock")):
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.file.with_suffix(".lock")):
             agents = self.agents()
             yield agents
             listing = msgspec.json.encode(_Listing(_FORMAT, tuple(agents.values())))
-            replace_file(self._file, msgspec.json.format(listing))
+            replace_file(self.file, msgspec.json.format(listing))
 
 
 @lru_cache(1)

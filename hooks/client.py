@@ -53,11 +53,13 @@ def main() -> None:
             return
         if not valid:
             raise ValueError("BRAIN_INJECT_DEADLINE must be a number of seconds")
+        # Another harness has these only from a Claude Code further out, which they describe.
+        claude = env if sys.argv[1].startswith("claude-code") else {}
         request = (
             f"POST /hooks/{sys.argv[1]} HTTP/1.0\r\ncontent-length: {len(payload)}\r\n"
             f"build: {posix.stat(__file__).st_ctime_ns}\r\ndeadline: {deadline}\r\n"
-            f"project: {env.get(b'CLAUDE_PROJECT_DIR', b'').hex()}\r\n"
-            f"pid: {env.get(b'CLAUDE_PID', b'').hex()}\r\n\r\n"
+            f"project: {claude.get(b'CLAUDE_PROJECT_DIR', b'').hex()}\r\n"
+            f"pid: {claude.get(b'CLAUDE_PID', b'').hex()}\r\n\r\n"
         ).encode() + payload
         outcome: tuple[bytes, bytes] | Exception = ask(request)
     except Exception as error:  # noqa: BLE001 - the outer edge; `rescue` logs it

@@ -12,6 +12,7 @@ from brain_inject.cli import (
     _demo,
     _fragments,
     _index,
+    _install,
     _mcp,
     _remember,
     _search,
@@ -22,9 +23,9 @@ from brain_inject.cli import (
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Start here": [_setup.init, _demo.demo, _remember.remember, _search.search],
+    "Start here": [_setup.init, _install.install, _demo.demo, _remember.remember, _search.search],
     "Word Walker": [_fragments.show, _fragments.walk, _fragments.forget, _mcp.mcp],
-    "Look after it": [_index.status, _index.index, _setup.uninstall],
+    "Look after it": [_index.status, _index.index, _install.uninstall],
 }
 for _group, _commands in _GROUPS.items():
     for _command in _commands:

@@ -1,8 +1,7 @@
-"""`init` and `uninstall`."""
+"""`init`."""
 
 import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +11,8 @@ from brain_inject._agent import Agent, Registry
 from brain_inject._home import Home
 from brain_inject._settings import bank_settings, user_settings
 from brain_inject.cli._index import bring_up_to_date
-from brain_inject.cli._terminal import counted, say, this_agent, warn
+from brain_inject.cli._terminal import counted, say, warn
 from brain_inject.daemon._client import Client
-from brain_inject.errors import NoBankError
 
 _NEXT = """
 Next:
@@ -54,19 +52,6 @@ def init(
     say(f"  Hooks   {installed}")
     say(f"  MCP     {server}")
     say(_NEXT)
-
-
-def uninstall() -> None:
-    """Take our hooks out of this project. The fragments stay."""
-    from brain_inject.harnesses import HARNESSES
-
-    agent = Agent("", "", str(Path.cwd()))  # a moved project has hooks, but is not registered
-    with suppress(NoBankError):
-        agent = this_agent()
-    if HARNESSES["claude-code"].uninstall(agent):
-        say(f"Removed the hooks. Your fragments stay in {agent.fragments}.")
-    else:
-        say("There were no hooks of ours here.")
 
 
 def _offer_mcp(agent: Agent, home: Home, *, wanted: bool | None, ask: bool) -> str:

@@ -44,13 +44,21 @@ def answer(service: Service, call: HookCall) -> bytes:
     if event is None or service.sessions.is_echo(call.payload, by_plugin=call.by_plugin):
         return b""
     try:
-        turn = _Turn(service, call, event, service.bank(event.project))
+        turn = _Turn(service, call, event, _bank_of(service, event))
     except NoBankError:
         return b""
     try:
         return turn.take()
     finally:
         service.model.want()  # only now, or importing it would slow a cold first prompt
+
+
+def _bank_of(service: Service, event: Event) -> OpenBank:
+    if event.project:
+        return service.bank(event.project)
+    if agent := service.registry.bound_to(event.letta_agent):
+        return service.bank(Path(agent.root))
+    raise NoBankError(f"{event.letta_agent} is bound to no bank")
 
 
 class _Turn:
@@ -65,7 +73,7 @@ class _Turn:
         if self._event.moment == "end":
             sessions.note_ended(self._key)
             return b""
-        sessions.note_open(self._key, self._call.harness_pid)
+        sessions.note_open(self._key, self._event.pid or self._call.harness_pid)
         settings = bank_settings(self._service.home, self._bank.agent)
         settings = msgspec.structs.replace(
             settings, every=settings.every or self._call.harness.every

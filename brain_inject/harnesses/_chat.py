@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from brain_inject._chat import Message
-from brain_inject.harnesses._claude_records import remembered_in, spoken
+from brain_inject.harnesses._records import remembered_in, spoken
 from brain_inject.recall import Conversation, Exchange, Held
 from brain_inject.recall._block import blocks_among
 

@@ -1,6 +1,5 @@
 """Claude Code."""
 
-import json
 import shlex
 import shutil
 import sys
@@ -11,10 +10,10 @@ from typing import Any
 from brain_inject._agent import Agent
 from brain_inject._files import replace_file
 from brain_inject._home import Home, bundled
-from brain_inject.harnesses._claude_records import NOTIFICATION, spoken
 from brain_inject.harnesses._claude_transcript import read_history
 from brain_inject.harnesses._harness import Event, History, Moment
-from brain_inject.harnesses._hook_settings import hook_command, set_hooks
+from brain_inject.harnesses._hook_settings import added_context, hook_command, set_hooks
+from brain_inject.harnesses._records import NOTIFICATION, lookback_for, spoken
 
 _MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
@@ -25,13 +24,13 @@ _MOMENTS: dict[str, Moment] = {
 _SETTINGS = ".claude/settings.local.json"
 _SKILL = "skills/brain-inject/SKILL.md"
 _BACKSTOP_S = 10
-_UNHURRIED_LOOKBACK_BYTES = 8 * 1024 * 1024
 
 
 class ClaudeCode:
     """Hooks in the project's local settings, and a transcript in JSON Lines."""
 
     every = 1
+    next_step = "Work in Claude Code as usual."
 
     def event(self, payload: dict[str, Any], project: Path | None) -> Event | None:
         """Read a payload. Its `cwd` follows the agent's `cd`, so it is only a last resort."""
@@ -51,14 +50,12 @@ class ClaudeCode:
 
     def history(self, event: Event, replies: int) -> History:
         """Read the transcript's end; further back when nobody is waiting."""
-        at_least = 0 if event.moment == "prompt" else _UNHURRIED_LOOKBACK_BYTES
+        at_least = lookback_for(event)
         return read_history(event.transcript, replies, at_least) if event.transcript else History()
 
     def output(self, event: Event, block: str, notice: str) -> bytes:
         """Write the JSON that adds context."""
-        name = next(name for name, moment in _MOMENTS.items() if moment == event.moment)
-        output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": block}}
-        return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
+        return added_context(_MOMENTS, event.moment, block, notice)
 
     def install(self, agent: Agent, home: Home) -> Path:
         """Add the hooks and the skill."""

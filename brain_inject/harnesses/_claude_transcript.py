@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from brain_inject.harnesses._claude_records import Record, parse_record
+from brain_inject.harnesses._claude_records import parse_record
 from brain_inject.harnesses._harness import History
+from brain_inject.harnesses._records import Record, exchanges_in, held_by, spent_on
 from brain_inject.harnesses._tail import Tail
-from brain_inject.recall import Exchange, Held
 
 
 def read_history(file: Path, replies: int, at_least: int = 0) -> History:
@@ -15,17 +15,17 @@ def read_history(file: Path, replies: int, at_least: int = 0) -> History:
 
     def enough(records: Sequence[Record]) -> bool:
         sure = _since_last_gap(_branch(records))
-        return len(_exchanges(sure)) > replies  # the oldest may have lost its start
+        return len(exchanges_in(sure)) > replies  # the oldest may have lost its start
 
     records = _tail(file).read(enough, at_least)
     branch = _branch(records)
     compaction = next((record for record in reversed(branch) if record.kind == "compaction"), None)
-    held = _held(_in_context(branch, compaction))
+    held = held_by(_in_context(branch, compaction))
     since = records[records.index(compaction) :] if compaction else records
     return History(
-        exchanges=tuple(_exchanges(branch)),
+        exchanges=tuple(exchanges_in(branch)),
         held=held,
-        abandoned=frozenset(mark for mark, cost in _held(since).items() if cost) - held.keys(),
+        abandoned=spent_on(since) - held.keys(),
         compaction=compaction.id if compaction else None,
     )
 
@@ -62,25 +62,9 @@ def _starts_anew(prompt: Record, earlier: Sequence[Record]) -> bool:
     return prompt.parent is None and any(record.parent for record in earlier)
 
 
-def _exchanges(branch: Sequence[Record]) -> list[Exchange]:
-    turns: list[tuple[str, list[str]]] = [("", [])]
-    for record in branch:
-        if record.kind in ("prompt", "cause"):
-            turns.append((record.text, []))
-        elif record.kind == "reply" and record.text:
-            turns[-1][1].append(record.text)
-    *finished, (prompt, texts) = turns
-    exchanges = [Exchange(prompt, "\n\n".join(texts)) for prompt, texts in finished if texts]
-    return [*exchanges, Exchange(prompt, "\n\n".join(texts))] if prompt or texts else exchanges
-
-
 def _in_context(branch: list[Record], compaction: Record | None) -> Iterator[Record]:
     reached = compaction is None
     for record in branch:
         reached = reached or record is compaction
         if reached or (compaction and record.id in compaction.preserved):
             yield record
-
-
-def _held(records: Iterator[Record] | Sequence[Record]) -> Held:
-    return {mark: cost for record in records for mark, cost in record.held.items()}

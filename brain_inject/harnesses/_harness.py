@@ -12,20 +12,6 @@ Moment = Literal["start", "prompt", "stop", "end"]
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
-    """One call of the hook."""
-
-    moment: Moment
-    session: str
-    project: Path
-    text: str = ""
-    """The prompt, or at a stop the end of the reply."""
-    transcript: Path | None = None
-    emptied: bool = False
-    """Whether the model's context has just been compacted or cleared."""
-
-
-@dataclass(frozen=True, slots=True)
 class History:
     """The end of a transcript."""
 
@@ -37,11 +23,33 @@ class History:
     """Names the latest compaction, if it lies in the part that was read."""
 
 
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One call of the hook."""
+
+    moment: Moment
+    session: str
+    project: Path | None
+    """The folder that picks the bank. Without one, `letta_agent` does."""
+    text: str = ""
+    """The prompt, or at a stop the end of the reply."""
+    transcript: Path | None = None
+    emptied: bool = False
+    """Whether the model's context has just been compacted or cleared."""
+    letta_agent: str = ""
+    history: History = History()
+    """What a harness that keeps no transcript has sent along."""
+    pid: int | None = None
+    """The harness's process, if the payload names it."""
+
+
 class Harness(Protocol):
     """A program that runs an agent and calls our hook."""
 
     every: int
     """Its cadence, when the settings name none."""
+    next_step: str
+    """What is left for the person to do after `install`."""
 
     def event(self, payload: dict[str, Any], project: Path | None) -> Event | None:
         """Read a payload. Give None for one that is no concern of ours."""

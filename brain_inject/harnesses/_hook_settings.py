@@ -26,11 +26,22 @@ class _Shape(msgspec.Struct):
     hooks: dict[str, list[_Group]] = msgspec.field(default_factory=dict)
 
 
+def hook_words(harness: str, moment: Moment, home: Home) -> list[str]:
+    """Give the hook's program and its arguments."""
+    client = [sys.executable, "-I", "-S", bundled("hooks/client.py")]
+    return list(map(str, [*client, harness, moment, home.socket, *filter(None, [home.override])]))
+
+
 def hook_command(harness: str, moment: Moment, home: Home) -> str:
     """Write the shell command. It cannot fail, since exit status 2 would block the prompt."""
-    client = [sys.executable, "-I", "-S", bundled("hooks/client.py")]
-    words = [*client, harness, moment, home.socket, *filter(None, [home.override])]
-    return f"{shlex.join(map(str, words))} 2>/dev/null || true"
+    return f"{shlex.join(hook_words(harness, moment, home))} 2>/dev/null || true"
+
+
+def added_context(moments: Mapping[str, Moment], moment: Moment, block: str, notice: str) -> bytes:
+    """Write the JSON with which a command hook adds context."""
+    name = next(name for name, each in moments.items() if each == moment)
+    output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": block}}
+    return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
 
 
 def installed_hooks(file: Path) -> dict[str, str]:

@@ -11,7 +11,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 def install_copy(user):
     """Make the user run a copy of the checkout, which borrows our libraries; give its folder."""
     source, environment = user.folder / "source", user.folder / "venv"
-    for part in ("brain_inject", "fragments_indexer", "hooks", "skills"):
+    for part in ("brain_inject", "fragments_indexer", "hooks", "mods", "skills"):
         shutil.copytree(CHECKOUT / part, source / part)
     venv.create(environment, symlinks=True)
     (packages,) = environment.glob("lib/python*/site-packages")

@@ -1,0 +1,119 @@
+"""A loopback stand-in for the models of Codex, Gemini CLI and Letta Code.
+
+It speaks as much of the Responses, Gemini and Chat Completions APIs as those three need.
+"""
+
+import json
+import threading
+import uuid
+from collections import deque
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.rigs.messages_api import ToolCall
+
+
+class ModelApis:
+    """Serves inside a `with` block.
+
+    A request that offers tools is recorded, and takes the next scripted reply: a text, or a text
+    and a `ToolCall`. Any other is a side call, such as for a summary, and gets `otherwise`.
+    """
+
+    def __init__(self):
+        self.conversations = []
+        """For each recorded request, its messages as pairs of role and text."""
+        self.otherwise = "Done."
+        self.tokens_used = 10
+        """What each reply says of the context's size. A large number brings on a compaction."""
+        self.script = deque()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.api = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, body):
+        reply = self.otherwise
+        messages = body.get("input") or body.get("contents") or body["messages"]
+        if body.get("tools") or any(message.get("tools") for message in messages):
+            self.conversations.append([(m.get("role"), _text_of(m)) for m in messages])
+            reply = self.script.popleft() if self.script else reply
+        return (reply, None) if isinstance(reply, str) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(json.dumps({"object": "list", "data": [{"id": "stand-in"}], "models": []}))
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        api, route = self.server.api, self.path.partition("?")[0]
+        if route.endswith(":countTokens"):
+            return self._send(json.dumps({"totalTokens": 10}))
+        speak = next((how for end, how in _ROUTES.items() if route.endswith(end)), None)
+        if speak is None:
+            return self.send_error(404)
+        events = list(speak(*api.answer(body), api.tokens_used))
+        if route.endswith(":generateContent"):
+            return self._send(json.dumps(events[0]))
+        return self._send(
+            "".join(f"data: {json.dumps(e)}\n\n" for e in events), "text/event-stream"
+        )
+
+    def log_message(self, *arguments):
+        pass
+
+    def _send(self, text, kind="application/json"):
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def _responses(text, call: ToolCall | None, tokens):
+    name = uuid.uuid4().hex
+    content = [{"type": "output_text", "text": text}]
+    items = [{"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}]
+    if call:
+        function = {"name": call.name, "arguments": json.dumps(call.input)}
+        items.append({"type": "function_call", "call_id": f"call_{name}", **function})
+    yield {"type": "response.created", "response": {"id": name}}
+    yield from ({"type": "response.output_item.done", "item": item} for item in items)
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
+    yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
+
+
+def _gemini(text, call: ToolCall | None, tokens):
+    calls = [{"functionCall": {"name": call.name, "args": call.input}}] if call else []
+    content = {"role": "model", "parts": [{"text": text}, *calls]}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}
+    yield {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+
+
+def _chat(text, call: ToolCall | None, tokens):
+    name, delta = uuid.uuid4().hex, {"role": "assistant", "content": text}
+    if call:
+        function = {"name": call.name, "arguments": json.dumps(call.input)}
+        delta["tool_calls"] = [{"index": 0, "id": name, "type": "function", "function": function}]
+    yield {"id": name, "choices": [{"index": 0, "delta": delta}]}
+    ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+    yield {"id": name, "choices": [ending], "usage": usage}
+
+
+_ROUTES = {"/responses": _responses, "enerateContent": _gemini, "/chat/completions": _chat}
+
+
+def _text_of(content):
+    if isinstance(content, list):
+        return "\n".join(map(_text_of, content))
+    if isinstance(content, dict):
+        return _text_of(content.get("text") or content.get("content") or content.get("parts") or "")
+    return content
