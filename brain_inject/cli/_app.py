@@ -1,40 +1,68 @@
 """The commands, in the order and groups of `--help`."""
 
-from collections.abc import Callable
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from brain_inject import __version__
-from brain_inject.cli import (
-    _collection,
-    _daemon,
-    _demo,
-    _fragments,
-    _index,
-    _install,
-    _mcp,
-    _remember,
-    _search,
-    _setup,
-    _store_sharing,
-)
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-_GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Start here": [_setup.init, _install.install, _demo.demo, _remember.remember, _search.search],
-    "Word Walker": [_fragments.show, _fragments.walk, _fragments.forget, _mcp.mcp],
-    "Look after it": [_index.status, _index.index, _install.uninstall],
+# Each names a function, or a `Typer` of subcommands, in this package.
+_GROUPS = {
+    "Start here": {
+        "init": "_setup.init",
+        "demo": "_demo.demo",
+        "remember": "_remember.remember",
+        "search": "_search.search",
+        "status": "_index.status",
+    },
+    "Word Walker": {
+        "list": "_fragments.list_fragments",
+        "show": "_fragments.show",
+        "walk": "_fragments.walk",
+        "forget": "_fragments.forget",
+        "collection": "_collection.app",
+    },
+    "Harnesses": {
+        "install": "_install.install",
+        "uninstall": "_install.uninstall",
+        "mcp": "_mcp.mcp",
+    },
+    "Structured memory": {
+        "store": "_store_sharing.app",
+        "serve": "_store_sharing.serve",
+    },
+    "Look after it": {
+        "index": "_index.index",
+        "daemon": "_daemon.app",
+    },
 }
-for _group, _commands in _GROUPS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_group)(_command)
-app.command("list", rich_help_panel="Word Walker")(_fragments.list_fragments)
-app.add_typer(_collection.app, name="collection", rich_help_panel="Word Walker")
-app.add_typer(_store_sharing.app, name="store", rich_help_panel="Structured memory")
-app.command(rich_help_panel="Structured memory")(_store_sharing.serve)
-app.add_typer(_daemon.app, name="daemon", rich_help_panel="Look after it")
+_PLACES = {name: (group, place) for group in _GROUPS for name, place in _GROUPS[group].items()}
+
+
+def make_app(wanted: str = "") -> typer.Typer:
+    """Load only the wanted command, or all of them if it is none of ours."""
+    app = typer.Typer(
+        cls=_InOrder, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    app.callback()(_options)
+    for name in [wanted] if wanted in _PLACES else _PLACES:
+        group, place = _PLACES[name]
+        module, _, attribute = place.rpartition(".")
+        command = getattr(import_module(f"{__package__}.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=group)
+        else:
+            app.command(name, rich_help_panel=group)(command)
+    return app
+
+
+class _InOrder(TyperGroup):
+    """Typer would list the commands that have subcommands last."""
+
+    def list_commands(self, _context: Any) -> list[str]:
+        return [name for name in _PLACES if name in self.commands]
 
 
 def _show_version(*, wanted: bool) -> None:
@@ -43,7 +71,6 @@ def _show_version(*, wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     *,
     version: Annotated[

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
+from brain_inject import _filters
 from brain_inject._agent import ALL
 from brain_inject._browsing import Listed, Selection, Shown, Trail, Walk
-from brain_inject.cli import _search
 from brain_inject.cli._terminal import JsonFlag, say, say_json, this_agent, this_bank, warn
 from brain_inject.errors import DaemonError, UsageError
 
@@ -21,16 +21,16 @@ _USUAL = Walk("")
 
 def list_fragments(
     *,
-    tiers: _search.Tiers = None,
-    collections: _search.Collections = None,
-    buckets: _search.Buckets = None,
-    tags: _search.Tags = None,
-    since: _search.Since = None,
-    until: _search.Until = None,
+    tiers: _filters.Tiers = None,
+    collections: _filters.Collections = None,
+    buckets: _filters.Buckets = None,
+    tags: _filters.Tags = None,
+    since: _filters.Since = None,
+    until: _filters.Until = None,
     forgotten: Annotated[
         bool, typer.Option("--forgotten", help="List what `forget --undo` can put back.")
     ] = False,
-    files: _search.FilesFlag = False,
+    files: _filters.FilesFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List fragments.
@@ -45,7 +45,7 @@ def list_fragments(
         _list_forgotten(as_json=as_json)
         return
     selection = Selection(
-        _search.tiers_meant(tiers, collections),
+        _filters.tiers_meant(tiers, collections),
         *(tuple(collections or ()), tuple(buckets or ()), tuple(tags or ()), since, until),
     )
     listed = this_bank().call("browsing.list", selection, list[Listed])
@@ -54,7 +54,7 @@ def list_fragments(
     elif not listed:
         warn("There are no such fragments.")
     elif files:
-        _search.say_files([(each.collection, each.path) for each in listed])
+        say("\n".join(_filters.files_of(listed, this_agent())))
     else:
         width = min(max(len(each.address) for each in listed), _WIDEST_COLUMN)
         for each in listed:
@@ -98,7 +98,7 @@ def walk(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Go along links and nearest neighbours, and draw the path as a tree.
+    """Go along links and nearest neighbours, and draw the tree.
 
     brain-inject walk "how orders are paid" --depth 3
     """

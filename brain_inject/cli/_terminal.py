@@ -1,22 +1,18 @@
 """What the commands share: the project they run in, and how they speak."""
 
 import io
-import json
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 from brain_inject._agent import Agent, Registry
 from brain_inject._home import Home
+from brain_inject._printing import harmless, json_text
 from brain_inject.daemon._client import Client
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def this_agent() -> Agent:
@@ -36,11 +32,6 @@ def speak_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def harmless(text: str) -> str:
-    """Keep a note's text from steering the terminal."""
-    return _CONTROL.sub("\ufffd", text)
-
-
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
     """Print a result. Style shows only on a terminal."""
     typer.secho(harmless(text), bold=bold, dim=dim)
@@ -53,7 +44,7 @@ def warn(text: str) -> None:
 
 def say_json(value: object) -> None:
     """Print a result for programs."""
-    typer.echo(json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False))
+    typer.echo(json_text(value))
 
 
 def counted(number: int, noun: str) -> str:

@@ -53,8 +53,11 @@ def make_app(service: Service) -> Starlette:
         def run(body: bytes) -> bytes:
             operate = operation_named(request.path_params["name"])
             *_, last = signature(operate).parameters.values()
-            argument = msgspec.convert(json.loads(body), last.annotation)
+            raw = last.annotation is bytes  # for a caller that cannot afford to import json
+            argument = body if raw else msgspec.convert(json.loads(body), last.annotation)
             result = operate(service, Path(_header(request, "project")), argument)
+            if isinstance(result, bytes):
+                return result
             return json.dumps(msgspec.to_builtins(result)).encode()
 
         return await _respond(service, request, run)

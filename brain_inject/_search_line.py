@@ -1,0 +1,106 @@
+"""The command line of `search`, and what it prints. The daemon reads it too: see cli/_shortcut."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Annotated, Literal
+
+import typer
+
+from brain_inject import _filters
+from brain_inject._agent import Agent
+from brain_inject._messages import Hit, Query
+from brain_inject._printing import harmless, json_text
+from brain_inject.errors import UsageError
+
+_SNIPPET_CHARS = 280
+_WIDTH = 96
+_INDENT = " " * 6
+_MOST_HITS = 1000
+_STYLE = re.compile(r"\x1b\[\d+m")
+
+
+@dataclass(frozen=True, slots=True)
+class SearchLine:
+    """What to search for, and how to print it."""
+
+    query: Query
+    form: Literal["text", "files", "json"]
+    explain: bool
+
+    def printed(self, hits: Sequence[Hit], agent: Agent, *, styled: bool) -> tuple[str, str]:
+        """Give what goes to stdout, and what goes to stderr."""
+        if self.form == "json":
+            return json_text([{"address": hit.address} | asdict(hit) for hit in hits]) + "\n", ""
+        if not hits:
+            return "", "Nothing matches.\n"
+        if self.form == "files":
+            return "".join(f"{harmless(file)}\n" for file in _filters.files_of(hits, agent)), ""
+        text = "".join(f"{line}\n" for hit in hits for line in self._lines(hit))
+        return text if styled else _STYLE.sub("", text), ""
+
+    def _lines(self, hit: Hit) -> Iterator[str]:
+        yield typer.style(harmless(f"{hit.score:.2f}  {hit.title}"), bold=True)
+        yield typer.style(harmless(_INDENT + hit.address), dim=True)
+        if self.explain:
+            parts = ", ".join(f"{name} {value:+.2f}" for name, value in hit.explanation.items())
+            cosine = "no vectors" if hit.similarity is None else f"similarity {hit.similarity:.2f}"
+            yield typer.style(f"{_INDENT}{parts} ({cosine})", dim=True)
+        uncut = self.query.full or self.query.passages
+        yield harmless(textwrap.indent(hit.text, _INDENT) if uncut else _snippet(hit.text))
+        yield ""
+
+
+def read_line(
+    query: Annotated[list[str], typer.Argument(help="A question, some words or an error message.")],
+    *,
+    limit: Annotated[int, typer.Option("-n", help="The most results.")] = 5,
+    every: Annotated[bool, typer.Option("--all", help="Up to 1,000 results.")] = False,
+    min_score: Annotated[float, typer.Option(help="The least score, from 0 to 1.")] = 0.0,
+    mode: Annotated[
+        Literal["hybrid", "keyword", "vector"], typer.Option(help="What to search by.")
+    ] = "hybrid",
+    tiers: _filters.Tiers = None,
+    collections: _filters.Collections = None,
+    buckets: _filters.Buckets = None,
+    tags: _filters.Tags = None,
+    since: _filters.Since = None,
+    until: _filters.Until = None,
+    passages: Annotated[
+        bool, typer.Option("--passages", help="Rank passages; a fragment may come more than once.")
+    ] = False,
+    full: Annotated[bool, typer.Option("--full", help="Print whole fragments.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show what made each score.")] = False,
+    files: _filters.FilesFlag = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> SearchLine:
+    """Search this project's fragments by meaning and by keyword.
+
+    brain-inject search "why do deploys hang" -n 3
+    brain-inject search ECONNRESET --mode keyword --tier all --files
+    """
+    if files and (as_json or full or explain):
+        raise UsageError("--files prints only paths; leave out --json, --full and --explain")
+    asked = Query(
+        " ".join(query),
+        tiers=_filters.tiers_meant(tiers, collections),
+        limit=_MOST_HITS if every else limit,
+        min_score=min_score,
+        mode=mode,
+        collections=tuple(collections or ()),
+        buckets=tuple(buckets or ()),
+        tags=tuple(tags or ()),
+        since=since,
+        until=until,
+        passages=passages,
+        full=full,
+    )
+    return SearchLine(asked, "json" if as_json else "files" if files else "text", explain)
+
+
+def _snippet(text: str) -> str:
+    snippet = " ".join(text.split())
+    if len(snippet) > _SNIPPET_CHARS:  # text without spaces is cut too, not dropped
+        snippet = f"{snippet[:_SNIPPET_CHARS].rstrip()}…"
+    return textwrap.fill(snippet, _WIDTH, initial_indent=_INDENT, subsequent_indent=_INDENT)
