@@ -77,3 +77,14 @@ class DaemonStatus:
     model_problem: str | None
     banks: int
     conversations: int
+
+
+@dataclass(frozen=True, slots=True)
+class StoreStatus:
+    """What one agent's store holds."""
+
+    place: str | None
+    """Its file or URL; None if the agent has no store yet."""
+    entries: dict[str, int]
+    unembedded: int = 0
+    up_to_date: bool = True

@@ -47,7 +47,7 @@ def open_store() -> "Store":
     return Store()
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # so that VALUE can be -1
 def write(
     scope: ScopeName,
     key: Key,

@@ -4,16 +4,17 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, cast, get_args
 
 import msgspec
 import typer
 
 from brain_inject._agent import Registry
 from brain_inject._home import Home
+from brain_inject._messages import StoreStatus
 from brain_inject._settings import Scope, user_settings
 from brain_inject.cli._store import AnyScope, Owner, Prefix, app, open_store
-from brain_inject.cli._terminal import counted, say, warn
+from brain_inject.cli._terminal import counted, say, this_bank, warn
 from brain_inject.errors import UsageError
 
 __all__ = ["app", "serve"]
@@ -43,6 +44,20 @@ def serve(
     with suppress(KeyboardInterrupt):
         for bound in hold_port(Home.find(), host, port):
             say(f"Serving the store at http://{f'[{host}]' if ':' in host else host}:{bound}")
+
+
+@app.command()
+def status() -> None:
+    """Show where this project's entries are kept, and how many there are."""
+    found = this_bank().call("store.status", None, StoreStatus)
+    if found.place is None:
+        say("No store yet. The first write makes one.")
+        return
+    say(found.place, bold=True)
+    for scope in get_args(Scope):
+        say(f"{scope:<9}{found.entries.get(scope, 0):>9,}")
+    if found.unembedded:
+        say(f"{counted(found.unembedded, 'passage')} can be found only by keyword so far.")
 
 
 @app.command()

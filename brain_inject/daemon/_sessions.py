@@ -85,10 +85,21 @@ class Sessions:
     def count_open(self) -> int:
         """Count the conversations that may yet send a prompt."""
         with self._lock:
-            return sum(
-                _is_alive(pid) if pid else time.time() - seen < _LONGEST_SILENCE_S
-                for pid, seen in self._open.values()
-            )
+            return sum(_may_go_on(*each) for each in self._open.values())
+
+    def is_open(self, key: str) -> bool:
+        """Say whether a conversation may yet send a prompt."""
+        with self._lock:
+            return key in self._open and _may_go_on(*self._open[key])
+
+    def open_in(self, harness_pid: int, prefix: str) -> str:
+        """Give the key that a process was last heard in, or else the only one that names none."""
+        with self._lock:
+            found = [(*how, key) for key, how in self._open.items() if key.startswith(prefix)]
+        if own := [(seen, key) for pid, seen, key in found if pid == harness_pid]:
+            return max(own)[1]
+        unowned = [key for pid, _, key in found if pid is None]
+        return unowned[0] if len(unowned) == 1 else ""
 
     def prune(self) -> None:
         """Drop the ledgers of conversations that nobody has come back to."""
@@ -98,6 +109,10 @@ class Sessions:
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.json"
+
+
+def _may_go_on(harness_pid: int | None, seen: float) -> bool:
+    return _is_alive(harness_pid) if harness_pid else time.time() - seen < _LONGEST_SILENCE_S
 
 
 def _is_alive(pid: int) -> bool:

@@ -1,6 +1,5 @@
 """The store over HTTP. On the daemon's socket a project names the agent; on TCP, a token does."""
 
-import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -17,6 +16,7 @@ from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.store._errors import STATUSES, TokenError
 from brain_inject.store._memory import OPERATIONS, Memory
 from brain_inject.store._requests import Query, Subscribe
+from brain_inject.store._threads import in_search_thread
 
 if TYPE_CHECKING:
     from brain_inject.daemon._store_host import StoreHost
@@ -70,7 +70,7 @@ def _routes(host: "StoreHost", identify: Callable[[Request], Memory]) -> list[Ro
         kind, operation = OPERATIONS[name]
         asked = msgspec.json.decode(await _body(request), type=kind)
         if kind is Query and host.service.model.state != "ready":
-            await asyncio.to_thread(host.service.model.wait, _MODEL_PATIENCE_S)
+            await in_search_thread(host.service.model.wait, _MODEL_PATIENCE_S)
         answer = msgspec.json.encode(await operation(memory, asked))
         host.service.model.want()
         return Response(answer, media_type="application/json")

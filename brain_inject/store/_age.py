@@ -14,6 +14,9 @@ from brain_inject.store._names import name_of
 
 GRAPH = "brain_graph"
 
+_MAY_ADD = """
+    SELECT 1 FROM pg_available_extensions
+    WHERE name = 'age' AND installed_version IS NULL AND current_setting('is_superuser') = 'on'"""
 _ADD = """
     MERGE (a:Entity {agent: $agent, name: $source})
     MERGE (b:Entity {agent: $agent, name: $target})
@@ -33,7 +36,9 @@ _AROUND = [
 
 
 def prepare(db: sa.Connection) -> bool:
-    """Make the graph if the database has the extension; say whether it has."""
+    """Make the graph if the database has the extension or we may add it; say whether it has."""
+    if db.scalar(sa.text(_MAY_ADD)):
+        db.exec_driver_sql("CREATE EXTENSION age")
     if not db.scalar(sa.text("SELECT 1 FROM pg_extension WHERE extname = 'age'")):
         return False
     _reach(db)

@@ -1,5 +1,6 @@
 """The export format: JSON Lines, with a heading that gives the format and the count."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Literal
 
@@ -25,7 +26,7 @@ def pack(entries: Sequence[Entry]) -> bytes:
 
 def unpack(content: bytes) -> list[Entry]:
     """Read an export whole, so that a damaged one changes nothing."""
-    first, *lines = content.strip().split(b"\n")
+    first, *lines = content.removeprefix(BOM_UTF8).strip().split(b"\n")
     number, entries = 1, []
     try:
         heading = msgspec.json.decode(first, type=_Heading)
@@ -33,7 +34,8 @@ def unpack(content: bytes) -> list[Entry]:
             raise UsageError("the export was written by a newer brain-inject; upgrade this one")
         for line in lines:
             number += 1
-            entries.append(msgspec.json.decode(line, type=Entry))
+            if line.strip():
+                entries.append(msgspec.json.decode(line, type=Entry))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f"line {number} is not from a store export: {error}") from None
     if len(entries) != heading.entries:

@@ -35,7 +35,3 @@ class Circle:
         if len(named) > 1:
             raise UsageError(f"{len(named)} agents are named {owner!r}; use {' or '.join(named)}")
         return named[0]
-
-    def some(self, owner: str | None) -> list[str]:
-        """Give the id of the agent that a request names, by default everyone's."""
-        return list(self.names) if owner is None else [self.one(owner)]

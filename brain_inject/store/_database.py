@@ -78,6 +78,9 @@ class Database:
             db.execute(new, {"me": agent, "epoch": secrets.token_hex(4)})
             self.epoch: str = db.execute(_LOG, {"me": agent}).one().epoch
 
+    def __str__(self) -> str:
+        return place_of(self._engine)
+
     def close(self) -> None:
         """Let go of what is this agent's alone."""
 
@@ -126,6 +129,18 @@ class Database:
         with self._connect() as db:
             rows = db.execute(sa.select(_e.version, _e.updated).where(_e.agent == self.agent))
             return dict(rows.all())
+
+    def counts(self) -> dict[str, int]:
+        """Count the entries in each scope that has any."""
+        mine = sa.select(_e.scope, sa.func.count()).where(_e.agent == _ME, _UNEXPIRED)
+        with self._connect() as db:
+            return dict(db.execute(mine.group_by(_e.scope), self._values()).all())
+
+    def with_status(self, statuses: Collection[str], most: int) -> list[Entry]:
+        """Give the tasks that have any of some statuses, the last written first."""
+        newest = _LIVE.where(_e.status.in_(statuses)).order_by(_e.updated.desc()).limit(most)
+        with self._connect() as db:
+            return self._find(db, newest)
 
     def select(self, request: Select) -> list[Entry]:
         """Give a page, which may be short of the limit if its values are large."""
@@ -227,8 +242,16 @@ def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
             yield db
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
-        place = engine.url.set(query={}).render_as_string()
-        raise StoreError(f"cannot use the store at {place}: {cause}") from error
+        # Not chained: SQLAlchemy's own message quotes the values, and a log would keep them.
+        raise StoreError(f"cannot use the store at {place_of(engine)}: {cause}") from None
+
+
+def place_of(engine: sa.Engine) -> str:
+    """Name a database, without its password."""
+    url = engine.url
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return url.set(drivername="postgresql", query={}).render_as_string()
 
 
 def _page(result: sa.CursorResult[Any]) -> list[Sequence[Any]]:

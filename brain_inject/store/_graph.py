@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 
 from brain_inject.errors import UsageError
 from brain_inject.store._entries import Entry, Neighbour
@@ -14,6 +14,8 @@ Adjacent = Callable[[Collection[str], int], list[Entry]]
 
 MAX_RELATIONSHIPS = 10_000
 MAX_PATHS = 100
+_MOST_TRIES = 500_000
+"""Dead ends multiply with each step in a dense graph, so the search for paths has a limit too."""
 
 
 def neighbours(graphs: Sequence[Adjacent], request: Neighbours) -> list[Neighbour]:
@@ -26,12 +28,15 @@ def paths(graphs: Sequence[Adjacent], request: Paths) -> list[tuple[Entry, ...]]
     survey = _Survey(graphs, request.end, request.depth, request.type)
     end = name_of(request.end)
     distance = {end: 0} | {name: near.depth for name, near in survey.reached.items()}
+    tries = count()
 
     def walk(trail: tuple[str, ...], steps: int) -> Iterator[tuple[Entry, ...]]:
         if trail[-1] == end:
             yield from [] if steps else [()]
             return
         for name, _, entry in survey.links[trail[-1]].values():
+            if next(tries) > _MOST_TRIES:
+                raise UsageError("the graph is too dense to search so far; ask for less depth")
             if name not in trail and distance[name] < steps:
                 yield from ((entry, *rest) for rest in walk((*trail, name), steps - 1))
 
@@ -50,10 +55,11 @@ class _Survey:
         self.links: dict[str, dict[tuple[str, int], tuple[str, str, Entry]]] = defaultdict(dict)
         """For each folded name, the far end (folded, and as written) of each relationship."""
         centre = name_of(entity)
-        frontier, count = [centre], 0
+        frontier, seen = [centre], set()
         for step in range(1, depth + 1):
             found = [e for adjacent in graphs for e in adjacent(frontier, MAX_RELATIONSHIPS + 1)]
-            if (count := count + len(found)) > MAX_RELATIONSHIPS:
+            seen |= {(entry.agent, entry.version) for entry in found}
+            if len(seen) > MAX_RELATIONSHIPS:
                 raise UsageError(
                     f"over {MAX_RELATIONSHIPS:,} relationships lie within {step} steps of "
                     f"{entity!r}; ask for less depth"

@@ -66,6 +66,10 @@ class EntryIndex:
             pass
         return walker
 
+    def count_unembedded(self) -> int:
+        """Count the passages that can be found only by keyword so far."""
+        return self._open[0].census().unembedded if self._open else 0
+
     def entries_of(self, passages: Iterable[Passage]) -> dict[int, Entry]:
         """Give each passage's entry by the passage's id, unless it has changed or expired since."""
         versions = {passage.id: int(passage.digest.partition("@")[0]) for passage in passages}

@@ -13,6 +13,7 @@ from brain_inject.store._batch import Batch, Change
 from brain_inject.store._database import MOST_ROWS, Database, Wanted
 from brain_inject.store._errors import AgedOutError, StoreError
 from brain_inject.store._feed import Feed, Line
+from brain_inject.store._threads import in_thread
 
 _T = TypeVar("_T")
 
@@ -77,7 +78,7 @@ class Ledger:
         """Give the next changes after a place, if there are any yet."""
         if (lines := self.feed.since(place)) is not None:
             return lines
-        return [Line.of(change) for change in await asyncio.to_thread(self.database.since, place)]
+        return [Line.of(change) for change in await in_thread(self.database.since, place)]
 
     def notice(self) -> None:
         """Hear that another daemon may have written."""
@@ -105,7 +106,7 @@ class Ledger:
             with self.database.changing(wanted) as batch:
                 return batch, [_attempt(step, batch) for step in steps]
 
-        batch, results = await asyncio.to_thread(commit)
+        batch, results = await in_thread(commit)
         if batch.after > self.feed.head:
             self.notice()
         self._publish(batch.after, batch.changes)
@@ -143,17 +144,17 @@ class Ledger:
             self._due, recheck = None, True
             await self._commit(database.due(), [])
         if recheck:
-            self._expect(await asyncio.to_thread(database.next_expiry))
+            self._expect(await in_thread(database.next_expiry))
         if now - self._forgot_at > _FORGET_EVERY:
             self._forgot_at = now
-            await asyncio.to_thread(database.forget, now - self._keep_log)
+            await in_thread(database.forget, now - self._keep_log)
 
     async def _catch_up(self) -> None:
         try:
-            while changes := await asyncio.to_thread(self.database.since, after := self.feed.head):
+            while changes := await in_thread(self.database.since, after := self.feed.head):
                 self._publish(after, changes)
         except AgedOutError:
-            self._publish(await asyncio.to_thread(self.database.head), [])
+            self._publish(await in_thread(self.database.head), [])
 
 
 def _attempt(step: Callable[[Batch], _T], batch: Batch) -> _T | UsageError:

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from brain_inject._settings import Settings
+from brain_inject.errors import NoBankError
 from brain_inject.store import _graph as graph
 from brain_inject.store import _requests as requests
 from brain_inject.store._assembly import assemble
@@ -17,6 +19,7 @@ from brain_inject.store._errors import ForbiddenError
 from brain_inject.store._search import arrange, matches
 from brain_inject.store._stores import OpenStore, Stores
 from brain_inject.store._subscription import Subscription
+from brain_inject.store._threads import in_search_thread, in_thread
 from fragments_indexer import Embedder
 
 
@@ -66,26 +69,26 @@ class Memory:
     async def read(self, request: requests.Read) -> Entry | None:
         """Give an entry, unless it is missing or has expired."""
         store = await self._one(request.owner)
-        found = await asyncio.to_thread(store.database.read, request.scope, request.key)
+        found = await in_thread(store.database.read, request.scope, request.key)
         return next(iter(visible(found, request.session)), None)
 
     async def select(self, request: requests.Select) -> list[Entry]:
         """Give a page of entries. Only an empty page means that there are no more."""
-        return await asyncio.to_thread((await self._one(request.owner)).database.select, request)
+        return await in_thread((await self._one(request.owner)).database.select, request)
 
     async def neighbours(self, request: requests.Neighbours) -> list[Neighbour]:
         """Give the entities near one."""
         graphs = [store.database.adjacent for store in await self._some(request.owner)]
-        return await asyncio.to_thread(graph.neighbours, graphs, request)
+        return await in_search_thread(graph.neighbours, graphs, request)
 
     async def paths(self, request: requests.Paths) -> list[tuple[Entry, ...]]:
         """Give the chains of relationships between two entities."""
         graphs = [store.database.adjacent for store in await self._some(request.owner)]
-        return await asyncio.to_thread(graph.paths, graphs, request)
+        return await in_search_thread(graph.paths, graphs, request)
 
     async def query(self, request: requests.Query) -> Answer:
         """Search, and fill the budget."""
-        return await asyncio.to_thread(self._answer, await self._some(request.owner), request)
+        return await in_search_thread(self._answer, await self._some(request.owner), request)
 
     async def subscribe(self, request: requests.Subscribe) -> Subscription:
         """Take a place in the change logs."""
@@ -110,7 +113,13 @@ class Memory:
         return await self.stores.of(self.circle.one(owner))
 
     async def _some(self, owner: str | None) -> list[OpenStore]:
-        return [await self.stores.of(agent) for agent in self.circle.some(owner)]
+        if owner is not None:
+            return [await self._one(owner)]
+        stores = []
+        for agent in self.circle.names:
+            with suppress(NoBankError):  # a teammate's deleted project must not stop the rest
+                stores.append(await self.stores.of(agent))
+        return stores or [await self._one(None)]
 
 
 Operation = Callable[[Memory, Any], Coroutine[Any, Any, object]]

@@ -40,7 +40,7 @@ class Postgres:
         self.engine = sa.create_engine(
             self._url.set(drivername="postgresql+psycopg"),
             # Without prepared statements it also works through a pooler.
-            connect_args={**_TCP, "prepare_threshold": None},
+            connect_args={**_TCP, "prepare_threshold": None, "client_encoding": "utf8"},
             pool_pre_ping=True,
         )
         try:
@@ -91,6 +91,9 @@ class _AgeDatabase(_PostgresDatabase):
         with self._connect() as db:
             self._lock(db)
             _age.reconcile(db, agent, [entry_of(row) for row in db.execute(links)])
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, with the graph in Apache AGE"
 
     def adjacent(self, names: Collection[str], most: int) -> list[Entry]:
         with self._connect() as db:

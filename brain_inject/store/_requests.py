@@ -170,6 +170,7 @@ class Query(Request, frozen=True):
     """Here the default is the whole team."""
 
     def __post_init__(self) -> None:
+        limits.check_text("the query", self.text, limits.MAX_QUERY_BYTES)
         limits.check_text("the query", self.text.strip(), limits.MAX_QUERY_BYTES)
         limits.check_range("the budget", self.budget, 0, 1_000_000)
         limits.check_tags(self.tags)

@@ -2,12 +2,14 @@
 
 import os
 import sqlite3
+import tempfile
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from brain_inject.store._database import Clock, Database, transaction
-from brain_inject.store._migrations import migrate
+from brain_inject.store._errors import StoreError
+from brain_inject.store._migrations import VERSION_TABLE, migrate
 from brain_inject.store._tables import changes, entries, logs
 
 _BUSY_TIMEOUT_S = 30
@@ -17,18 +19,21 @@ class SqliteDatabase(Database):
     """The file goes with its folder: in a copy, the entries become the new agent's."""
 
     def __init__(self, file: Path, agent: str, clock: Clock) -> None:
-        file.touch(0o600)
+        if file.is_symlink():
+            raise StoreError(f"{file} is a link, but a store must be its agent's own; copy it in")
+        if not file.exists():
+            _create(file)
         self._file, self._identity = file, file.stat()
-        engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": _BUSY_TIMEOUT_S},
-            max_overflow=-1,
-        )
-        sa.event.listen(engine, "connect", _configure)
+        engine = _engine(file)
         try:
+            if damage := _damage(engine) if self._identity.st_size else "it is empty":
+                raise StoreError(
+                    f"{file} is damaged ({damage}) and was left as it is; "
+                    "put back a copy, or move it away to begin anew"
+                )
             with transaction(engine) as db:
-                db.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none for DDL
-                migrate(db)
+                db.exec_driver_sql("PRAGMA journal_mode = WAL")
+                _migrate(db)
                 _adopt(db, agent)
             super().__init__(engine, agent, clock)
         except BaseException:
@@ -47,9 +52,51 @@ class SqliteDatabase(Database):
             return False
 
 
+def _engine(file: Path) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(file)),
+        connect_args={"timeout": _BUSY_TIMEOUT_S},
+        max_overflow=-1,
+    )
+    sa.event.listen(engine, "connect", _configure)
+    return engine
+
+
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     # FULL waits for the disk at each commit. Writes share commits, so it costs little.
-    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA synchronous = FULL")
+
+
+def _create(file: Path) -> None:
+    """The file appears with its tables in it, so one that lacks them can only be damaged."""
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        (draft := Path(folder, file.name)).touch(0o600)
+        engine = _engine(draft)
+        try:
+            with transaction(engine) as db:
+                _migrate(db)
+        finally:
+            engine.dispose()
+        draft.replace(file)
+
+
+def _damage(engine: sa.Engine) -> str | None:
+    """Read the whole file, since writing to a damaged one could lose what is left of it."""
+    try:
+        with engine.connect() as db:
+            verdict = db.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+            if verdict != "ok":
+                return " ".join(verdict.split())
+            return None if sa.inspect(db).has_table(VERSION_TABLE) else "it holds no store"
+    except sa.exc.OperationalError as error:  # locked or unreadable, and perhaps quite sound
+        raise StoreError(f"cannot use the store at {engine.url.database}: {error.orig}") from None
+    except sa.exc.DatabaseError as error:
+        return str(error.orig)
+
+
+def _migrate(db: sa.Connection) -> None:
+    db.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none for DDL
+    migrate(db)
 
 
 def _adopt(db: sa.Connection, agent: str) -> None:

@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from brain_inject._messages import StoreStatus
 from brain_inject._settings import UserSettings
 from brain_inject.store._database import Clock, Database
 from brain_inject.store._errors import StoreError
 from brain_inject.store._index import EntryIndex
 from brain_inject.store._ledger import Ledger
 from brain_inject.store._sqlite import SqliteDatabase
+from brain_inject.store._threads import in_thread
 from fragments_indexer import Index
 
 if TYPE_CHECKING:
@@ -29,11 +31,17 @@ class OpenStore:
     ledger: Ledger
     index: EntryIndex
 
+    async def status(self) -> StoreStatus:
+        """Count what is here."""
+        counts = await in_thread(self.database.counts)
+        unembedded = await in_thread(self.index.count_unembedded)
+        return StoreStatus(str(self.database), counts, unembedded, self.index.idle)
+
     async def close(self) -> None:
         """Finish the writes under way, and let go of the files."""
         await self.ledger.close()
-        await asyncio.to_thread(self.index.close)
-        await asyncio.to_thread(self.database.close)
+        await in_thread(self.index.close)
+        await in_thread(self.database.close)
 
 
 class Stores:
@@ -82,7 +90,7 @@ class Stores:
             if store:
                 await self.opened.pop(agent).close()
             database = await self._database(agent)
-            head = await asyncio.to_thread(database.head)
+            head = await in_thread(database.head)
             ledger = Ledger(database, head, dt.timedelta(days=self._settings.change_log_days))
             index = EntryIndex(database, partial(self._index_of, agent))
             ledger.feed.listeners.add(index.nudge)
@@ -91,12 +99,12 @@ class Stores:
 
     async def _database(self, agent: str) -> Database:
         if not self._settings.store_url:
-            return await asyncio.to_thread(SqliteDatabase, self._file_of(agent), agent, self.clock)
+            return await in_thread(SqliteDatabase, self._file_of(agent), agent, self.clock)
         async with self._opening[None]:
             if self._shared is None:
-                postgres = await asyncio.to_thread(_connect, self._settings.store_url)
+                postgres = await in_thread(_connect, self._settings.store_url)
                 self._shared = postgres, asyncio.create_task(postgres.listen(self._notice))
-        return await asyncio.to_thread(self._shared[0].open, agent, self.clock)
+        return await in_thread(self._shared[0].open, agent, self.clock)
 
     def _notice(self, changed: str | None) -> None:
         for agent, store in self.opened.items():

@@ -12,6 +12,7 @@ from brain_inject.store._errors import AgedOutError
 from brain_inject.store._feed import Line
 from brain_inject.store._ledger import Ledger
 from brain_inject.store._requests import Subscribe
+from brain_inject.store._threads import in_thread
 
 HEARTBEAT_S = 15.0
 
@@ -35,9 +36,9 @@ class Subscription:
                 epoch, self._places[ledger] = marks[database.agent]
                 if epoch != database.epoch:
                     raise AgedOutError("that event has aged out: the store was replaced since")
-                await asyncio.to_thread(database.since, self._places[ledger])
+                await in_thread(database.since, self._places[ledger])
             else:
-                self._places[ledger] = await asyncio.to_thread(database.head)
+                self._places[ledger] = await in_thread(database.head)
         if marks and not any(ledger.database.agent in marks for ledger in self._places):
             raise AgedOutError("that event has aged out: it is from none of these agents' logs")
 

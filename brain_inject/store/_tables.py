@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from brain_inject.store._entries import Entry
+from brain_inject.store._errors import StoreError
 from brain_inject.store._limits import encode_value
 from brain_inject.store._names import name_of
 
@@ -110,12 +111,16 @@ def folded_tag(tag: str) -> str:
 def entry_of(row: Sequence[Any]) -> Entry:
     """Read the columns of `ENTRY_COLUMNS`."""
     agent, scope, key, session, version, author, created, updated, expires, tags, value = row
+    try:
+        value, tags = json.loads(value), tuple(json.loads(tags))
+    except (ValueError, TypeError):
+        raise StoreError(f"the store is damaged: {scope} {key!r} is no longer JSON") from None
     return Entry(
         agent=agent,
         scope=scope,
         key=key,
-        value=json.loads(value),
-        tags=tuple(json.loads(tags)),
+        value=value,
+        tags=tags,
         version=version,
         author=author,
         session=session or None,

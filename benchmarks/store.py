@@ -1,0 +1,251 @@
+"""Measure the store on SQLite, each figure beside bare SQLite or a bare HTTP round trip.
+
+    python -m benchmarks.store [--entries 100000] [--keep FOLDER]
+
+Filling and embedding take minutes. With --keep, a later run finds them done.
+"""
+
+import argparse
+import asyncio
+import datetime as dt
+import json
+import os
+import random
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from brain_inject._agent import Registry
+from brain_inject._home import Home
+from brain_inject._messages import StoreStatus
+from brain_inject.daemon import _claim
+from brain_inject.daemon._client import Client
+from brain_inject.store import AsyncStore, Entry, Scope
+
+WRITERS, WRITES, SUBSCRIBERS, ROUNDS = 32, 5000, 100, 200
+SHARES: dict[Scope, int] = {"episodic": 50, "semantic": 35, "graph": 10, "tasks": 4, "working": 1}
+WORDS = (Path(__file__).parents[1] / "brain_inject/walker/background.txt").read_text().split()
+
+chance = random.Random(1)
+
+
+def phrase(words: int) -> str:
+    """Give a run of words from the model-written background passages."""
+    start = chance.randrange(len(WORDS) - words)
+    return " ".join(WORDS[start : start + words])
+
+
+def made_up(number: int) -> Iterator[Entry]:
+    """Give entries of about 14 words, no two alike, written over the past year."""
+    now = dt.datetime.now(dt.UTC)
+    for at, scope in enumerate(chance.choices(list(SHARES), list(SHARES.values()), k=number)):
+        value: object = f"{phrase(7)} {phrase(7)}"
+        if scope == "graph":
+            source, target = (f"Customer {chance.randrange(number // 20 + 1)}" for _ in "ab")
+            value = {"from": source, "type": "refers", "to": target}
+        elif scope == "tasks":
+            value = {"title": value, "status": chance.choice(["pending", "done"])}
+        written = now - dt.timedelta(days=365 * chance.random())
+        yield Entry(
+            agent="-", author="-", scope=scope, key=f"item:{at}", value=value, version=at + 1,
+            tags=(f"tag{at % 20}",), session=None,
+            created_at=written, updated_at=written, expires_at=None,
+        )  # fmt: skip
+
+
+class Wire:
+    """A kept-alive connection with next to no cost of its own, so that the daemon is measured."""
+
+    def __init__(self, daemon: Client) -> None:
+        self._daemon = daemon
+
+    async def open(self) -> "Wire":
+        """Connect."""
+        self.reader, self.writer = await asyncio.open_unix_connection(self._daemon.home.socket)
+        return self
+
+    def send(self, line: str, body: object = None, headers: str = "") -> None:
+        """Write a request."""
+        content = b"" if body is None else json.dumps(body).encode()
+        head = (
+            f"{line} HTTP/1.1\r\nhost: x\r\nproject: {os.fsencode(self._daemon.project).hex()}\r\n"
+            f"{headers}content-length: {len(content)}\r\n\r\n"
+        )
+        self.writer.write(head.encode() + content)
+
+    async def ask(self, line: str, body: object = None, headers: str = "") -> bytes:
+        """Give the body of the answer, which must be a success."""
+        self.send(line, body, headers)
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        answer = await self.reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+        if head[9:12] != b"200":
+            raise RuntimeError(f"{line}: {head[9:12].decode()} {answer.decode()}")
+        return answer
+
+    async def ping(self) -> None:
+        """Make a round trip through the same server, with no work at its end."""
+        await self.ask("GET /internal/ping")
+
+    async def write(self, key: str) -> None:
+        """Write an episode that is gone again in an hour."""
+        entry = {"scope": "episodic", "key": key, "value": phrase(14), "ttl": 3600}
+        await self.ask("POST /v1/store/write", entry)
+
+
+async def per_second(clients: list[Callable[[str], Awaitable[object]]]) -> float:
+    """Share out `WRITES` keys among clients that each wait for an answer before going on."""
+    keys = (f"load:{at}" for at in range(WRITES))
+
+    async def work(client: Callable[[str], Awaitable[object]]) -> None:
+        for key in keys:
+            await client(key)
+
+    began = time.perf_counter()
+    await asyncio.gather(*map(work, clients))
+    return WRITES / (time.perf_counter() - began)
+
+
+async def timings(action: Callable[[], Awaitable[object]]) -> list[float]:
+    """Time an action `ROUNDS` times, after a few that do not count."""
+    taken = []
+    for _ in range(10 + ROUNDS):
+        began = time.perf_counter()
+        await action()
+        taken.append(time.perf_counter() - began)
+    return taken[10:]
+
+
+def bare_commits_per_second(folder: Path) -> float:
+    """Commit one row at a time, as durably as the store does."""
+    with closing(sqlite3.connect(folder / "bare.sqlite", isolation_level=None)) as db:
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "CREATE TABLE IF NOT EXISTS bare (key TEXT PRIMARY KEY, value TEXT)"
+        )
+        began = time.perf_counter()
+        for at in range(WRITES):
+            db.execute("REPLACE INTO bare VALUES (?, ?)", (f"load:{at}", phrase(14)))
+        return WRITES / (time.perf_counter() - began)
+
+
+async def deliveries(daemon: Client) -> list[float]:
+    """Time each write from before it is sent until each subscriber has it, at 20 a second."""
+    wires = [await Wire(daemon).open() for _ in range(SUBSCRIBERS + 1)]
+    writer, *subscribers = wires
+    for wire in subscribers:
+        wire.send("GET /v1/store/subscribe?scope=episodic&prefix=live:")
+        await wire.reader.readuntil(b"id: ")
+
+    async def arrival(wire: Wire, key: str) -> float:
+        await wire.reader.readuntil(f'"key":"{key}"'.encode())
+        return time.perf_counter()
+
+    taken: list[float] = []
+    for at in range(ROUNDS):
+        arrivals = asyncio.gather(*(arrival(wire, f"live:{at}") for wire in subscribers))
+        await asyncio.sleep(0.05)
+        began = time.perf_counter()
+        await writer.write(f"live:{at}")
+        taken += [arrived - began for arrived in await arrivals]
+    for wire in wires:
+        wire.writer.close()
+    return taken
+
+
+async def prompts(daemon: Client) -> list[float]:
+    """Time the daemon's answer to a first prompt, less the start of the hook's own process."""
+    wire, sessions = await Wire(daemon).open(), count()
+
+    def prompt() -> Awaitable[bytes]:
+        payload = {"hook_event_name": "UserPromptSubmit", "prompt": phrase(14)}
+        payload["session_id"] = f"{time.time()}-{next(sessions)}"
+        return wire.ask("POST /hooks/claude-code", payload, f"deadline: {time.time() + 1.35}\r\n")
+
+    with closing(wire.writer):
+        return await timings(prompt)
+
+
+async def filled(home: Home, folder: Path, entries: int) -> Client:
+    """Give an agent that has so many entries, all of them embedded."""
+    daemon = Client(home, Path(Registry(home).register(folder).root))
+    if sum(status(daemon).entries.values()) < entries:
+        async with AsyncStore(folder) as store:
+            await store.restore(made_up(entries))
+    settle(daemon)
+    return daemon
+
+
+def status(daemon: Client) -> StoreStatus:
+    """Ask how the store is."""
+    return daemon.call("store.status", None, StoreStatus)
+
+
+def settle(daemon: Client) -> None:
+    """Wait until nothing is left to index or embed."""
+    while not (now := status(daemon)).up_to_date or now.unembedded:
+        time.sleep(2)
+
+
+def report(what: str, seconds: list[float], bare: list[float]) -> None:
+    """Print the median and the 95th percentile, and the first as a multiple of a bare one."""
+    median, p95 = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+    times = median / statistics.median(bare)
+    print(f"{what:<46}{median * 1e3:8.2f} ms  p95 {p95 * 1e3:7.2f} ms  {times:7.1f} x", flush=True)
+
+
+async def measure(folder: Path, entries: int) -> None:
+    """Fill, and then time each thing while nothing else is under way."""
+    home = Home.find()
+    agents = {n: await filled(home, folder / f"agent-{n}", n) for n in (0, 100, entries)}
+    daemon = agents[entries]
+    print(f"{sum(status(daemon).entries.values()):,} entries, {os.cpu_count()} cores")
+    wire = await Wire(daemon).open()
+    report("bare HTTP round trip", bare := await timings(wire.ping), bare)
+    async with AsyncStore(daemon.project) as store:
+        report("query", await timings(lambda: store.query(phrase(8))), bare)
+        tagged = await timings(lambda: store.query(phrase(8), tags=["tag7"]))
+        report("query with a tag", tagged, bare)
+        without = await prompts(agents[0])
+        for number, agent in agents.items():
+            report(f"prompt, {number:,} entries (x no store)", await prompts(agent), without)
+        report(f"write to each of {SUBSCRIBERS} subscribers", await deliveries(daemon), bare)
+
+        settle(daemon)
+        commits = bare_commits_per_second(folder)
+        wires = [await Wire(daemon).open() for _ in range(WRITERS)]
+        rates = {
+            "bare SQLite, one commit a write": commits,
+            "bare HTTP round trips": await per_second([lambda _, w=w: w.ping() for w in wires]),
+            f"writes, {WRITERS} connections": await per_second([w.write for w in wires]),
+        }
+        await store.query("wait until all of that is indexed")
+        write = partial(store.write, "episodic", ttl=3600)
+        clients = [lambda key: write(key, phrase(14))] * WRITERS
+        rates[f"writes, {WRITERS} tasks on one AsyncStore"] = await per_second(clients)
+    for what, rate in rates.items():
+        print(f"{what:<46}{rate:8,.0f} /s  {rate / commits:5.2f} x")
+
+
+def main() -> None:
+    """Run in a home of its own, and stop the daemon afterwards."""
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--entries", type=int, default=100_000)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        os.environ["BRAIN_INJECT_HOME"] = str(folder / "home")
+        try:
+            asyncio.run(measure(folder, options.entries))
+        finally:
+            _claim.stop(Home.find())
+
+
+if __name__ == "__main__":
+    main()
