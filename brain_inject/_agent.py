@@ -18,6 +18,8 @@ BRAIN = "brain"
 """The name of the bank's own collection, and of the tier that holds it."""
 ALL = "all"
 """The tier that holds every collection."""
+SESSIONS = "sessions"
+"""The collection, and the tier, of past conversations."""
 
 _FORMAT = 1
 _GITIGNORE = """\
@@ -60,6 +62,16 @@ class Agent:
     def fragments(self) -> Path:
         """The folder of its fragments."""
         return self.brain / "fragments"
+
+    @cached_property
+    def sessions(self) -> Path:
+        """The folder into which its past conversations are copied."""
+        return self.brain / SESSIONS
+
+    @cached_property
+    def keeps_sessions(self) -> bool:
+        """Whether the user has asked for those copies."""
+        return any(each.path == str(self.sessions) for each in self.collections)
 
     def moved_to(self, root: Path) -> "Agent":
         """Follow a project to its new place, with the collections that lie inside it."""
@@ -178,12 +190,12 @@ def _places_above(folder: Path) -> Iterator[Path]:
     for depth, place in enumerate(line):
         yield place
         if (place / ".git").exists():
-            if main := _main_checkout(place):
+            if main := main_checkout(place):
                 yield from (main / below.relative_to(place) for below in line[: depth + 1])
             return
 
 
-def _main_checkout(worktree: Path) -> Path | None:
+def main_checkout(worktree: Path) -> Path | None:
     """Follow a worktree's `.git` file, and believe it only if the repository points back."""
     link = _line_in(worktree / ".git").removeprefix("gitdir: ")
     private = worktree / link

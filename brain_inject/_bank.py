@@ -14,7 +14,7 @@ from brain_inject._agent import BRAIN, Registry
 from brain_inject._chat import read_messages
 from brain_inject._home import Home
 from brain_inject._messages import Hit, Query
-from brain_inject._remember import remember
+from brain_inject._remember import remember, secret_warning
 from brain_inject.daemon._client import Client
 from brain_inject.errors import BrainInjectError, DaemonError
 
@@ -46,6 +46,7 @@ class Bank:
         tags: Sequence[str] = (),
         since: dt.date | None = None,
         until: dt.date | None = None,
+        passages: bool = False,
         full: bool = False,
     ) -> list[Hit]:
         """Give the best matches first. Without tiers or collections, the tier is `brain`."""
@@ -60,6 +61,7 @@ class Bank:
             tags=_names(tags),
             since=_day(since),
             until=_day(until),
+            passages=passages,
             full=full,
         )
         return self._client.call("search", asked, list[Hit])
@@ -67,6 +69,8 @@ class Bank:
     def remember(self, text: str, *, bucket: str = "", tags: Sequence[str] = ()) -> Path:
         """Write a fragment, and give its file. The next search finds it."""
         file = remember(self._agent, text, bucket, _names(tags))
+        if warning := secret_warning(text):
+            _log.warning("%s: %s", file, warning)
         try:
             self._client.call("refresh", None, NoneType)
         except DaemonError as error:
@@ -78,8 +82,8 @@ class Bank:
     ) -> str:
         """Give the block to add after the last message, or "" when nothing should surface.
 
-        Keep the block in the messages, and its fragments are not recalled again. A daemon that
-        fails, or takes over `timeout` seconds, gives "" and a logged warning: the prompt goes on.
+        Keep the block in the messages, and its fragments are not recalled again. A failure, or
+        an answer that takes over `timeout` seconds, gives "" and a logged warning.
         """
         said = list(read_messages(messages))
         block: Future[str] = Future()
@@ -87,13 +91,13 @@ class Bank:
         def ask() -> None:
             try:
                 block.set_result(self._client.call("chat.recall", said, str))
-            except (BrainInjectError, OSError, ValueError) as error:
+            except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
                 block.set_exception(error)
 
         threading.Thread(target=ask, name="recall", daemon=True).start()
         try:
             return block.result(timeout)
-        except (DaemonError, OSError) as error:
+        except (BrainInjectError, OSError) as error:
             _log.warning("nothing was recalled: %s", str(error) or f"no answer in {timeout} s")
             return ""
 

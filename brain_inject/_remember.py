@@ -10,6 +10,7 @@ from pathlib import Path
 
 from brain_inject._agent import Agent
 from brain_inject._files import replace_file
+from brain_inject._secrets import find_secrets, redact
 from brain_inject.errors import UsageError
 
 MAX_TEXT_BYTES = 1024 * 1024
@@ -17,12 +18,11 @@ _NAME_WORDS, _NAME_CHARS = 8, 60
 
 
 def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()) -> Path:
-    """Save a text as a fragment named for its first words. Saying it twice makes one file."""
-    body = _checked(text)
+    """Save a text without its secrets, named for its first words. Twice makes one file."""
+    body = redact(_checked(text))
     tagged = f"tags: {json.dumps(list(tags), ensure_ascii=False)}\n" if tags else ""
     rest = f"{tagged}---\n{body}\n".encode(errors="replace")
-    words = re.findall(r"[^\W_]+", body.partition("\n")[0][:1000].lower())
-    stem = "-".join(words[:_NAME_WORDS])[:_NAME_CHARS].strip("-") or "note"
+    stem = stem_for(body.partition("\n")[0])
     folder = bucket_folder(agent, bucket)
     folder.mkdir(parents=True, exist_ok=True)
     for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
@@ -37,6 +37,19 @@ def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()
             replace_file(file, f"---\ndate: {today}\n".encode() + rest)
             break
     return file
+
+
+def secret_warning(text: str) -> str:
+    """Say what `remember` leaves out of a text, if anything."""
+    if kinds := dict.fromkeys(found.kind for found in find_secrets(text)):
+        return f"the note held a secret ({', '.join(kinds)}), which was saved as [redacted]"
+    return ""
+
+
+def stem_for(text: str) -> str:
+    """Name a file for a text's first words."""
+    words = re.findall(r"[^\W_]+", text[:1000].lower())
+    return "-".join(words[:_NAME_WORDS])[:_NAME_CHARS].strip("-") or "note"
 
 
 def bucket_folder(agent: Agent, bucket: str) -> Path:

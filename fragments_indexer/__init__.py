@@ -1,12 +1,12 @@
 """Markdown in, searchable index out. This package knows nothing of agents or conversations."""
 
 from fragments_indexer._chunking import CHUNK_CHARS, plain
-from fragments_indexer._collection import Collection
+from fragments_indexer._collection import IGNORE_FILE, Collection
 from fragments_indexer._embedding import DEFAULT_MODEL, Embedder, Vector
 from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
 from fragments_indexer._index import Index, shards_at
 from fragments_indexer._keywords import Terms, terms_of
-from fragments_indexer._markdown import Fragment, digest_of, parse_fragment
+from fragments_indexer._markdown import Fragment, digest_of, headings, parse_fragment
 from fragments_indexer._records import Census, Filter, Outline, Passage, Source
 from fragments_indexer._refresher import Refresher
 from fragments_indexer._shard import Shards
@@ -15,6 +15,7 @@ from fragments_indexer._sync import sync
 __all__ = [
     "CHUNK_CHARS",
     "DEFAULT_MODEL",
+    "IGNORE_FILE",
     "Census",
     "Collection",
     "Embedder",
@@ -32,6 +33,7 @@ __all__ = [
     "UnreadableFragmentError",
     "Vector",
     "digest_of",
+    "headings",
     "parse_fragment",
     "plain",
     "shards_at",

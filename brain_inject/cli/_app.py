@@ -14,6 +14,7 @@ _GROUPS = {
         "init": "_setup.init",
         "demo": "_demo.demo",
         "remember": "_remember.remember",
+        "import": "_import.import_",
         "search": "_search.search",
         "status": "_index.status",
     },

@@ -24,6 +24,8 @@ def remember(
     if text == "-":
         text = sys.stdin.buffer.read(_remember.MAX_TEXT_BYTES + 1).decode(errors="surrogateescape")
     say(f"Remembered {_remember.remember(agent, text, bucket, tags or ())}")
+    if warning := _remember.secret_warning(text):
+        warn(f"warning: {warning}")
     try:
         this_bank().call("refresh", None, NoneType)
     except DaemonError as error:

@@ -10,6 +10,7 @@ import typer
 from brain_inject._agent import Agent, Registry
 from brain_inject._home import Home
 from brain_inject._settings import bank_settings, user_settings
+from brain_inject.cli._import import say_what_there_is
 from brain_inject.cli._index import bring_up_to_date
 from brain_inject.cli._terminal import counted, say, warn
 from brain_inject.daemon._client import Client
@@ -51,6 +52,7 @@ def init(
     say(f"  Bank    {agent.fragments} ({counted(bank.fragments, 'fragment')})")
     say(f"  Hooks   {installed}")
     say(f"  MCP     {server}")
+    say_what_there_is(agent, home)
     say(_NEXT)
 
 

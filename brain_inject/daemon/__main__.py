@@ -10,6 +10,15 @@ from brain_inject.daemon._claim import claim
 _LOG_BYTES = 512 * 1024
 
 
+class _Discreet(logging.Formatter):
+    """An error's message may quote a prompt, a note or a URL with its password."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        from brain_inject._secrets import redact
+
+        return redact(super().format(record))
+
+
 def main() -> None:
     """Detach, claim the socket and serve."""
     if os.fork():  # a harness kills a late hook's descendants, but an orphan is none of them
@@ -23,7 +32,8 @@ def main() -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
     log = RotatingFileHandler(home.log, "a", _LOG_BYTES, 1, "utf-8", errors="backslashreplace")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[log])
+    log.setFormatter(_Discreet("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[log])
     try:
         if listener := claim(home):
             # Callers queue on the socket while the slow imports run.

@@ -86,8 +86,12 @@ async def _respond(service: Service, request: Request, work: Callable[[bytes], b
     except (UsageError, msgspec.ValidationError) as error:
         return _refusal(str(error), 404 if isinstance(error, NoBankError) else 400)
     except Exception as error:  # noqa: BLE001 - the outer edge of every request
+        from brain_inject._secrets import redact  # the hook writes this message to its own log
+
         _log.exception("%s failed", request.url.path)
-        return _refusal(f"{type(error).__name__}: {error} (see {service.home.log})", 500)
+        return _refusal(
+            f"{type(error).__name__}: {redact(str(error))} (see {service.home.log})", 500
+        )
 
 
 def _refusal(message: str, status: int) -> Response:

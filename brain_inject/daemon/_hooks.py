@@ -14,7 +14,7 @@ from brain_inject.daemon._service import Service
 from brain_inject.daemon._sessions import Ledger
 from brain_inject.errors import NoBankError
 from brain_inject.harnesses import Event, Harness
-from brain_inject.recall import Conversation, Exchange, Recollection, blocks_in, prime, recall
+from brain_inject.recall import Conversation, Exchange, Held, Recollection, blocks_in, prime, recall
 
 _RECALL_NEEDS_S = 0.2
 
@@ -67,13 +67,16 @@ class _Turn:
     def __init__(self, service: Service, call: HookCall, event: Event, bank: OpenBank) -> None:
         self._service, self._call, self._event, self._bank = service, call, event, bank
         self._key = f"{bank.agent.id} {event.session}"
+        self._own_copies: Held = {}
 
     def take(self) -> bytes:
         sessions = self._service.sessions
         if self._event.moment == "end":
             sessions.note_ended(self._key)
+            self._follow_past()
             return b""
         sessions.note_open(self._key, self._event.pid or self._call.harness_pid)
+        self._follow_past()
         settings = bank_settings(self._service.home, self._bank.agent)
         settings = msgspec.structs.replace(
             settings, every=settings.every or self._call.harness.every
@@ -89,6 +92,13 @@ class _Turn:
             return b""
         finally:
             self._service.later(lambda: sessions.save(self._key))
+
+    def _follow_past(self) -> None:
+        if self._bank.agent.keeps_sessions:
+            from brain_inject.daemon._past import past_of
+
+            past = past_of(self._service, self._bank.agent.id)
+            self._own_copies = past.follow(self._bank, self._key, self._event)
 
     def _recall(self, ledger: Ledger, settings: Settings) -> bytes:
         bank = self._bank
@@ -128,7 +138,8 @@ class _Turn:
     def _conversation(self, ledger: Ledger, settings: Settings) -> Conversation:
         history = self._call.harness.history(self._event, settings.replies)
         ledger.absorb(history)
-        return Conversation(self._event.text, history.exchanges, ledger.turns + 1, ledger.held)
+        held = self._own_copies | ledger.held
+        return Conversation(self._event.text, history.exchanges, ledger.turns + 1, held)
 
 
 def _notice(recollection: Recollection) -> str:

@@ -14,11 +14,11 @@ def read_history(file: Path, replies: int, at_least: int = 0) -> History:
     """Read back until `replies` whole turns, and `at_least` so many bytes, are in."""
 
     def enough(records: Sequence[Record]) -> bool:
-        sure = _since_last_gap(_branch(records))
+        sure = _since_last_gap(branch_of(records))
         return len(exchanges_in(sure)) > replies  # the oldest may have lost its start
 
     records = _tail(file).read(enough, at_least)
-    branch = _branch(records)
+    branch = branch_of(records)
     compaction = next((record for record in reversed(branch) if record.kind == "compaction"), None)
     held = held_by(_in_context(branch, compaction))
     since = records[records.index(compaction) :] if compaction else records
@@ -35,7 +35,7 @@ def _tail(file: Path) -> Tail[Record]:
     return Tail(file, parse_record)
 
 
-def _branch(records: Sequence[Record]) -> list[Record]:
+def branch_of(records: Sequence[Record]) -> list[Record]:
     """Follow parents from the newest record, which leaves out what was rewound."""
     places = {record.id: place for place, record in enumerate(records)}
     branch, place = [], len(records) - 1

@@ -9,6 +9,7 @@ from brain_inject._agent import ALL
 from brain_inject._bank import Bank
 from brain_inject._browsing import Shown, Trail, Walk
 from brain_inject._messages import Hit
+from brain_inject._remember import secret_warning
 from brain_inject.errors import UsageError
 from brain_inject.mcp._tool import Project, Tool
 
@@ -100,7 +101,9 @@ def remember(
     - Quote error messages, commands and file names exactly. Link related notes as [[file-name]].
     Leave out secrets, progress reports and whatever the code already says.
     """
-    return f"Remembered {Bank(project.agent.root).remember(text, bucket=bucket, tags=tags)}"
+    file = Bank(project.agent.root).remember(text, bucket=bucket, tags=tags)
+    warning = secret_warning(text)
+    return f"Remembered {file}" + (f"\nWarning: {warning}." if warning else "")
 
 
 def _described(hit: Hit) -> str:

@@ -1,0 +1,148 @@
+"""What Claude Code has kept of a project: its transcripts and its auto-memory."""
+
+import datetime as dt
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from brain_inject._agent import Agent, Registry, main_checkout
+from brain_inject._past import Recording, Turn
+from brain_inject._secrets import redact
+from brain_inject.errors import NoBankError, UsageError
+from brain_inject.harnesses._claude_records import parse_record
+from brain_inject.harnesses._claude_transcript import branch_of
+from brain_inject.harnesses._records import Record
+from fragments_indexer import digest_of
+
+_SLUG_CHARS = 200
+"""Claude Code cuts a longer folder name here, and adds a hash."""
+_OPENING_LINES = 100
+_MISSHAPEN = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+def config_folder() -> Path:
+    """Give the folder of Claude Code's own files."""
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def recordings(agent: Agent, registry: Registry) -> list[Recording]:
+    """Find the conversations that began in an agent's project, a subfolder or a worktree.
+
+    `a-b` and `a/b` get one folder of transcripts, so each file is asked where it began.
+    """
+    repository = _repository(agent)
+    worktrees = [
+        Path(os.fsdecode(pointer.read_bytes().strip())).parent
+        for pointer in repository.glob(".git/worktrees/*/gitdir")
+    ]
+    files = {
+        file
+        for place in (repository, *worktrees)
+        for file in _projects().glob(f"{_slug(place)[:_SLUG_CHARS]}*/*.jsonl")
+    }
+    found = []
+    for file in sorted(files):
+        with suppress(NoBankError, OSError):
+            lineage, began_in = opening_of(file)
+            if began_in and registry.find(Path(began_in)).id == agent.id:
+                info = file.stat()
+                stamp = f"{info.st_size}:{info.st_mtime_ns}"
+                found.append(Recording(file, file.stem, lineage, stamp))
+    return found
+
+
+def opening_of(file: Path) -> tuple[str, str]:
+    """Give a transcript's lineage and the folder in which it began; both empty until it has."""
+    with suppress(OSError), file.open("rb") as stream:
+        for text in islice(stream, _OPENING_LINES):
+            with suppress(*_MISSHAPEN):
+                if b'"uuid"' in text and (line := json.loads(text))["uuid"]:
+                    return _short(line["uuid"]), str(line.get("cwd", ""))
+    return "", ""
+
+
+def turns_of(recording: Recording) -> list[Turn]:
+    """Read a whole transcript, without its rewound branches and its turns that got no reply."""
+    records, dates = [], {}
+    with recording.file.open("rb") as stream:
+        for text in stream:
+            with suppress(*_MISSHAPEN):  # half written, or of a shape that we do not know
+                if record := parse_record(_redacted(line := json.loads(text))):
+                    records.append(record)
+                    dates[record.id] = (
+                        dt.datetime.fromisoformat(line["timestamp"]).astimezone().date()
+                    )
+    return [
+        Turn(_short(opening.id), number, dates.get(opening.id), opening.text, reply)
+        for number, (opening, reply) in enumerate(_answered(branch_of(records)), 1)
+    ]
+
+
+def auto_memory(agent: Agent, registry: Registry) -> Path | None:
+    """Find the project's auto-memory. Refuse one that another project writes to as well."""
+    repository = _repository(agent)
+    slug = _slug(repository)
+    pattern = slug if len(slug) <= _SLUG_CHARS else f"{slug[:_SLUG_CHARS]}-*"
+    folders = sorted(_projects().glob(f"{pattern}/memory/"))
+    if not folders:
+        return None
+    began_in = {opening_of(f)[1] for each in folders for f in each.parent.glob("*.jsonl")}
+    others = {place for place in began_in if place and not Path(place).is_relative_to(repository)}
+    others |= {
+        other.root
+        for other in registry.agents().values()
+        if other.id != agent.id and other.brain.exists() and _slug(_repository(other)) == slug
+    }
+    if others or len(folders) > 1:
+        raise UsageError(
+            f"Claude Code shares this project's auto-memory with {min(others, default='another')};"
+            f" to take it all the same, run `brain-inject import {folders[0]}`"
+        )
+    return folders[0]
+
+
+def _projects() -> Path:
+    return config_folder() / "projects"
+
+
+def _repository(agent: Agent) -> Path:
+    root = Path(agent.root)
+    top = next((place for place in (root, *root.parents) if (place / ".git").exists()), root)
+    return main_checkout(top) or top
+
+
+def _slug(folder: Path) -> str:
+    """Name a folder as Claude Code does, which counts a character beyond 16 bits twice."""
+    return re.sub("[^a-zA-Z0-9]", lambda c: "--" if c[0] > "\uffff" else "-", str(folder))
+
+
+def _short(name: object) -> str:
+    return digest_of(ascii(name).encode())[:12]
+
+
+def _redacted(line: dict[str, Any]) -> dict[str, Any]:
+    """Redact before a long text loses its middle, where a `<private>` tag may stand."""
+    if line.get("type") in ("user", "assistant") and isinstance(line.get("message"), dict):
+        content = line["message"].get("content")
+        if not isinstance(content, str):
+            texts = [block["text"] for block in content or () if block.get("type") == "text"]
+            if not texts or any(block.get("type") == "tool_result" for block in content or ()):
+                return line
+            content = "\n\n".join(texts)
+        line["message"]["content"] = redact(content)
+    return line
+
+
+def _answered(branch: list[Record]) -> Iterator[tuple[Record, str]]:
+    turns: list[tuple[Record, list[str]]] = []
+    for record in branch:
+        if record.kind in ("prompt", "cause"):
+            turns.append((record, []))
+        elif record.kind == "reply" and record.text and turns:
+            turns[-1][1].append(record.text)
+    return ((opening, "\n\n".join(texts)) for opening, texts in turns if texts)

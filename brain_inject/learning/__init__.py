@@ -1,0 +1,1 @@
+"""Ways in which a bank fills without anybody writing notes for it."""
