@@ -1,18 +1,20 @@
 """A brain that learns from data with language models. It needs no other part of brain-inject."""
 
+from brain_inject.synthesis._errors import (
+    BrainError,
+    ModelOutputError,
+    SpendingCapError,
+    StoreError,
+    ToolsUnsupportedError,
+    UsageError,
+)
+from brain_inject.synthesis._errors import missing_extra as _missing_extra
+
 try:
     from brain_inject.synthesis._asking import Answer
     from brain_inject.synthesis._brain import Brain, UpdateResult
     from brain_inject.synthesis._config import BrainConfig, Learning, ModelReference, NeuronConfig
     from brain_inject.synthesis._emulation import EmulatedTools
-    from brain_inject.synthesis._errors import (
-        BrainError,
-        ModelOutputError,
-        SpendingCapError,
-        StoreError,
-        ToolsUnsupportedError,
-        UsageError,
-    )
     from brain_inject.synthesis._events import Event
     from brain_inject.synthesis._evolution import Decision, Evaluation
     from brain_inject.synthesis._health import Health
@@ -40,10 +42,7 @@ try:
     from brain_inject.synthesis._store import MemoryStore, SQLiteStore, Store
     from brain_inject.synthesis._stream import Stream, StreamPart
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        f"The brain needs {error.name}. Install it with: pip install 'brain-inject[synthesis]'",
-        name=error.name,
-    ) from error
+    raise _missing_extra(error) from error
 
 __all__ = [
     "Answer",

@@ -92,7 +92,7 @@ async def _run(tools: Sequence[Tool], call: ToolCall) -> object:
         raise UsageError(f"There is no tool named {call.name!r}.")
     text = call.arguments if isinstance(call.arguments, str) else as_json(dict(call.arguments))
     try:
-        arguments = repair(text, found.shape)
+        arguments = repair(text or "{}", found.shape)
     except ValidationError as error:
         raise UsageError(causes(error)) from None
     value = found.run(**dict(arguments))

@@ -1,6 +1,6 @@
 """Questions to a whole brain: ask, consult and inspect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +40,7 @@ class Inquiry:
 
     core: Core
     counted: bool = False
+    id: str = field(default_factory=new_id)
     sources: list[QueryResult] = field(default_factory=list)
     failures: dict[str, Exception] = field(default_factory=dict)
 
@@ -90,8 +91,9 @@ class Inquiry:
 
     def introspection(self) -> list[Tool]:
         """The tools that look at the brain without changing it."""
-        readers = (self.list_neurons, self.read_neuron, self.review_gaps)
-        return [*map(tool, readers), tool(self.consult_internal)]
+        readers: Sequence[Callable[..., object]]
+        readers = (self.list_neurons, self.read_neuron, self.review_gaps, self.consult_internal)
+        return [tool(reader) for reader in readers]
 
     async def gather(self, learners: Sequence[Learner], question: str, sink: Sink | None) -> str:
         """Ask neurons at once, and make one answer of theirs."""
@@ -101,7 +103,7 @@ class Inquiry:
             self.raise_if_all_failed()
             return NOTHING_KNOWN
         if self.counted:
-            self.core.events.emit("brain:ask:synthesis:started", query=question)
+            self.core.events.emit("brain:ask:synthesis:started", query_id=self.id, query=question)
         answers = [_reported(source) for source in self.sources]
         request = _request(self.core, "answer", answers=answers, question=question)
         return await self.core.llm.text(request, sink)
@@ -141,9 +143,9 @@ async def ask(core: Core, question: str, mode: str, model: Any, sink: Sink | Non
     check_text("A question", question)
     if mode not in ("direct", "deep"):
         raise UsageError(f"The mode is 'direct' or 'deep', not {mode!r}.")
-    inquiry, query_id = Inquiry(core, counted=True), new_id()
+    inquiry = Inquiry(core, counted=True)
     with (
-        core.events.attempt("brain:ask", query_id=query_id, query=question),
+        core.events.attempt("brain:ask", query_id=inquiry.id, query=question),
         metered(model) as meter,
     ):
         knowing = [learner for learner in core.roster.learners.values() if learner.knows]
@@ -153,7 +155,7 @@ async def ask(core: Core, question: str, mode: str, model: Any, sink: Sink | Non
             insight = await inquiry.gather(await _select(core, knowing, question), question, sink)
         answer = inquiry.answer(insight, question, meter.usage)
         _learn_from(core, question, answer)
-    core.events.emit("brain:ask:completed", query_id=query_id, **vars(answer))
+    core.events.emit("brain:ask:completed", query_id=inquiry.id, **vars(answer))
     return answer
 
 
@@ -209,7 +211,7 @@ async def _deep(inquiry: Inquiry, knowing: list[Learner], question: str, sink: S
         question=question,
     )
     tools = [tool(inquiry.query_neuron), tool(inquiry.consult_internal)]
-    core.events.emit("brain:ask:synthesis:started", query=question)
+    core.events.emit("brain:ask:synthesis:started", query_id=inquiry.id, query=question)
     insight = await run_agent(core.llm, request, tools, sink=sink)
     inquiry.raise_if_all_failed()
     return insight

@@ -89,7 +89,7 @@ class Brain:
         clock: Clock | None = None,
         **settings: Any,
     ) -> Self:
-        """Load a brain without calling a model. `settings` are laid over the saved ones."""
+        """Load a brain without calling a model. `settings` override the saved ones for now."""
         shelf = Shelf(store, "brain/")
         if not (saved := shelf.get("config", dict[str, Any], {})):
             raise StoreError("The store holds no brain. Create one first.")
@@ -230,12 +230,15 @@ class Brain:
         core, old = self._core, self.config
         config = overlay(old, settings)
         changed = changed_fields(old, config)
+        # Not `config`, which also holds what was given to `restore` for this run only.
+        before = parse(BrainConfig, core.shelf.get("config", dict[str, Any], {}))
+        saved = overlay(before, settings).saved()
         semantic = "prompt" in changed and config.evolution.enabled
         if semantic:
             news = f"The brain's purpose has changed. It used to be: {old.prompt}"
-            core.evidence.signal("update", news, bypass=True, config=config.saved())
+            core.evidence.signal("update", news, bypass=True, config=saved)
         else:
-            core.shelf.put({"config": config.saved()})
+            core.shelf.put({"config": saved})
         core.config = config
         core.llm.limit(config.limits)
         core.llm.adopt_models(config)

@@ -1,5 +1,6 @@
 """Every setting, with its default. A group can be given as a plain dictionary."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -22,7 +23,12 @@ class ModelReference:
         """Name a live model."""
         if isinstance(model, ModelReference):
             return model
-        return cls(str(getattr(model, "model_id", type(model).__name__)))
+        kind = type(model).__name__
+        name = str(getattr(model, "model_id", kind))
+        if kind == "OpenAIChatModel":
+            # Under `openai:` it would come back speaking the Responses API, which few servers do.
+            name = re.sub("^openai:", "openai-chat:", name)
+        return cls(name)
 
 
 def _save_model(model: object) -> object:
@@ -43,7 +49,7 @@ Model = Annotated[Any, BeforeValidator(_load_model), PlainSerializer(_save_model
 Share = Annotated[float, Field(ge=0, le=1)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 # Ids are fit for file names, because `neuron_store` is likely to make one from them.
-NeuronId = Annotated[str, StringConstraints(pattern=r"^[^\W_][\w.-]{0,79}$")]
+NeuronId = Annotated[str, StringConstraints(pattern=re.compile(r"^[^\W_][\w.-]{0,79}\Z"))]
 
 
 class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -62,6 +68,8 @@ def given(settings: Given) -> dict[str, Any]:
     """The settings that were set, as against left at their default."""
     if isinstance(settings, Settings):
         return {name: getattr(settings, name) for name in settings.model_fields_set}
+    if not isinstance(settings, Mapping):
+        raise UsageError(f"Settings are given as a dictionary, not as {type(settings).__name__}.")
     return dict(settings)
 
 
@@ -74,8 +82,9 @@ def causes(error: pydantic.ValidationError) -> str:
 
 def parse(kind: type[S], values: Given) -> S:
     """Check settings, and name what is wrong with them."""
+    fields = given(values)
     try:
-        return kind.model_validate(given(values))
+        return kind.model_validate(fields)
     except pydantic.ValidationError as error:
         raise UsageError(f"Bad {kind.__name__}: {causes(error)}") from None
 

@@ -40,7 +40,7 @@ class Core:
         self.events = events
         self.evidence = Evidence(shelf, events, lambda: self.config)
         self.roster = Roster(shelf, neuron_store, self._enlist)
-        # A batch and a change of structure take turns, so no batch goes to a neuron that is leaving.
+        # Batches and changes of structure take turns, so that none goes to a leaving neuron.
         self.structure = asyncio.Lock()
         self.evaluating = asyncio.Lock()
         self.after_signal: Callable[[], None] = lambda: None
@@ -78,7 +78,7 @@ class Core:
             meters.set(())
             try:
                 await job()
-            except Exception:
+            except Exception:  # noqa: BLE001  nobody awaits this job
                 log.exception("The brain's background work failed")
 
         task = asyncio.create_task(run())

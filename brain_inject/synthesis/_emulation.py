@@ -25,18 +25,19 @@ class _Call(BaseModel):
 
 
 class _Turn(BaseModel):
-    tool_calls: list[_Call]
+    tool_calls: list[_Call] = []
     text: str = ""
 
 
 class EmulatedTools:
-    """Wraps a runtime, and turns each request with tools into one message and a schema."""
+    """Wraps a runtime, and gives it every request as one message, with a schema for any tools."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
     async def call(self, request: Request) -> Response:
         """Pass the request on, and read tool calls out of the answer."""
+        request = replace(request, messages=("\n\n".join(map(_retell, request.messages)),))
         if not request.tools:
             return await self._runtime.call(request)
         offer = [{"name": tool.name, "description": tool.description} for tool in request.tools]
@@ -44,7 +45,6 @@ class EmulatedTools:
             replace(
                 request,
                 system="\n\n".join([request.system, prompt("emulate_tools"), blocks(tools=offer)]),
-                messages=("\n\n".join(map(_retell, request.messages)),),
                 schema=_schema(request.tools),
                 tools=(),
                 on_text=None,

@@ -17,6 +17,16 @@ class ModelOutputError(BrainError):
     """The model's answer was cut short, or could not be repaired."""
 
 
+class CutShortError(ModelOutputError):
+    """The answer ended early. Repair would make half of it look whole, so it is refused."""
+
+    def __init__(self, purpose: str) -> None:
+        super().__init__(
+            f"The model's answer to {purpose!r} was cut short. "
+            "If that repeats, raise its limit on output tokens."
+        )
+
+
 class ToolsUnsupportedError(BrainError):
     """The work needs tool calling, and the model does not do it."""
 
@@ -30,3 +40,12 @@ class ToolsUnsupportedError(BrainError):
 
 class SpendingCapError(BrainError):
     """The next model call would pass `limits.max_calls` or `limits.max_tokens`."""
+
+
+def missing_extra(error: ModuleNotFoundError) -> ModuleNotFoundError:
+    """The same error, saying how to mend it."""
+    return ModuleNotFoundError(
+        f"The brain needs an extra for {error.name}: "
+        'run pip install ".[synthesis]" in the brain-inject checkout',
+        name=error.name,
+    )

@@ -1,5 +1,6 @@
 """Fanning batches out to the neurons, and the internal cascade that follows."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from brain_inject.synthesis._intake import Batch
 from brain_inject.synthesis._learner import Learner
 from brain_inject.synthesis._llm import metered, together
 from brain_inject.synthesis._prompts import as_json, prompt
-from brain_inject.synthesis._records import LearnResult, unique
+from brain_inject.synthesis._records import LearnResult, QueryResult, unique
 from brain_inject.synthesis._runtime import Usage
 from brain_inject.synthesis._signals import DismissedBatch
 
@@ -97,7 +98,8 @@ async def _cascade(core: Core, changed: Sequence[Learner], where: dict[str, obje
     if overview is None:
         return
     core.events.emit("brain:inject:batch:started", **where, item_count=len(changed))
-    answers = await together(n.query(prompt("cascade"), counted=False) for n in changed)
-    note = {answer.neuron_id: answer.insight for answer in answers}
-    result = await overview.learn({new_id(): note})
+    queries = (learner.query(prompt("cascade"), counted=False) for learner in changed)
+    answers = await asyncio.gather(*queries, return_exceptions=True)  # each emits its own failure
+    note = {a.neuron_id: a.insight for a in answers if isinstance(a, QueryResult)}
+    result = await overview.learn({new_id(): note} if note else {})
     core.events.emit("brain:inject:batch:completed", **where, results=(result,))

@@ -45,7 +45,7 @@ def label(data: object, inject_id: str, item_ids: Sequence[str] | None) -> Batch
     else:
         items, ids = [data], [inject_id]
     if item_ids is not None:
-        ids = list(item_ids)
+        ids = [item_ids] if isinstance(item_ids, str) else list(item_ids)
         for item_id in ids:
             check_text("An id", item_id)
         if not len(items) == len(ids) == len(set(ids)):

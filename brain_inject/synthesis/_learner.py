@@ -1,7 +1,7 @@
 """The work of one neuron: observe, synthesize, answer and change."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -11,7 +11,7 @@ from brain_inject.synthesis import _health
 from brain_inject.synthesis._blueprint import prepare
 from brain_inject.synthesis._config import Learning, NeuronConfig, changed_fields, overlay
 from brain_inject.synthesis._draft import Draft, nearest, shown
-from brain_inject.synthesis._errors import UsageError
+from brain_inject.synthesis._errors import CutShortError, UsageError
 from brain_inject.synthesis._events import Events, log
 from brain_inject.synthesis._intake import Batch, check_text, observe
 from brain_inject.synthesis._list import check_item, revise_list
@@ -19,7 +19,7 @@ from brain_inject.synthesis._llm import LLM, compose, metered
 from brain_inject.synthesis._memory import Memory
 from brain_inject.synthesis._outputs import Adjustment, Reply
 from brain_inject.synthesis._prompts import as_json, tokens
-from brain_inject.synthesis._records import LearnResult, QueryResult
+from brain_inject.synthesis._records import LearnResult, Observation, QueryResult
 from brain_inject.synthesis._stream import Sink
 from brain_inject.synthesis._text import render_text, revise_text
 
@@ -123,9 +123,9 @@ class Learner:
         memory = self.memory
         room = max(BACKLOG_TOKENS, 2 * self.settings.understand.thresholds.max_tokens)
         fitting = sum(size <= room for size in accumulate(tokens(o.text) for o in memory.pending))
-        draft = Draft(memory.items, self.events.now(), memory.pending[: max(1, fitting)])
-        self.emit("synthesize:started", observation_count=len(draft.observations))
-        await self._revise(memory.config, draft)
+        observations = memory.pending[: max(1, fitting)]
+        self.emit("synthesize:started", observation_count=len(observations))
+        draft = await self._work_in(observations)
         self.emit("synthesize:thinking", thoughts=draft.reasoning)
         if draft.items == {item.id: item for item in memory.items}:
             memory.commit(draft, memory.config, memory.health)
@@ -144,6 +144,17 @@ class Learner:
             "health:updated", activation=health.activation, status=health.status, metrics=health
         )
         return True
+
+    async def _work_in(self, observations: Sequence[Observation]) -> Draft:
+        draft = Draft(self.memory.items, self.events.now(), observations)
+        try:
+            await self._revise(self.memory.config, draft)
+        except CutShortError:
+            # The buffer only grows, so a portion too large for one answer would block it for ever.
+            if len(observations) == 1:
+                raise
+            return await self._work_in(observations[: len(observations) // 2])
+        return draft
 
     async def _revise(self, config: NeuronConfig, draft: Draft) -> None:
         revise = revise_text if config.type == "text" else revise_list

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from brain_inject.synthesis._config import Limits, ModelReference, Settings, causes, leaves
-from brain_inject.synthesis._errors import ModelOutputError, SpendingCapError
+from brain_inject.synthesis._errors import CutShortError, ModelOutputError, SpendingCapError
 from brain_inject.synthesis._prompts import blocks, prompt
 from brain_inject.synthesis._pydantic_ai import PydanticAIRuntime
 from brain_inject.synthesis._repair import M, Misfit, RepairHook, repair
@@ -100,11 +100,7 @@ class LLM:
             response = await self._runtime.call(replace(request, model=model, on_text=on_text))
         self._spend(request.slot, Usage(0, response.input_tokens, response.output_tokens))
         if response.truncated:
-            # Repair would make half an answer look whole, and the other half would be lost.
-            raise ModelOutputError(
-                f"The model's answer to {request.purpose!r} was cut short. "
-                "If that repeats, raise its limit on output tokens."
-            )
+            raise CutShortError(request.purpose)
         return response
 
     async def text(self, request: Request, sink: Sink | None = None) -> str:

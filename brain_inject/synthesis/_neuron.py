@@ -1,6 +1,8 @@
 """A neuron, on its own or as part of a brain."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any, ClassVar, Self
 
 from brain_inject.synthesis._blueprint import named, prepare
@@ -171,14 +173,28 @@ class Neuron:
         The observations of the undone revisions return to the buffer, unless `discard` is set.
         """
         async with self._learner.turn():
+            if to is None and not self.version:
+                raise UsageError(f"The neuron {self.id!r} has no revision to undo.")
             self._memory.rewind(self.version - 1 if to is None else to, discard=discard)
             self._learner.emit("understanding:set", new_understanding=self.understanding)
 
+    async def remove_items(self, *item_ids: str) -> None:
+        """Remove pieces of what it knows, without a model. They stay in its history."""
+        async with self._editing("Items were removed.") as draft:
+            for item in [draft.get(item_id) for item_id in set(item_ids)]:
+                del draft.items[item.id]
+
     async def _set(self, pieces: Sequence[dict[str, Any]]) -> None:
-        async with self._learner.turn():
-            draft = Draft((), self._learner.events.now(), directive="The understanding was set.")
+        async with self._editing("The understanding was set.") as draft:
+            draft.items.clear()
             for data in pieces:
                 draft.add(checked("The understanding", data), ())
+
+    @asynccontextmanager
+    async def _editing(self, summary: str) -> AsyncIterator[Draft]:
+        async with self._learner.turn():
+            draft = Draft(self.items, self._learner.events.now(), directive=summary)
+            yield draft
             self._memory.commit(draft, self.config, self.health)
             self._learner.emit("understanding:set", new_understanding=self.understanding)
 
@@ -190,7 +206,9 @@ class TextNeuron(Neuron):
 
     async def set_understanding(self, text: str) -> None:
         """Replace what it knows, without a model. Each paragraph becomes a passage."""
-        await self._set([{"text": part.strip()} for part in text.split("\n\n") if part.strip()])
+        await self._set(
+            [{"text": part.strip()} for part in re.split(r"\n\s*\n", text) if part.strip()]
+        )
 
 
 class ListNeuron(Neuron):

@@ -1,36 +1,54 @@
 """The default runtime. pydantic-ai takes a second to import, so that waits for the first call."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from brain_inject.synthesis._config import ModelReference
-from brain_inject.synthesis._errors import ToolsUnsupportedError, UsageError
+from brain_inject.synthesis._errors import ToolsUnsupportedError, UsageError, missing_extra
 from brain_inject.synthesis._runtime import Message, Request, Response, ToolCall, ToolResult
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelMessage, ModelResponse
     from pydantic_ai.models import Model, ModelRequestParameters
 
+# How Ollama, OpenRouter, vLLM and llama.cpp turn down a request with tools.
+_NO_TOOLS = re.compile(r"supports? tool|tool choice requires|tools param requires")
+
 
 class PydanticAIRuntime:
     """Runs pydantic-ai models, given as objects or as `provider:name`.
 
     `providers` maps a provider's name to a pydantic-ai provider with its key and address. It
-    serves strings, and brings back the model objects of a restored brain.
+    serves strings, and brings back the model objects of a restored brain. `settings` are
+    pydantic-ai's model settings for every call, such as `max_tokens` and `timeout`.
     """
 
-    def __init__(self, providers: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, providers: Mapping[str, Any] | None = None, settings: Mapping[str, Any] | None = None
+    ) -> None:
         self._providers = dict(providers or {})
+        if "openai" in self._providers:
+            self._providers.setdefault("openai-chat", self._providers["openai"])
+        self._settings = dict(settings or {})
         self._models: dict[str, Model] = {}
 
     async def call(self, request: Request) -> Response:
         """Make one request, streamed if someone is listening."""
-        from pydantic_ai.messages import TextPart
+        try:
+            from pydantic_ai import ModelHTTPError, TextPart
+        except ModuleNotFoundError as error:
+            raise missing_extra(error) from error
 
         model = self._resolve(request.model)
         if request.tools and not model.profile.get("supports_tools", True):
             raise ToolsUnsupportedError(request.purpose)
-        reply = await _send(model, request)
+        try:
+            reply = await _send(model, request, self._settings)
+        except ModelHTTPError as error:
+            if request.tools and _NO_TOOLS.search(str(error.body)):
+                raise ToolsUnsupportedError(request.purpose) from error
+            raise
         return Response(
             text="".join(part.content for part in reply.parts if isinstance(part, TextPart)),
             tool_calls=tuple(
@@ -65,17 +83,19 @@ class PydanticAIRuntime:
         return self._models[model]
 
 
-async def _send(model: "Model", request: Request) -> "ModelResponse":
+async def _send(model: "Model", request: Request, settings: Any) -> "ModelResponse":
     from pydantic_ai import direct
     from pydantic_ai import messages as m
 
     history = [_translate(message) for message in request.messages]
-    history[0] = m.ModelRequest([m.SystemPromptPart(request.system), *history[0].parts])  # type: ignore[list-item]
+    history[0] = m.ModelRequest([m.SystemPromptPart(request.system), *history[0].parts])
     parameters = _parameters(model, request)
     if request.on_text is None:
-        return await direct.model_request(model, history, model_request_parameters=parameters)
+        return await direct.model_request(
+            model, history, model_settings=settings, model_request_parameters=parameters
+        )
     async with direct.model_request_stream(
-        model, history, model_request_parameters=parameters
+        model, history, model_settings=settings, model_request_parameters=parameters
     ) as stream:
         async for event in stream:
             match event:

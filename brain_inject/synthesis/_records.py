@@ -1,7 +1,7 @@
 """What a neuron holds, and what its calls return."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -97,4 +97,4 @@ class QueryResult:
     confidence: float = 0.0
     gaps: tuple[str, ...] = ()
     items: tuple[Item, ...] = ()
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)

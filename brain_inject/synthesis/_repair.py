@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -38,4 +39,7 @@ def repair(text: str, shape: type[M]) -> M:
         return shape.model_validate_json(text)
     except ValidationError:
         fenced = _FENCED.search(text)
-        return shape.model_validate(json_repair.loads(fenced[1] if fenced else text))
+        # A model that has fallen into a loop can nest deeper than the mender goes.
+        with suppress(RecursionError, ValueError):
+            text = json_repair.repair_json(fenced[1] if fenced else text)
+        return shape.model_validate_json(text)

@@ -67,7 +67,9 @@ class SQLiteStore:
         """Apply the changes in one transaction. `None` deletes a key."""
         with self._transaction("IMMEDIATE") as (db, writes):
             if writes != self._writes:
-                raise StoreError(f"{self.path} was changed by another brain. Restore it again.")
+                raise StoreError(
+                    f"Another brain changed {self.path}. Restore from that path again."
+                )
             db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in changes])
             kept = [(key, value) for key, value in changes.items() if value is not None]
             db.executemany("INSERT INTO entries VALUES (?, ?)", kept)
