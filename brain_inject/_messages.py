@@ -64,6 +64,8 @@ class BankStatus:
     up_to_date: bool
     problems: tuple[str, ...]
     """One line for each file that was left out, and for whatever else keeps the index behind."""
+    failure: str | None = None
+    """The one of them that halts indexing altogether, if there is one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,9 +47,9 @@ class Embedder:
 
     def load(self) -> None:
         """Load the model, downloading it first if the cache lacks it."""
-        from fastembed import TextEmbedding
-
         try:
+            from fastembed import TextEmbedding
+
             folder = self._register()
             self._loaded = TextEmbedding(
                 self.model, str(self._cache), threads=1, specific_model_path=folder

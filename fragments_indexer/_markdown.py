@@ -23,6 +23,11 @@ _FRONT_MATTER = re.compile(
     r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 _KNOWN_KEY = re.compile(r"^(?:title|tags|date|name|description):", re.MULTILINE | re.IGNORECASE)
+# People and agents write `title: Fix: the cache` or `title: Issue #4`, and mean all of it.
+_PROSE = re.compile(
+    r"^((?:title|name|description): +)(?=[`@]|[^\s\"'|>#].*(?:: |:$| #))(.*)$(?!\n[ \t])",
+    re.MULTILINE | re.IGNORECASE,
+)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in pasted terminal output, it sticks to a word
 _FENCE_OR_HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
@@ -123,7 +128,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
     try:
         # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
-        fields = yaml.load(match[1], yaml.BaseLoader) or {}
+        fields = yaml.load(_PROSE.sub(_quoted, match[1]), yaml.BaseLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 2 if error.problem_mark else 1
         raise UnreadableFragmentError(
@@ -136,6 +141,10 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     if not isinstance(fields, dict):
         return {}, text.rstrip()
     return {key.lower(): value for key, value in fields.items()}, text[match.end() :].strip()
+
+
+def _quoted(field: re.Match[str]) -> str:
+    return field[1] + "'" + field[2].replace("'", "''") + "'"
 
 
 def _line(value: object) -> str:

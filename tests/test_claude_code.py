@@ -1,11 +1,16 @@
 """Recall inside the real Claude Code, seen in the requests that reach the model."""
 
+import json
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.rigs.claude_code import ClaudeCode
 from tests.rigs.messages_api import MessagesApi, ToolCall
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UNRELATED
-from tests.rigs.user import Project
+from tests.rigs.user import Project, write_files
+from tests.rigs.waiting import eventually
 
 pytestmark = pytest.mark.external
 
@@ -72,6 +77,24 @@ def test_started_in_a_subfolder_or_a_worktree(project, claude):
 def test_a_cold_one_off_prompt(user, project, claude):
     user.stop_daemon()
     assert recalled(claude.ask(ABOUT[MIGRATIONS], cwd=project.root)) == [MIGRATIONS]
+
+
+def test_past_conversations_and_auto_memory_are_found_where_it_keeps_them(project, claude):
+    (project.fragments / INVOICES).unlink()
+    project.run("import", "--sessions")
+    project.configure(tiers=["brain", "sessions"])
+    first = claude.ask(ABOUT[INVOICES], cwd=project.root, replies=NOTES[INVOICES].splitlines()[-1:])
+    eventually(lambda: project.json("search", "invoice totals", "--tier", "sessions"))
+    project.index()
+    assert recalled(claude.ask(ABOUT[INVOICES], "--continue", cwd=project.root)) == []
+    claude.ask("Go on.", "--continue", "--fork-session", cwd=project.root)
+    assert recalled(claude.ask(ABOUT[INVOICES], "--continue", cwd=project.root)) == []
+    project.index()
+    assert INVOICES in recalled(claude.ask(ABOUT[INVOICES], cwd=project.root))
+
+    memory = re.search(r"/[\w/.-]+/projects/[\w-]+/memory", json.dumps(first.requests[0].body))
+    write_files(Path(memory[0]), {"a.md": "A note.", "MEMORY.md": "An index."})
+    assert "1 new" in project.run("import").stdout
 
 
 def test_what_the_agent_remembers_surfaces_in_the_next_conversation_only(project, claude):

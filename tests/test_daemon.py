@@ -16,7 +16,7 @@ from tests.rigs.user import Project, User
 from tests.rigs.waiting import eventually
 
 PROMPT = ABOUT[INVOICES]
-IDLE_S = 1
+IDLE_S = 2
 
 
 def daemons(user):
@@ -76,14 +76,15 @@ def test_twenty_cold_hooks_and_ten_restarts_leave_one_daemon(user):
 @pytest.mark.parametrize("ending", ["SessionEnd", "the harness dies"])
 def test_it_stays_while_a_conversation_is_open_and_leaves_when_idle(user, ending):
     project = user.project(NOTES)
+    user.stop_daemon()
+    user.configure(idle_minutes=IDLE_S / 60)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as harness:
         chat = project.chat()
         chat.environment["CLAUDE_PID"] = str(harness.pid)
         chat.fire("SessionStart", source="startup")
         pid = user.daemon_pid()
-        user.configure(idle_minutes=IDLE_S / 60)
         chat.say("Hello.")
-        time.sleep(3 * IDLE_S)
+        time.sleep(2 * IDLE_S)
         assert user.daemon_pid() == pid
         if ending == "SessionEnd":
             chat.fire("SessionEnd", reason="other")

@@ -2,6 +2,8 @@
 
 import random
 import string
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -91,3 +93,24 @@ def test_no_credential_outlives_its_neighbours_and_a_second_pass_changes_nothing
 @pytest.mark.parametrize("piece", ["eyJ", "-", "://a:", "sk-", "token=", "<private ", "aws key "])
 def test_a_long_run_of_near_misses_is_got_through(piece):
     assert redact(f"{piece * 30_000}\n\nThe end.").endswith("The end.")
+
+
+def test_remember_warns_and_saves_the_rest(project):
+    token = SECRETS[0][1]
+    result = project.run("remember", f"{token} opens the deploy repository.")
+    assert "secret (GitHub Token)" in result.stderr
+    file = project.fragments / "redacted-opens-the-deploy-repository.md"
+    assert file.read_text().endswith("\n[redacted] opens the deploy repository.\n")
+
+
+def test_the_log_holds_no_secret(project):
+    token = SECRETS[0][1]
+    project.chat().pipe(f'"{token} '.encode() + b'\xff"')  # the error quotes what it cannot read
+    log = project.user.home.log.read_text()
+    assert ("[redacted]" in log, token in log) == (True, False)
+
+
+def test_the_rules_are_not_loaded_at_start_up():
+    modules = "brain_inject.daemon.__main__, brain_inject.daemon._server, brain_inject.daemon._past"
+    check = f"import sys, {modules}; sys.exit('detect_secrets' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -9,6 +9,7 @@ from brain_inject._settings import bank_settings
 from brain_inject.cli._daemon import describe, wait_for_model
 from brain_inject.cli._terminal import JsonFlag, counted, say, say_json, this_agent, this_bank, warn
 from brain_inject.daemon._client import Client
+from brain_inject.errors import DaemonError
 
 
 def index() -> None:
@@ -53,6 +54,8 @@ def bring_up_to_date(client: Client) -> BankStatus:
         daemon = wait_for_model(client)
         while not (bank := client.call("bank_status", None, BankStatus)).up_to_date:
             progress.update(task, total=bank.chunks, completed=bank.chunks - bank.unembedded)
+    if bank.failure:
+        raise DaemonError(f"the index is not up to date: {bank.failure}")
     for problem in bank.problems:
         warn(f"warning: {problem}")
     if daemon.model_problem:

@@ -78,6 +78,7 @@ class OpenBank:
             unembedded=census.unembedded,
             up_to_date=up_to_date,
             problems=(*problems, *filter(None, [self.refresher.failure])),
+            failure=self.refresher.failure,
         )
 
     def close(self) -> None:

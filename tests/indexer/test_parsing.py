@@ -48,6 +48,12 @@ def test_the_title_is_the_front_matters_or_the_opening_heading(text, title, body
     assert parse(text) == Fragment(title, body)
 
 
+@pytest.mark.parametrize("text", ["Fix: it's the cache", "Issue #4", "`make` hangs", "To do:"])
+def test_prose_needs_no_quotes(text):
+    fragment = with_fields(f"title: {text}\ndescription: {text}")
+    assert (fragment.title, fragment.description) == (text, text)
+
+
 def test_values_that_yaml_would_convert_stay_as_written():
     fragment = with_fields("title: no\ntags: [1.10, on]")
     assert (fragment.title, fragment.tags) == ("no", ("1.10", "on"))
@@ -110,7 +116,7 @@ def test_text_after_a_horizontal_rule_is_kept(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("---\ntitle: Pool\ndescription: why: because\n---\nBody.", "not valid YAML at line 3"),
+        ("---\ntitle: Pool\nowner: why: because\n---\nBody.", "not valid YAML at line 3"),
         ("---\ntags: [db\n---\nBody.", "not valid YAML"),
         ('---\ntitle: "\\UFFFFFFFF"\n---\nBody.', "not valid YAML"),
         ("---\ntags: " + "[\n" * 1500 + "\n---\nBody.", "not valid YAML"),
