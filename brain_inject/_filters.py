@@ -21,15 +21,22 @@ def _day(text: str) -> dt.date:
 
 Tiers = Annotated[
     list[str] | None,
-    typer.Option("--tier", help="A tier, or `all`; may be repeated.", show_default=BRAIN),
+    typer.Option(
+        "--tier", metavar="NAME", help="A tier, or `all`; may be repeated.", show_default=BRAIN
+    ),
 ]
 Collections = Annotated[
-    list[str] | None, typer.Option("--collection", "-c", help="A collection; may be repeated.")
+    list[str] | None,
+    typer.Option("--collection", "-c", metavar="NAME", help="A collection; may be repeated."),
 ]
 Buckets = Annotated[
-    list[str] | None, typer.Option("--bucket", help="A subfolder; repeat it for any of several.")
+    list[str] | None,
+    typer.Option("--bucket", metavar="FOLDER", help="A subfolder; repeat it for any of several."),
 ]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; repeat it to need them all.")]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="A tag; repeat it to need them all."),
+]
 Since = Annotated[
     dt.date | None, typer.Option(parser=_day, metavar="YYYY-MM-DD", help="Dated this day or later.")
 ]

@@ -19,7 +19,7 @@ _COARSEST_CLOCK_NS = 2_000_000_000
 
 @dataclass(frozen=True, slots=True)
 class Collection:
-    """A named folder. Hidden files are left out, and links are never followed."""
+    """A named folder. Hidden files and `node_modules` are left out; links are never followed."""
 
     name: str
     folder: Path
@@ -87,7 +87,8 @@ def _walk(
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
         path = prefix + entry.name + ("/" if is_folder else "")
-        if entry.name.startswith(".") or (ignored and ignored.match_file(path)):
+        hidden = entry.name.startswith(".") or entry.name == "node_modules"
+        if hidden or (ignored and ignored.match_file(path)):
             continue
         if is_folder and os.access(entry, os.R_OK | os.X_OK):
             yield from _walk(entry.path, path, ignored)

@@ -58,7 +58,9 @@ class ClaudeCode:
         return added_context(_MOMENTS, event.moment, block, notice)
 
     def install(self, agent: Agent, home: Home) -> Path:
-        """Add the hooks and the skill."""
+        """Add the hooks and the skill, and let the plugin find the bank."""
+        from brain_inject.harnesses._claude_plugin import write_launcher
+
         handlers = {
             name: {
                 "type": "command",
@@ -69,13 +71,16 @@ class ClaudeCode:
         }
         set_hooks(Path(agent.root, _SETTINGS), handlers)
         replace_file(Path(agent.root, ".claude", _SKILL), _skill().encode())
+        write_launcher(agent, home)
         return Path(agent.root, _SETTINGS)
 
     def uninstall(self, agent: Agent) -> bool:
-        """Remove the hooks, the skill and the MCP server."""
+        """Remove the hooks, the skill, the MCP server and the plugin's way to the bank."""
         from brain_inject.harnesses._claude_mcp import unregister
+        from brain_inject.harnesses._claude_plugin import remove_launcher
 
         removed = set_hooks(Path(agent.root, _SETTINGS), {})
+        removed |= remove_launcher(agent, Home.find())
         skill = Path(agent.root, ".claude", _SKILL)
         skill.unlink(missing_ok=True)
         with suppress(OSError):  # a folder that holds anything else stays

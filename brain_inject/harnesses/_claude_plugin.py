@@ -27,3 +27,11 @@ def write_launcher(agent: Agent, home: Home) -> None:
         serve=shlex.join(SERVE),
     )
     replace_file(home.data / "launchers" / agent.id, text.encode(errors="surrogateescape"))
+
+
+def remove_launcher(agent: Agent, home: Home) -> bool:
+    """Make the plugin pass this bank by; say whether it did not already."""
+    launcher = home.data / "launchers" / agent.id
+    if found := launcher.is_file():
+        launcher.unlink()
+    return found

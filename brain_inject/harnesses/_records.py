@@ -20,6 +20,7 @@ _HARNESS_MARKUP = re.compile(
     re.DOTALL,
 )
 _FRAGMENT_PATH = re.compile(r"\.brain/fragments/([^\s'\"<>|;&]+)")
+_SHOWN_PATH = re.compile(r"brain-inject show ['\"]?([^\s'\"<>|;&]+)")
 _REMEMBERED = re.compile(r"Remembered (/.+?\.md)\b")
 _WHOLE_FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "read_file", "write_file")
 
@@ -94,6 +95,9 @@ def _marks_of(tool: str, arguments: dict[str, Any]) -> Iterator[str]:
     if tool in _WHOLE_FILE_TOOLS and path.lower().endswith((".md", ".markdown", ".txt")):
         yield file_mark(path)
     yield from map(file_mark, _FRAGMENT_PATH.findall(f"{path} {command}"))
+    if "brain" in tool and tool.endswith("_show"):
+        yield file_mark(str(arguments.get("path", "")))
+    yield from map(file_mark, _SHOWN_PATH.findall(command))
     if tool.endswith("_remember"):
         yield text_mark(str(arguments.get("text", "")))
     if "brain-inject remember" in command and len(command) < _MAX_TEXT_CHARS:

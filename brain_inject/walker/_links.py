@@ -58,7 +58,8 @@ class Targets:
         for each in fragments.values():
             self._by_title[_loose(each.title)].append(each)
             parts = each.path.split("/")
-            for ending in ("/".join(parts[start:]) for start in range(len(parts))):
+            endings = ("/".join(parts[start:]) for start in range(len(parts)))
+            for ending in (f"{each.collection}:{each.path}", *endings):
                 self._by_path[_loose(ending)].append(each)
                 self._by_path[_loose(ending.rpartition(".")[0])].append(each)
 

@@ -14,6 +14,7 @@ from fragments_indexer import Filter, Outline
 
 MAX_DEPTH, MAX_NEAR, MAX_STEPS = 10, 20, 500
 _MATCHES = 3
+_LEAST_SHARE_OF_BEST = 0.5
 _MOST_DEAD_LINKS = 5
 _SAMPLED_CHUNKS = 64
 _POOL_PER_FRAGMENT = 8
@@ -70,8 +71,10 @@ class _Walking:
         steps.append(step)
 
     def match(self, steps: list[Step]) -> None:
-        for hit in self._library.search(Query(self._asked.start, self._asked.tiers, _MATCHES)):
-            if found := self._fragments.get((hit.collection, hit.path)):
+        hits = self._library.search(Query(self._asked.start, self._asked.tiers, _MATCHES))
+        for hit in hits:
+            found = self._fragments.get((hit.collection, hit.path))
+            if found and hit.score >= hits[0].score * _LEAST_SHARE_OF_BEST:
                 self.reach(found, Step(address(hit), hit.title, "match", hit.score, [], []), steps)
 
     def follow_links(self, place: _Place) -> None:
