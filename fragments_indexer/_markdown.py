@@ -5,7 +5,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -49,6 +49,8 @@ class Fragment:
     date: dt.date | None = None
     doubt: str | None = None
     """What could not be understood, though the rest was."""
+    title_level: int = field(default=0, compare=False)
+    """The level of the opening heading, if that was taken out of the body as the title."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,9 @@ def parse_fragment(content: bytes) -> Fragment:
     """Read a file's bytes. The title is the front matter's, or else the opening heading."""
     fields, body = _split_front_matter(_decode(content))
     title = _line(fields.get("title"))
-    first = next(headings(body), None)
+    first, level = next(headings(body), None), 0
     if first and first.start == 0 and title in ("", first.text) and (rest := body[first.end :]):
-        title, body = first.text, rest.strip("\n")
+        title, body, level = first.text, rest.strip("\n"), first.level
     day = _line(fields.get("date"))
     date = _date(day) if day else None
     return Fragment(
@@ -84,6 +86,7 @@ def parse_fragment(content: bytes) -> Fragment:
         doubt=f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
         if day and not date
         else None,
+        title_level=level,
     )
 
 
@@ -143,8 +146,8 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     return {key.lower(): value for key, value in fields.items()}, text[match.end() :].strip()
 
 
-def _quoted(field: re.Match[str]) -> str:
-    return field[1] + "'" + field[2].replace("'", "''") + "'"
+def _quoted(prose: re.Match[str]) -> str:
+    return prose[1] + "'" + prose[2].replace("'", "''") + "'"
 
 
 def _line(value: object) -> str:

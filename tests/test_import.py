@@ -20,9 +20,7 @@ from tests.rigs.notes import ABOUT, INVOICES, NOTES
 from tests.rigs.user import write_files
 
 TOKEN = "ghp_" + "a1B2" * 9
-LONG = (
-    "# Notes\n\nOdds and ends.\n\n## VPN\n\nUse it.\n\n### Why\n\nSSH.\n\n## Backups\n\nNightly.\n"
-)
+LONG = "# Notes\n\nOdds.\n\n## VPN\n\nUse it.\n\n### Why\n\nSSH.\n\n## Backups\n\nNightly.\n"
 MEMORY = {
     "MEMORY.md": "- [Invoices](invoices.md): rounding\n",
     "invoices.md": "---\nname: invoices\ndescription: Rounding: per line\nmetadata:\n  type: project"
@@ -62,7 +60,7 @@ def test_a_file_is_split_by_heading(desk):
     desk.bring("NOTES.md", {"NOTES.md": f"---\ntags: [ops]\ndate: 2026-01-02\n---\n{LONG}"})
     found = desk.fragments()
     assert {path: (each.title, each.body) for path, each in found.items()} == {
-        "notes/notes.md": ("Notes", "Odds and ends."),
+        "notes/notes.md": ("Notes", "Odds."),
         "notes/vpn.md": ("VPN", "Use it.\n\n### Why\n\nSSH."),
         "notes/backups.md": ("Backups", "Nightly."),
     }

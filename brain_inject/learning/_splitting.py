@@ -2,10 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from fragments_indexer import headings
+from fragments_indexer import Fragment, headings
 
 _LONGEST_WHOLE_CHARS = 4000
+
+
+def untitled_if_a_list(note: Fragment) -> Fragment:
+    """Give an opening heading back to the body if it is only the first of its kind."""
+    if any(heading.level <= note.title_level for heading in headings(note.body)):
+        return replace(note, title="", body=f"{'#' * note.title_level} {note.title}\n{note.body}")
+    return note
 
 
 def sections(body: str, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:

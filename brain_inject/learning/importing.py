@@ -13,7 +13,7 @@ from brain_inject._remember import bucket_folder, stem_for
 from brain_inject._secrets import redact
 from brain_inject.errors import UsageError
 from brain_inject.learning._mirror import Mirror, Outcome, rendered
-from brain_inject.learning._splitting import sections
+from brain_inject.learning._splitting import sections, untitled_if_a_list
 from fragments_indexer import (
     Collection,
     Fragment,
@@ -129,7 +129,7 @@ def _of_file(
 ) -> Iterator[tuple[str, bytes | None]]:
     """Name each section for its heading, so that one added above does not move the rest."""
     try:
-        note = _read(file.parent, file.name, report)
+        note = untitled_if_a_list(_read(file.parent, file.name, report))
     except UnreadableFragmentError as error:
         raise UsageError(f"{file}: {error}") from None
     taken: dict[str, int] = {}
