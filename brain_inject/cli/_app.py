@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 
 from brain_inject import __version__
 
-# Each names a function, or a `Typer` of subcommands, in this package.
+# Each names a function, or a `Typer` of subcommands, in this package. The first group holds five.
 _GROUPS = {
     "Start here": {
         "init": "_setup.init",
@@ -16,7 +16,6 @@ _GROUPS = {
         "remember": "_remember.remember",
         "import": "_import.import_",
         "search": "_search.search",
-        "status": "_index.status",
     },
     "Word Walker": {
         "list": "_fragments.list_fragments",
@@ -35,6 +34,7 @@ _GROUPS = {
         "serve": "_store_sharing.serve",
     },
     "Look after it": {
+        "status": "_index.status",
         "index": "_index.index",
         "daemon": "_daemon.app",
     },
