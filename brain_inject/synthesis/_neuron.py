@@ -74,7 +74,10 @@ class Neuron:
         clock: Clock | None = None,
         **settings: Any,
     ) -> Self:
-        """Load a standalone neuron without calling a model. `settings` are those of `Learning`."""
+        """Load a standalone neuron without calling a model.
+
+        `settings` are those of `Learning`, and are saved with its next revision.
+        """
         memory = Memory(Shelf(store, _PREFIX))
         if memory.config.type != cls.type:
             raise StoreError(

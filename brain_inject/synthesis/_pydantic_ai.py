@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # How Ollama, OpenRouter, vLLM and llama.cpp turn down a request with tools.
 _NO_TOOLS = re.compile(r"supports? tool|tool choice requires|tools param requires")
+_EARLY_ENDS = ("length", "content_filter", "error")
 
 
 class PydanticAIRuntime:
@@ -57,7 +58,7 @@ class PydanticAIRuntime:
             ),
             input_tokens=reply.usage.input_tokens,
             output_tokens=reply.usage.output_tokens,
-            truncated=reply.finish_reason == "length" or reply.state != "complete",
+            truncated=reply.finish_reason in _EARLY_ENDS or reply.state != "complete",
             raw=reply,
         )
 
@@ -104,7 +105,12 @@ async def _send(model: "Model", request: Request, settings: Any) -> "ModelRespon
                     | m.PartDeltaEvent(delta=m.TextPartDelta(content_delta=text))
                 ):
                     request.on_text(text)
-        return stream.get()
+        reply = stream.get()
+    # pydantic-ai takes a Chat Completions stream that just ends for one that has finished.
+    chat = any(kind.__name__ == "OpenAIChatModel" for kind in type(model).__mro__)
+    if chat and "finish_reason" not in (reply.provider_details or {}):
+        reply.state = "incomplete"
+    return reply
 
 
 def _translate(message: Message) -> "ModelMessage":

@@ -22,9 +22,13 @@ from brain_inject.synthesis import (
 )
 from tests.synthesis.providers import Providers, Raw, Say
 
-pytestmark = pytest.mark.anyio
+pytestmark = [
+    pytest.mark.anyio,
+    # Real names get their real profiles, and one day a notice of retirement.
+    pytest.mark.filterwarnings("ignore:.*[Mm]odel .* is deprecated"),
+]
 KEY = "made-up-key"
-ANTHROPIC, OPENAI = "anthropic:claude-sonnet-4-5", "openai-chat:gpt-4o"
+ANTHROPIC, OPENAI = "anthropic:claude-sonnet-5-5", "openai-chat:gpt-4o"
 OTHERS = ["openai:gpt-4o", "google:gemini-2.5-flash", "openrouter:openai/gpt-4o"]
 both = pytest.mark.parametrize("name", [ANTHROPIC, OPENAI])
 
@@ -121,6 +125,15 @@ async def test_a_cut_stream_is_never_taken_for_an_answer(connect, server, heard,
 
 
 @both
+async def test_a_cut_reply_is_never_repaired_into_observations(connect, server, name):
+    brain = await connect(name)
+    server.script += [Say(NOTICED[:-2], cut="clean")] * 3
+    with pytest.raises(Exception, match=r"cut short|Connection error|ended"):
+        await brain.inject("a")
+    assert brain.get_neuron("shops").pending == ()
+
+
+@both
 async def test_malformed_json_from_the_model_is_repaired(connect, server, name):
     brain = await connect(name)
     server.script.append(Say(f"```json\n{NOTICED.replace('}]', '},]')}\n```"))
@@ -139,7 +152,7 @@ async def test_malformed_tool_arguments_are_repaired(connect, server):
 async def test_a_malformed_body_is_raised_and_the_id_can_be_retried(connect, server, name):
     brain = await connect(name)
     server.script += [Raw(200, '{"id": "m1", "cont'), Say(NOTICED)]
-    with pytest.raises(Exception, match=r"Unterminated string|JSON"):
+    with pytest.raises(Exception, match=r"Unterminated string|JSON|ended without content"):
         await brain.inject("a", id="one")
     assert (await brain.inject("a", id="one")).results[0].status == "observed"
 
