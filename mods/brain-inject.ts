@@ -17,15 +17,18 @@ const TOOL_RETURN_CHARS = 2000;
 
 interface Installation {
   /** The hook's command line for each moment. */
-  commands: Record<Moment, [string, ...string[]]>;
+  commands: Record<Moment, Command>;
   /** The file that binds Letta agents to banks. */
   registry: string;
 }
 
+type Command = [string, ...string[]];
 type Moment = "start" | "prompt" | "end";
 
 /** What the hook prints. */
 interface Answer {
+  /** Recall is due on this turn, so the hook wants it again with the history. */
+  due?: boolean;
   context?: string;
   systemMessage?: string;
 }
@@ -84,27 +87,30 @@ export default function activate(letta: Letta): void {
   const installed = INSTALLED;
 
   /** Run the hook for an agent that has a bank. This settles by the deadline and never rejects. */
-  const ask = (moment: Moment, scope: Scope, details: () => Promise<object> | object) => {
-    const due = Date.now() + allowance();
+  const ask = (moment: Moment, scope: Scope, details = {}, deadline = Date.now() + allowance()) => {
     const asking = async (): Promise<Answer | undefined> => {
       if (!(await isBound(scope.agentId, installed.registry))) return undefined;
       const session = `${scope.agentId}/${scope.conversationId}`;
       const sender = { agent_id: scope.agentId, session_id: session, pid: process.pid };
-      const payload = JSON.stringify({ moment, ...sender, ...(await details()) });
-      return runHook(installed.commands[moment], payload, due - Date.now());
+      const payload = JSON.stringify({ moment, ...sender, ...details });
+      return runHook(installed.commands[moment], payload, deadline);
     };
-    return within(allowance(), asking()).catch(report);
+    return by(deadline, asking()).catch(report);
   };
 
   const recall = async (turn: Turn, context: Context) => {
+    const deadline = Date.now() + allowance();
     const prompts = turn.input.filter((item) => item.role === "user");
     const last = prompts.at(-1);
     if (!last) return undefined; // approvals go on with a turn that has been counted
-    const answer = await ask("prompt", turn, async () => ({
-      input: prompts.map(slim),
-      // A turn counts even when a slow server keeps its history from us.
-      history: (await within(allowance() / 2, historyOf(context)).catch(report)) ?? [],
-    }));
+    const input = prompts.map(slim);
+    let answer = await ask("prompt", turn, { input }, deadline);
+    if (answer?.due) {
+      // The history may come from a server. If that is slow, the prompt alone is the cue.
+      const halfway = (Date.now() + deadline) / 2;
+      const history = (await by(halfway, historyOf(context)).catch(report)) ?? [];
+      answer = await ask("prompt", turn, { input, history }, deadline);
+    }
     if (answer?.systemMessage) report(answer.systemMessage);
     if (!answer?.context) return undefined;
     // Letta drops items with the role `system`, and hides a part that is wrapped like this.
@@ -115,9 +121,9 @@ export default function activate(letta: Letta): void {
 
   letta.events.on("turn_start", (turn, context) => recall(turn, context).catch(report));
   // Not awaited: the daemon starts while the user types.
-  letta.events.on("conversation_open", (scope) => void ask("start", scope, () => ({})));
-  letta.events.on("compact_end", (scope) => ask("start", scope, () => ({ compacted: true })));
-  letta.events.on("conversation_close", (scope) => ask("end", scope, () => ({})));
+  letta.events.on("conversation_open", (scope) => void ask("start", scope));
+  letta.events.on("compact_end", (scope) => ask("start", scope, { compacted: true }));
+  letta.events.on("conversation_close", (scope) => ask("end", scope));
 }
 
 /** Spares an agent without a bank all further work. The daemon checks the binding again. */
@@ -128,8 +134,8 @@ async function isBound(agentId: string | null, registry: string): Promise<boolea
   return agents.some((agent) => agent.letta?.includes(agentId));
 }
 
-function runHook(command: [string, ...string[]], payload: string, ms: number): Promise<Answer> {
-  const [program, ...words] = command;
+function runHook([program, ...words]: Command, payload: string, deadline: number): Promise<Answer> {
+  const ms = msUntil(deadline);
   return new Promise<string>((resolve, reject) => {
     const hook = spawn(program, words, {
       cwd: "/",
@@ -137,7 +143,7 @@ function runHook(command: [string, ...string[]], payload: string, ms: number): P
       stdio: ["pipe", "pipe", "ignore"],
     });
     hook.on("error", reject);
-    const overdue = setTimeout(() => hook.kill("SIGKILL"), Math.max(ms, 0));
+    const overdue = setTimeout(() => hook.kill("SIGKILL"), ms);
     let output = "";
     hook.on("close", () => {
       clearTimeout(overdue);
@@ -176,9 +182,13 @@ function allowance(): number {
   return Math.min(seconds > 0 ? seconds : DEADLINE_S, 3600) * 1000;
 }
 
-function within<T>(ms: number, work: Promise<T>): Promise<T> {
+function msUntil(deadline: number): number {
+  return Math.max(Math.round(deadline - Date.now()), 1);
+}
+
+function by<T>(deadline: number, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no answer within ${ms} ms`)), ms);
+    const timer = setTimeout(reject, msUntil(deadline), new Error("no answer within the deadline"));
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

@@ -101,6 +101,8 @@ class _Turn:
             self._own_copies = past.follow(self._bank, self._key, self._event)
 
     def _recall(self, ledger: Ledger, settings: Settings) -> bytes:
+        if self._event.request_for_history and (ledger.turns + 1) % (settings.every or 1) == 0:
+            return self._event.request_for_history
         bank = self._bank
         bank.settle(self._call.deadline - time.time() - _RECALL_NEEDS_S)
         with self._service.model.embedder.precedence.urgent():

@@ -39,6 +39,8 @@ class Event:
     letta_agent: str = ""
     history: History = History()
     """What a harness that keeps no transcript has sent along."""
+    request_for_history: bytes = b""
+    """If it has sent none yet: what to print to have the event sent again, with the history."""
     pid: int | None = None
     """The harness's process, if the payload names it."""
 

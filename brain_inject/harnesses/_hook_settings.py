@@ -92,6 +92,11 @@ def _load(file: Path) -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        if isinstance(error, json.JSONDecodeError) and error.doc.startswith("/", error.pos):
+            raise UsageError(  # Gemini CLI allows them
+                f"{file} has a comment on line {error.lineno}, which rewriting it would lose;"
+                " take its comments out first"
+            ) from None
         raise UsageError(
             f"{file} is malformed ({error}) and was left alone; mend it first"
         ) from None

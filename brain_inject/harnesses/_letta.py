@@ -54,6 +54,7 @@ class Letta:
             emptied=bool(payload.get("compacted")),
             letta_agent=str(payload["agent_id"]),
             history=_history(payload.get("history", ())),
+            request_for_history=b"" if "history" in payload else b'{"due": true}',
             pid=int(payload["pid"]),
         )
 

@@ -28,7 +28,7 @@ def test_the_fifth_turn_recalls_across_restarts_and_a_compaction(user, shop, api
 
     early = [say(), say()]
     user.stop_daemon()
-    api.tokens_used, api.otherwise = 10**7, "A summary."
+    api.tokens_used, api.otherwise = 127_000, "A summary."  # all but a full context
     early.append(say())
     api.tokens_used = 10
     early.append(say())

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from tests.rigs import npm
 from tests.rigs.program import Program
@@ -18,7 +19,7 @@ class LettaCode(Program):
             [node, _bundle(), "--backend", "local"],
             api,
             user,
-            PATH=f"{os.path.dirname(node)}{os.pathsep}{user.environment['PATH']}",
+            PATH=f"{node.parent}{os.pathsep}{user.environment['PATH']}",
             DISABLE_AUTOUPDATER="1",
             LETTA_CODE_TELEM="0",
             DO_NOT_TRACK="1",
@@ -39,7 +40,7 @@ def node_22():
     """Give a Node.js that Letta Code supports: the machine's own, or else conda-forge's."""
     version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True)
     if tuple(map(int, version.split(".")[:2])) >= (22, 19):
-        return shutil.which("node")
+        return Path(shutil.which("node"))
     assert shutil.which("micromamba"), "Letta Code needs Node.js 22.19; install that or micromamba"
     create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", "./env", "nodejs=22"]
     return npm.prepared("node@22", create) / "env" / "bin" / "node"
