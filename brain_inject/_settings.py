@@ -3,7 +3,7 @@
 import tomllib
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta
@@ -107,9 +107,18 @@ def _parse(
     try:
         chosen = tomllib.loads(content.decode("utf-8-sig"))
         _check_names(chosen, kind)
+        _check_choices(chosen, kind)
         return msgspec.convert(values | chosen, kind)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"{file}: {str(error).replace('`$.', '`')}") from None
+
+
+def _check_choices(chosen: dict[str, Any], kind: type[Settings]) -> None:
+    for field in msgspec.structs.fields(kind):
+        value, choices = chosen.get(field.name, field.default), get_args(field.type)
+        if get_origin(field.type) is Literal and value not in choices:
+            listed = ", ".join(map(repr, choices))
+            raise ValueError(f"`{field.name}` must be one of {listed}, not {value!r}")
 
 
 def _check_names(chosen: dict[str, Any], kind: type[Settings]) -> None:

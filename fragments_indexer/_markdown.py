@@ -130,8 +130,9 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     if len(match[1]) > MAX_FRONT_MATTER_CHARS:
         raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
     try:
+        source = _PROSE.sub(_quoted, match[1].replace("\xa0", " "))  # as pasted from a web page
         # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
-        fields = yaml.load(_PROSE.sub(_quoted, match[1]), yaml.BaseLoader) or {}
+        fields = yaml.load(source, yaml.BaseLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 2 if error.problem_mark else 1
         raise UnreadableFragmentError(

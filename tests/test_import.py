@@ -23,8 +23,8 @@ TOKEN = "ghp_" + "a1B2" * 9
 LONG = "# Notes\n\nOdds.\n\n## VPN\n\nUse it.\n\n### Why\n\nSSH.\n\n## Backups\n\nNightly.\n"
 MEMORY = {
     "MEMORY.md": "- [Invoices](invoices.md): rounding\n",
-    "invoices.md": "---\nname: invoices\ndescription: Rounding: per line\nmetadata:\n  type: project"
-    f"\n---\n{NOTES[INVOICES]}",
+    "invoices.md": "---\nname: invoices\ndescription: Rounding: per line\nmetadata:\n"
+    f"  type: project\n---\n{NOTES[INVOICES]}",
 }
 
 

@@ -118,7 +118,7 @@ def test_classic_takes_the_three_nearest_above_the_floor(project):
         (b"topk = 2", "did you mean `top_k`"),
         (b"top_k = 0", "top_k"),
         (b'every = "2"', "every"),
-        (b'strategy = "fast"', "strategy"),
+        (b'strategy = "fast"', "`strategy` must be one of 'drift', 'classic'"),
         (b"top_k = ", "Invalid value"),
         (b"# caf\xe9", "utf-8"),
         (b'model = "other"', "only in your user settings"),

@@ -49,7 +49,7 @@ class Service:
         self._last_busy = time.monotonic()
         self._jobs: set[object] = set()
         self.scheduler.start()
-        self.later(self.sessions.prune)
+        self.later(lambda: self.sessions.prune(home.socket.parent))
 
     @property
     def settings(self) -> UserSettings:

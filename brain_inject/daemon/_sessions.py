@@ -101,9 +101,9 @@ class Sessions:
         unowned = [key for pid, _, key in found if pid is None]
         return unowned[0] if len(unowned) == 1 else ""
 
-    def prune(self) -> None:
-        """Drop the ledgers of conversations that nobody has come back to."""
-        for file in self._folder.glob("*"):
+    def prune(self, hook_folder: Path) -> None:
+        """Drop the ledgers, and the hook's marks, of conversations that nobody has come back to."""
+        for file in [*self._folder.glob("*"), *hook_folder.glob("told-*")]:
             if file.stat().st_mtime < time.time() - _KEPT_S:
                 file.unlink()
 

@@ -54,6 +54,10 @@ def test_prose_needs_no_quotes(text):
     assert (fragment.title, fragment.description) == (text, text)
 
 
+def test_no_break_spaces_in_front_matter_are_spaces():
+    assert with_fields("title:\xa0Pool\xa0size\ntags:\xa0[db]").title == "Pool size"
+
+
 def test_values_that_yaml_would_convert_stay_as_written():
     fragment = with_fields("title: no\ntags: [1.10, on]")
     assert (fragment.title, fragment.tags) == ("no", ("1.10", "on"))
