@@ -30,7 +30,9 @@ def recalled(bank, *messages):
 
 
 def test_the_examples_in_the_docs(shared_user, monkeypatch, capsys):
-    examples = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/python.md").read_text(), re.S)
+    examples = re.findall(
+        r"```python\n(.*?)```", (CHECKOUT / "docs/python.md").read_text(), re.DOTALL
+    )
     monkeypatch.chdir(shared_user.project().root)
     with shared_user.acting():
         exec("\n".join(examples), {})

@@ -34,7 +34,9 @@ def test_a_collection_is_searched_in_its_tier_until_it_is_removed(project, vault
     assert found(project, "invoice", "-c", "My-Vault") == []
     assert project.run("list", "--tier", "docs", "--files").stdout == f"{vault / CERTIFICATE}\n"
     assert project.run("show", f"My-Vault:{CERTIFICATE}").stdout == NOTES[CERTIFICATE]
-    listed = [(c["name"], c["fragments"], c["recalled"]) for c in project.json("collection", "list")]
+    listed = [
+        (c["name"], c["fragments"], c["recalled"]) for c in project.json("collection", "list")
+    ]
     assert listed == [("brain", 1, True), ("My-Vault", 1, False)]
 
     project.run("collection", "remove", "My-Vault")

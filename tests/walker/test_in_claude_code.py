@@ -1,5 +1,6 @@
 """The MCP server and the plugin inside the real Claude Code."""
 
+import json
 import shutil
 
 import pytest
@@ -12,7 +13,12 @@ from tests.rigs.user import Project
 
 pytestmark = pytest.mark.external
 
-PATIENCE = {"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"}
+# By default Claude Code does not wait for a slow server, and lists its tools only on request.
+TOOLS_UP_FRONT = {
+    "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "120000",
+    "MCP_TIMEOUT": "120000",
+    "ENABLE_TOOL_SEARCH": "false",
+}
 
 
 @pytest.fixture
@@ -27,7 +33,7 @@ def project(user):
 def claude(user):
     with MessagesApi() as api:
         claude = ClaudeCode(api, user.environment | {"BRAIN_INJECT_DEADLINE": "9"})
-        claude.environment |= PATIENCE
+        claude.environment |= TOOLS_UP_FRONT
         user.environment |= claude.environment  # so that `init --mcp` runs this copy
         yield claude
 
@@ -42,6 +48,7 @@ def test_the_server_that_init_registers(project, claude):
     ]
     allowed = ["--allowedTools", "mcp__brain-inject"]
     turn = claude.ask("Note it.", *allowed, cwd=project.root, replies=[*calls, "Noted."])
+    assert "mcp__brain-inject__walk" in turn.requests[0].tools
     assert f"Remembered {project.fragments}/invoice-totals" in turn.requests[1].latest
     assert NOTES[CERTIFICATE].strip() in turn.requests[2].latest
 
@@ -64,10 +71,12 @@ def test_the_plugin_from_a_local_marketplace(user, project, claude):
     claude.run("plugin", "marketplace", "add", marketplace, cwd=user.folder)
     claude.run("plugin", "install", "brain-inject@brain-inject", cwd=user.folder)
 
-    unregistered = claude.ask(ABOUT[INVOICES], cwd=project.root).requests[0]
-    assert "<fragment " not in unregistered.text
-    assert not [name for name in unregistered.tools if "brain-inject" in name]
-    assert "Connected" in claude.run("mcp", "list", cwd=project.root)
+    verbose = ["--output-format", "stream-json", "--verbose"]
+    unregistered = claude.ask(ABOUT[INVOICES], *verbose, cwd=project.root)
+    assert "<fragment " not in unregistered.requests[0].text
+    assert not [name for name in unregistered.requests[0].tools if "brain-inject" in name]
+    events = map(json.loads, unregistered.output.splitlines())
+    assert [s["status"] for each in events for s in each.get("mcp_servers", ())] == ["connected"]
     assert not user.home.override.exists()
 
     project.run("init", "--no-hooks")

@@ -71,7 +71,7 @@ def test_search_covers_the_collections_and_takes_filters(session):
 def test_show_gives_a_long_note_in_pages(session, project):
     assert session.call("show", path=INVOICES).endswith(NOTES[INVOICES])
     first = session.call("show", path="log.md")
-    start, offset = re.fullmatch(r".*?\n\n(.*)\n\n\[.*offset=(\d+)\.\]", first, re.S).groups()
+    start, offset = re.fullmatch(r".*?\n\n(.*)\n\n\[.*offset=(\d+)\.\]", first, re.DOTALL).groups()
     rest = session.call("show", path="log.md", offset=int(offset)).partition("\n\n")[2]
     assert start + rest == LONG
     assert "ends at offset" in session.call("show", path="log.md", offset=10**6, fails=True)

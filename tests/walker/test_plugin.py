@@ -51,10 +51,9 @@ def test_it_finds_the_bank_from_a_subfolder_or_worktree_but_not_a_nested_reposit
 @pytest.mark.parametrize("plugin_first", [True, False])
 def test_with_the_hooks_of_init_a_prompt_counts_once(project, plugin_first):
     project.configure(every=2)
-    chat, answers = project.chat(), []
+    chat = project.chat()
     ways = [lambda prompt: by_plugin(chat, prompt), chat.submit][:: 1 if plugin_first else -1]
-    for prompt in (ABOUT[CERTIFICATE], ABOUT[INVOICES]):
-        answers.append([way(prompt).paths for way in ways])
+    answers = [[way(ABOUT[note]).paths for way in ways] for note in (CERTIFICATE, INVOICES)]
     assert answers == [[[], []], [[INVOICES], []]]
 
 

@@ -159,8 +159,7 @@ def test_the_shortcut_prints_what_the_usual_way_does(project, options):
 def test_style_shows_on_a_terminal_only(project):
     screen, terminal = pty.openpty()
     command = [*project.user.program, "search", "certbot", "-n", "1"]
-    options = {"cwd": project.root, "env": project.user.environment, "check": True}
-    subprocess.run(command, stdout=terminal, **options)
+    subprocess.check_call(command, stdout=terminal, cwd=project.root, env=project.user.environment)
     assert os.read(screen, 4096).startswith(b"\x1b[1m")
     assert "\x1b" not in project.run("search", "certbot").stdout
     os.close(screen)

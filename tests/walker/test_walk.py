@@ -8,7 +8,7 @@ from tests.rigs.user import write_files
 
 LINKED = {
     "map.md": "# Map\n\nSee [[Release Steps#Tag|how]], [ours](team/our%20pets.md) and [[gone]].\n",
-    "ops/release-steps.md": "# Releasing\n\nBack to [the map](../map.md). Mind [[toolbar icons]].\n",
+    "ops/release-steps.md": "# Releasing\n\nBack to [it](../map.md). Mind [[toolbar icons]].\n",
     "team/our pets.md": "# Pets\n\n![[cat.png]] Ask [[wiki:vet]], see [it](../../id).\n",
     "ops/tls.md": "# Expired TLS certificate\n\nNginx served an expired certificate for a day.\n",
 }
