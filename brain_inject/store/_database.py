@@ -149,7 +149,7 @@ class Database:
         if request.scope:
             conditions.append(_e.scope == request.scope)
         if request.prefix:
-            conditions.append(_e.key.between(request.prefix, request.prefix + _LAST_KEY))
+            conditions += [_e.key >= request.prefix, _e.key <= request.prefix + _LAST_KEY]
         if request.status:
             conditions += [_e.scope == "tasks", _e.status == request.status]
         if request.session:

@@ -71,15 +71,17 @@ class Stores:
     async def close(self) -> None:
         """Close every store."""
         self._closed = True
-        for agent, lock in list(self._opening.items()):
-            async with lock:
-                if agent and agent in self.opened:
-                    await self.opened.pop(agent).close()
+        await asyncio.gather(*map(self._close, filter(None, self._opening)))
         if self._shared:
             postgres, listener = self._shared
             listener.cancel()
             await asyncio.wait([listener])
             postgres.close()
+
+    async def _close(self, agent: str) -> None:
+        async with self._opening[agent]:
+            if agent in self.opened:
+                await self.opened.pop(agent).close()
 
     async def _open(self, agent: str) -> OpenStore:
         async with self._opening[agent]:

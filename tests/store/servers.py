@@ -8,7 +8,7 @@ import tempfile
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from signal import SIGINT
+from signal import SIGINT, SIGKILL
 
 import psycopg
 
@@ -16,18 +16,17 @@ from tests.rigs import npm
 from tests.rigs.environment import OUTER_ENVIRONMENT
 from tests.rigs.waiting import eventually
 
-_PGLITE = ("@electric-sql/pglite-socket", "0.3.4")
-_PGLITE_PARTS = ("@electric-sql/pglite@0.6.3", "@electric-sql/pglite-age@0.1.3")
+_PGLITE = [f"@electric-sql/pglite{part}" for part in ("@0.6.3", "-age@0.1.3", "-socket@0.3.4")]
 
 
 class Server:
     """One process that speaks PostgreSQL's protocol."""
 
-    def __init__(self, command_for, **options):
+    def __init__(self, command_for, ended_by=SIGINT, **options):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
-        self._command, self._options = command_for(port), options
+        self._command, self._ended_by, self._options = command_for(port), ended_by, options
 
     def __enter__(self):
         self._process = subprocess.Popen(self._command, **self._options)
@@ -39,7 +38,7 @@ class Server:
         return self
 
     def __exit__(self, *error):
-        self._process.send_signal(SIGINT)
+        self._process.send_signal(self._ended_by)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(30)
         self._process.kill()
@@ -86,13 +85,15 @@ def postgres():
 
 def age():
     """PostgreSQL and AGE compiled to WebAssembly. NOTIFY reaches no second connection there."""
-    program = npm.install(*_PGLITE, *_PGLITE_PARTS) / ".bin" / "pglite-server"
+    program = (
+        npm.prepared("pglite@0.6.3", [*npm.INSTALL, *_PGLITE]) / "node_modules/.bin/pglite-server"
+    )
     flags = [
         "--host=127.0.0.1",
         "--max-connections=40",
         "--extensions=@electric-sql/pglite-age:age",
     ]
-    return Server(lambda port: [program, f"--port={port}", *flags], cwd=program.parents[2])
+    return Server(lambda port: [program, f"--port={port}", *flags], SIGKILL, cwd=program.parents[2])
 
 
 def _installed():
