@@ -35,7 +35,7 @@ def test_an_installed_copy_works(user, source):
     installer = ["--python", environment / "bin" / "python", "install", "--no-compile"]
     pip(sys.executable, *installer, source(user.folder))
     (packages,) = environment.glob("lib/python*/site-packages")
-    assert not {"hooks", "skills", "tests"} & {entry.name for entry in packages.iterdir()}
+    assert not {"hooks", "mods", "skills", "tests"} & {entry.name for entry in packages.iterdir()}
 
     user.program = [environment / "bin" / "brain-inject"]
     assert "<fragment path=" in user.run("demo").stdout
@@ -43,6 +43,8 @@ def test_an_installed_copy_works(user, source):
     project.write(NOTES)
     project.run("init")
     assert str(CHECKOUT) not in project.claude_settings.read_text()
+    project.run("install", "letta", "--agent", "agent-1")
+    assert str(packages) in (user.folder / ".letta/mods/brain-inject.ts").read_text()
     user.stop_daemon()
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
     assert project.json("search", "rounding money")[0]["path"] == INVOICES

@@ -50,7 +50,7 @@ def install(
 
     brain-inject install codex
 
-    brain-inject install letta --agent agent-1234 --bank ~/agents/ada
+    brain-inject install letta --agent agent-1234 --bank ~/agents/builder
     """
     chosen, home = _harness(harness, letta_agent), Home.find()
     registry = Registry(home)
@@ -91,10 +91,12 @@ def uninstall(
         harness = "letta"
     chosen = HARNESSES if harness is None else {harness: _harness(harness, letta_agent)}
     registry = Registry(Home.find())
+    if letta_agent:
+        HARNESSES["letta"].uninstall(agent := _with_only(letta_agent, registry))
+        say(f"{letta_agent} no longer reads {agent.fragments}.")
+        return
     # A moved project has hooks, but is not registered.
     agent = _agent_here(registry) or Agent("", "", str(Path.cwd()))
-    if letta_agent:
-        agent = _with_only(letta_agent, registry)
     removed, problems = [], []
     for name, each in chosen.items():
         try:

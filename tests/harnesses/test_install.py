@@ -2,12 +2,16 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from contextlib import chdir
 
 import pytest
 
 from brain_inject._agent import Registry
+from brain_inject.cli import main
 from tests.rigs.notes import INVOICES, NOTES
-from tests.rigs.user import Project, write_files
+from tests.rigs.user import Project, User, write_files
 
 FILES = {
     "claude-code": ".claude/settings.local.json",
@@ -18,6 +22,22 @@ THEIRS = {
     "description": "Größe",
     "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo hello"}]}]},
 }
+
+
+@pytest.fixture(autouse=True)
+def _commands_run_in_this_process(monkeypatch, capsys):
+    """These tests run many, and a new process would load the model's libraries each time."""
+
+    def run(user, *arguments, cwd=None, status=0):
+        monkeypatch.setattr(sys, "argv", ["brain-inject", *arguments])
+        capsys.readouterr()
+        with user.acting(), chdir(cwd or user.folder), pytest.raises(SystemExit) as leaving:
+            main()
+        result = subprocess.CompletedProcess(arguments, leaving.value.code, *capsys.readouterr())
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    monkeypatch.setattr(User, "run", run)
 
 
 @pytest.fixture
@@ -98,6 +118,13 @@ def test_letta_agents_are_bound_moved_and_unbound(user):
     assert (bindings(user), mod.exists()) == ({"one": ("agent-2",)}, True)
     one.run("uninstall", "letta")
     assert (bindings(user), list(mod.parent.iterdir())) == ({}, [theirs])
+
+
+def test_in_a_letta_agents_shell_that_agent_is_bound(folder, monkeypatch):
+    write_files(folder.root, {".letta/settings.local.json": '{"lastAgent": "agent-1"}'})
+    monkeypatch.setitem(folder.user.environment, "LETTA_AGENT_ID", "agent-2")
+    assert "Read by agent-2\n" in folder.run("install", "letta").stdout
+    assert "agent-2 no longer reads" in folder.run("uninstall", "--agent", "agent-2").stdout
 
 
 def test_a_binding_follows_a_move_but_not_a_copy(user):
