@@ -33,7 +33,6 @@ class Past:
         self._service = service
         self._lock = threading.Lock()
         self._lineages: dict[str, str] = {}
-        self._hidden: bytes | None = None
 
     def follow(self, bank: OpenBank, key: str, event: Event) -> Held:
         """Take note of an event, and mark the conversation's own copies as in its context.
@@ -51,7 +50,7 @@ class Past:
                 next_run_time=dt.datetime.now(dt.UTC) + dt.timedelta(seconds=delay),
                 misfire_grace_time=None,
             )
-        lineage = self._lineages.get(key)
+        lineage = self._lineages.get(key, "")
         own = list((bank.agent.sessions / lineage).glob("*.md")) if lineage else []
         if self._hide_open(bank.agent) and own:
             bank.refresher.refresh()
@@ -66,10 +65,11 @@ class Past:
             lines = sorted({f"/{name}/\n" for name in self._lineages.values() if name})
             hidden = f"# The open conversations. This file is rewritten.\n{''.join(lines)}".encode()
             file = agent.sessions / IGNORE_FILE
-            if hidden == self._hidden or not agent.sessions.is_dir() or file.resolve() != file:
+            if not agent.sessions.is_dir() or file.resolve() != file:
+                return False
+            if file.exists() and file.read_bytes() == hidden:
                 return False
             replace_file(file, hidden, durable=False)
-            self._hidden = hidden
             return True
 
     def _copy(self, agent: Agent, transcript: Path) -> None:

@@ -25,8 +25,8 @@ class Instructions:
             self._files |= (new := {file.resolve() for file in found} - self._files)
             found = {included for file in new for included in _included_by(file)}
 
-    def __contains__(self, file: Path) -> bool:
-        return (
+    def __contains__(self, file: object) -> bool:
+        return isinstance(file, Path) and (
             file.name in _NAMES
             or file.match("memory/MEMORY.md")
             or "/.claude/rules/" in str(file)

@@ -69,10 +69,6 @@ class Mirror:
                 untouched.append(self.folder / path)
         return untouched
 
-    def paths(self) -> list[str]:
-        """Name the files that we have written."""
-        return list(self._ledger.files)
-
     def make(self) -> None:
         """Make the folder, hidden from git. Only then, so that deleting the ignore file lasts."""
         if not self.folder.exists():

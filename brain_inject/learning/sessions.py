@@ -16,7 +16,8 @@ _TITLE_CHARS = 80
 
 def turn_on(agent: Agent, registry: Registry) -> None:
     """Register the tier. That is the user's choice, so no file of a repository can make it."""
-    mirror = Mirror(agent.sessions)
+    if agent.sessions.is_symlink():
+        raise UsageError(f"{agent.sessions} is a link, but a bank must be its agent's own")
     with registry.editing() as agents:
         agent = agents[agent.root]
         if not agent.keeps_sessions:
@@ -26,8 +27,6 @@ def turn_on(agent: Agent, registry: Registry) -> None:
                 )
             ours = Folder(SESSIONS, str(agent.sessions), SESSIONS)
             agents[agent.root] = replace(agent, collections=(*agent.collections, ours))
-        mirror.make()
-        agent.sessions.chmod(0o700)  # as private as the transcripts
 
 
 def copy_conversations(
@@ -37,6 +36,8 @@ def copy_conversations(
     new = 0
     with FileLock(agent.brain / "sessions.lock"):
         mirror = Mirror(agent.sessions)
+        mirror.make()
+        agent.sessions.chmod(0o700)  # as private as the transcripts
         try:
             for each in recordings:
                 if mirror.sources.get(each.session) != each.stamp:
