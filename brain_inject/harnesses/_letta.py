@@ -136,8 +136,9 @@ def _record(message: dict[str, Any]) -> Record:
 def _user_record(name: str, text: str) -> Record:
     typed, notifications = _NOTIFICATIONS.subn("", text)
     said = spoken(typed)
-    kind = "cause" if notifications and not said else "prompt"
-    return Record(name, None, kind, said, blocks_among(text))
+    if notifications and not said:
+        return Record(name, None, "cause")
+    return Record(name, None, "prompt", said, blocks_among(text))
 
 
 def _text(message: dict[str, Any]) -> str:

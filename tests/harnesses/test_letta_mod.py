@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ from brain_inject.harnesses import HARNESSES
 from tests.rigs import npm
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.letta import node_22
-from tests.rigs.notes import ABOUT, INVOICES
+from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES
+from tests.rigs.waiting import eventually
 
 pytestmark = pytest.mark.external
 
@@ -113,13 +115,15 @@ def test_a_hook_that_is_gone_garbled_or_stuck_leaves_the_turn_alone(mod, script,
     assert cause in turn["diagnostics"][0]
 
 
-def test_a_frozen_daemon_leaves_the_turn_alone(user):
-    mod = Mod(user.project())
+def test_a_frozen_daemon_leaves_the_turn_alone_and_recall_comes_back(user):
+    mod = Mod(user.project(NOTES))
     os.kill(daemon := user.daemon_pid(), signal.SIGSTOP)
     try:
         assert mod.turn(deadline="0.5")["input"] is None
     finally:
-        os.kill(daemon, signal.SIGKILL)
+        with suppress(ProcessLookupError):  # the next daemon may have ended it
+            os.kill(daemon, signal.SIGKILL)
+    assert eventually(lambda: mod.turn([{"role": "user", "content": ABOUT[MIGRATIONS]}])["input"])
 
 
 def test_an_agent_without_a_bank_starts_no_process(mod):

@@ -20,6 +20,7 @@ class LettaCode(Program):
             api,
             user,
             PATH=f"{node.parent}{os.pathsep}{user.environment['PATH']}",
+            BRAIN_INJECT_DEADLINE="60",  # Letta Code sets no limit of its own
             DISABLE_AUTOUPDATER="1",
             LETTA_CODE_TELEM="0",
             DO_NOT_TRACK="1",
