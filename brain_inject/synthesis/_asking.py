@@ -1,6 +1,6 @@
 """Questions to a whole brain: ask, consult and inspect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -91,9 +91,8 @@ class Inquiry:
 
     def introspection(self) -> list[Tool]:
         """The tools that look at the brain without changing it."""
-        readers: Sequence[Callable[..., object]]
-        readers = (self.list_neurons, self.read_neuron, self.review_gaps, self.consult_internal)
-        return [tool(reader) for reader in readers]
+        readers = [tool(self.list_neurons), tool(self.read_neuron), tool(self.review_gaps)]
+        return [*readers, tool(self.consult_internal)]
 
     async def gather(self, learners: Sequence[Learner], question: str, sink: Sink | None) -> str:
         """Ask neurons at once, and make one answer of theirs."""

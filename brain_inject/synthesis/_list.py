@@ -1,7 +1,7 @@
 """Understanding as a list of items that fit a schema, kept by a model with tools."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,9 +57,8 @@ class _ListTools:
         for writer, data in ((add, whole), (update, whole | {"required": []})):
             writer.spec.parameters["properties"]["data"] = data
             writer.spec.parameters.update(definitions)
-        others: Sequence[Callable[..., object]]
-        others = (self.remove_item, self.get_item, self.list_items, self.search_items, self.done)
-        return [add, update, *(tool(other) for other in others)]
+        readers = [tool(self.get_item), tool(self.list_items), tool(self.search_items)]
+        return [add, update, tool(self.remove_item), *readers, tool(self.done)]
 
     def add_item(
         self, data: dict[str, Any], observations: Sequence[int] = (), *, distinct: bool = False

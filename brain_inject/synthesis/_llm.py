@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from brain_inject.synthesis._config import Limits, ModelReference, Settings, causes, leaves
@@ -112,7 +114,7 @@ class LLM:
 
     async def structured(self, request: Request, shape: type[M], sink: Sink | None = None) -> M:
         """Ask for a value. With a sink, its `insight` field is streamed."""
-        schema = shape.model_json_schema()
+        schema = deepcopy(_schema_of(shape))
         request = replace(request, schema=schema)
         response = await self.call(request, _insight_into(sink) if sink else None)
 
@@ -146,6 +148,11 @@ class LLM:
         self.by_slot[slot] = self.by_slot.get(slot, Usage()) + usage
         for meter in meters.get():
             meter.usage += usage
+
+
+@cache
+def _schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()
 
 
 def text_into(sink: Sink | None) -> Callable[[str], None] | None:

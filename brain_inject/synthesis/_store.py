@@ -3,8 +3,9 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,6 +17,7 @@ from brain_inject.synthesis._errors import StoreError
 
 FORMAT = 1
 T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Store(Protocol):
@@ -115,7 +117,7 @@ class Shelf:
 
     def all(self, prefix: str, kind: type[T]) -> list[T]:
         """The records under `prefix`, in the order of their keys."""
-        adapter = TypeAdapter(kind)
+        adapter: TypeAdapter[T] = _adapter(kind)
         entries = sorted(self.store.read(self._prefix + prefix).items())
         try:
             return [adapter.validate_python(json.loads(value)) for _, value in entries]
