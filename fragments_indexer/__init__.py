@@ -5,7 +5,7 @@ from fragments_indexer._collection import IGNORE_FILE, Collection
 from fragments_indexer._embedding import DEFAULT_MODEL, Embedder, Vector
 from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
 from fragments_indexer._index import Index, shards_at
-from fragments_indexer._keywords import Terms, terms_of
+from fragments_indexer._keywords import Terms, identifiers_in, terms_of
 from fragments_indexer._markdown import Fragment, digest_of, headings, parse_fragment
 from fragments_indexer._records import Census, Filter, Outline, Passage, Source
 from fragments_indexer._refresher import Refresher
@@ -34,6 +34,7 @@ __all__ = [
     "Vector",
     "digest_of",
     "headings",
+    "identifiers_in",
     "parse_fragment",
     "plain",
     "shards_at",

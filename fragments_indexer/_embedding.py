@@ -4,13 +4,18 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fragments_indexer import _background
 from fragments_indexer._errors import ModelUnavailableError
+from fragments_indexer._languages import is_english
+from fragments_indexer._markdown import digest_of
 from fragments_indexer._precedence import Precedence
 
 if TYPE_CHECKING:
@@ -21,6 +26,8 @@ Vector = NDArray[np.float32]
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MOST_THREADS = 4
+_REMEMBERED_TEXTS = 512
+_LEAST_LIKENESS_OF_TRANSLATIONS = 0.4
 
 
 class Embedder:
@@ -39,11 +46,13 @@ class Embedder:
         self._loaded: TextEmbedding | None = None
         self._foreground = ThreadPoolExecutor(self.threads, "embed-now")
         self._background = ThreadPoolExecutor(self.threads, "embed-later")
-
-    @property
-    def ready(self) -> bool:
+        self._begin = lru_cache(_REMEMBERED_TEXTS)(
+            partial(self._foreground.submit, self._embed_one)
+        )
+        self._centre: Vector = np.zeros(1, np.float32)
+        self._polyglot = False
+        self.ready = False
         """Whether `load` has succeeded."""
-        return self._loaded is not None
 
     def load(self) -> None:
         """Load the model, downloading it first if the cache lacks it."""
@@ -56,12 +65,30 @@ class Embedder:
             )
         except Exception as error:  # onnxruntime, tokenizers and the hub share no narrower base
             raise ModelUnavailableError(f"cannot load the model {self.model}: {error}") from error
+        self._begin.cache_clear()
+        first, *translations = self.embed(_background.ONE_SENTENCE)
+        self._centre = self._find_centre(first)
+        likeness = self.centred(np.array(translations)) @ self.centred(first)
+        self._polyglot = bool(likeness.min() > _LEAST_LIKENESS_OF_TRANSLATIONS)
+        self.ready = True
+
+    def reads(self, text: str) -> bool:
+        """Say whether a text's vector means something. To an English model, all Hebrew is alike."""
+        return self.ready and (self._polyglot or is_english(text))
+
+    def centred(self, vectors: Vector) -> Vector:
+        """Take out what all texts share, so that unrelated ones score about 0 under any model."""
+        moved = vectors - self._centre
+        return np.asarray(moved / np.linalg.norm(moved, axis=-1, keepdims=True))
+
+    def begin(self, texts: Sequence[str]) -> None:
+        """Set about texts that will be asked for, the longest first so the workers end together."""
+        for text in sorted(texts, key=len, reverse=True):
+            self._begin(text)
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """Give each text's unit vector, as soon as possible."""
-        if len(texts) == 1:
-            return [self._embed_one(texts[0])]
-        return list(self._foreground.map(self._embed_one, texts))
+        """Give each text's unit vector, as soon as possible. A recent text costs nothing."""
+        return [begun.result() for begun in list(map(self._begin, texts))]
 
     def embed_politely(self, texts: Sequence[str]) -> list[Vector]:
         """Give the same vectors as `embed`, pausing for urgent work."""
@@ -77,6 +104,17 @@ class Embedder:
             raise ModelUnavailableError(f"the model {self.model} is not loaded")
         (vector,) = self._loaded.embed([text.encode(errors="replace").decode()])
         return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
+
+    def _find_centre(self, sample: Vector) -> Vector:
+        """Average the background. That takes seconds, so the result is kept beside the models."""
+        texts = _background.passages()
+        file = self._cache / f"centre-{digest_of(sample.tobytes() + repr(texts).encode())}.npy"
+        with suppress(OSError, ValueError, EOFError):
+            return np.asarray(np.load(file))
+        centre: Vector = np.mean(list(self._foreground.map(self._embed_one, texts)), axis=0)
+        with suppress(OSError):
+            np.save(file, centre)
+        return centre
 
     def _register(self) -> str | None:
         """Describe the model to fastembed if it is not built in; give its folder if it is local."""

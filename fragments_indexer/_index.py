@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
+from fragments_indexer._background import rarity
 from fragments_indexer._catalog import Catalog, Rows
 from fragments_indexer._chunking import CHUNK_CHARS
 from fragments_indexer._edge import EdgeShard
@@ -25,6 +26,7 @@ _FORMAT = 1
 _CHUNKS_PER_WRITE = 32
 _CHUNKS_PER_EMBEDDER_THREAD = 12
 _CACHED_PASSAGES = 600
+_CACHED_TERMS = 50_000
 
 _T = TypeVar("_T")
 
@@ -55,6 +57,7 @@ class Index:
         self._chunk_chars = chunk_chars
         self._lock = threading.RLock()
         self._cache: LRUCache[int, Passage] = LRUCache(_CACHED_PASSAGES)
+        self._rarities: Terms = {}
         recipe = f"format {_FORMAT}, model {embedder.model}, chunks of {chunk_chars}\n".encode()
         if not self._reopen(folder, recipe):
             shutil.rmtree(folder, ignore_errors=True)
@@ -104,6 +107,17 @@ class Index:
         """Count the chunks that hold each term. A term that none holds may be missing."""
         with self._lock:
             return self._catalog.frequencies(terms)
+
+    def rarities(self, terms: Collection[int]) -> Terms:
+        """Say how much it tells that a text holds each term."""
+        with self._lock:
+            known = self._rarities
+            if len(known) > _CACHED_TERMS:
+                known.clear()
+            if new := [term for term in terms if term not in known]:
+                holders = self._catalog.frequencies(new)
+                known |= {term: rarity(term, holders.get(term, 0), self.chunks) for term in new}
+            return {term: known[term] for term in terms}
 
     def versions(self, collection: str) -> dict[str, tuple[str, str]]:
         """Give the stamp and digest under which each file of a collection was indexed."""
@@ -202,6 +216,7 @@ class Index:
         with self._lock:
             intact, self._shard.intact = self._shard.intact, False
             self._cache.clear()
+            self._rarities.clear()
             self.generation += 1
             yield
             self._shard.intact = intact

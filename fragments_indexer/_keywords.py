@@ -17,6 +17,9 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao,
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # Indic vowel signs are not \w
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}++(?:(?:::|[-._/']|__){_LETTER}++)*+")
 _JOINT = re.compile(r"[-._/:']+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_IDENTIFIER = re.compile(
+    r"\b(?=\w{5})(?:[A-Za-z]+_\w+|[A-Za-z]*[a-z][A-Z]\w+|[A-Z]+\d{3,})", re.ASCII
+)
 _CLITIC = re.compile(r"'(?:s|d|m|t|ll|re|ve)$")
 _HEBREW_POINTS = re.compile("[\u0591-\u05bd\u05bf-\u05c7]")
 _HEBREW_PREFIXES = "והבלמשכ"
@@ -33,6 +36,11 @@ def terms_of(text: str) -> Terms:
     """Weigh the words of a text."""
     vector = _bm25.embed_document(" ".join(_words(text)))
     return dict(zip(vector.indices, vector.values, strict=True))
+
+
+def identifiers_in(text: str) -> set[int]:
+    """Give the terms of the names that only code has, such as `ERR_NO_LOCK` or `getUser`."""
+    return {term for name in _IDENTIFIER.findall(text) for term in _bm25.embed_query(name).indices}
 
 
 def _words(text: str) -> Iterator[str]:

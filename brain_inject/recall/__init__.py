@@ -2,7 +2,7 @@
 
 from brain_inject.recall._block import blocks_in, without_blocks
 from brain_inject.recall._conversation import Conversation, Exchange, Held, file_mark, text_mark
-from brain_inject.recall._recall import Recollection, Verdict, prime, recall
+from brain_inject.recall._recall import Recollection, Verdict, brief, prime, recall
 
 __all__ = [
     "Conversation",
@@ -11,6 +11,7 @@ __all__ = [
     "Recollection",
     "Verdict",
     "blocks_in",
+    "brief",
     "file_mark",
     "prime",
     "recall",

@@ -1,14 +1,33 @@
-"""Which fragments match a conversation well enough to break the silence."""
+"""Which fragments match a conversation well enough to break the silence.
 
-from collections.abc import Sequence
+The fragments compete with each other and with silence. A linear model gives each one its odds
+against silence, and its score is its share of all the odds. `benchmarks/gate.py` fits the weights.
+"""
+
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from brain_inject._settings import Settings
-from brain_inject.recall._cues import Cue
-from brain_inject.walker import Probe
+import numpy as np
+
+from brain_inject._settings import Eagerness, Settings
+from brain_inject.recall._evidence import Column, Evidence, Scene
+from brain_inject.recall._wordings import compare, repeats
 from fragments_indexer import Passage
 
-_CUT_OFFS = {"quiet": 0.6, "balanced": 0.5, "eager": 0.4}
+Weights = Mapping[str, Mapping[str, float]]
+"""Two models, `meaning` and `words`: a weight for each feature that it reads, and a `bias`."""
+
+WEIGHTS_FILE = Path(__file__).with_name("gate.json")
+WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
+CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.4, "balanced": 0.2, "eager": 0.1}
+
+_CAUTION_WITHOUT_MEANING = 0.8
+"""Taken from the log odds where only words can be compared."""
+_MOST_ODDS_OF_ANOTHER_SUBJECT = 30
+"""However well one fragment matches, it cannot silence a good match on another subject."""
+_CONTENDERS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,25 +42,50 @@ class Candidate:
 
 
 def judge(
-    cues: Sequence[Cue], probes: Sequence[Probe], passages: Sequence[Passage], settings: Settings
+    scene: Scene, evidence: Evidence, settings: Settings, weights: Weights = WEIGHTS
 ) -> list[Candidate]:
-    """Score each fragment, the best first."""
-    best: dict[tuple[str, str], Candidate] = {}
-    for passage in passages:
-        similarity = max(
-            (s for p in probes if (s := p.similarity(passage)) is not None), default=None
+    """Score the likeliest fragments, the best first."""
+    odds = np.exp(np.maximum.reduceat(_log_odds(evidence, weights), evidence.fragments))
+    ranked = np.argsort(-odds, kind="stable")[:_CONTENDERS]
+    bounds = [*evidence.fragments, len(scene.passages)]
+    spans = [slice(bounds[at], bounds[at + 1]) for at in ranked]
+    shown = [span.start + int(evidence.aptness[span].argmax()) for span in spans]
+    passages = [scene.passages[at] for at in shown]
+
+    related, alike = compare(passages, [scene.profiles[at] for at in shown])
+    rivals = np.where(
+        related, odds[ranked], np.minimum(odds[ranked], _MOST_ODDS_OF_ANOTHER_SUBJECT)
+    )
+    scores = odds[ranked] / (1 + odds[ranked] + (rivals * ~alike).sum(axis=1))
+    passed = scores >= CUT_OFFS[settings.eagerness]
+    repeated = repeats(passages, alike, passed, {t for probe in scene.probes for t in probe.terms})
+
+    candidates = []
+    for at, span in enumerate(spans):
+        similarity = np.fmax.reduce(evidence.similarity[span])
+        low = similarity < settings.min_similarity and not evidence.exact[span].any()
+        barred_by = (
+            "floor"
+            if low
+            else "gate"
+            if not passed[at]
+            else "duplicate"
+            if at in repeated
+            else None
         )
-        score = max(
-            0.8 ** max(cue.age - 1, 0)
-            * (
-                0.7 * (0.4 if similarity is None else probe.similarity(passage) or 0)
-                + 0.5 * probe.bm25(passage) / (sum(probe.terms.values()) + 20)
-            )
-            for cue, probe in zip(cues, probes, strict=True)
-        )
-        low = similarity is not None and similarity < settings.min_similarity
-        barred_by = "floor" if low else "gate" if score < _CUT_OFFS[settings.eagerness] else None
-        key = passage.collection, passage.path
-        if key not in best or score > best[key].score:
-            best[key] = Candidate(passage, score, similarity, barred_by)
-    return sorted(best.values(), key=lambda candidate: -candidate.score)
+        known = None if np.isnan(similarity) else float(similarity)
+        candidates.append(Candidate(passages[at], float(scores[at]), known, barred_by))
+    return candidates
+
+
+def linear(features: Mapping[str, Column], model: Mapping[str, float]) -> Column:
+    """Give each passage's log odds under one model."""
+    return np.asarray(sum(weight * features.get(name, 1.0) for name, weight in model.items()))
+
+
+def _log_odds(evidence: Evidence, weights: Weights) -> Column:
+    """Words decide where there is no meaning to go by, and may speak up for an exact match."""
+    by_meaning = linear(evidence.features, weights["meaning"])
+    by_words = linear(evidence.features, weights["words"]) - _CAUTION_WITHOUT_MEANING
+    either = np.where(evidence.exact, np.maximum(by_meaning, by_words), by_meaning)
+    return np.minimum(np.where(np.isnan(evidence.similarity), by_words, either), 50)

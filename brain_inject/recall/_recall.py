@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from brain_inject._agent import BRAIN
 from brain_inject._settings import Settings
-from brain_inject.recall._block import Memory, fits, render, revision_mark
-from brain_inject.recall._conversation import Conversation, file_mark, text_mark
+from brain_inject.recall._block import Memory, revision_mark
+from brain_inject.recall._conversation import Conversation, Held, file_mark, text_mark
 from brain_inject.recall._cues import Cue
+from brain_inject.recall._draft import Draft, ever_shorter
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.walker import Walker
 from fragments_indexer import Passage
 
+if TYPE_CHECKING:
+    from brain_inject.recall._entries import Entries
+
 _LONGEST_WHOLE_CHARS = 1200
-_SHORTEST_EXCERPT_CHARS = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,8 @@ class Recollection:
     verdicts: Sequence[Verdict] = ()
     due: bool = True
     """False if the cadence passed over this turn."""
+    entries: Sequence[str] = ()
+    """The scope and key of each store entry in the block."""
 
     @property
     def shown(self) -> list[Passage]:
@@ -44,30 +50,36 @@ class Recollection:
 
 
 def recall(
-    conversation: Conversation, walker: Walker, settings: Settings, folder: Path
+    conversation: Conversation,
+    walker: Walker,
+    settings: Settings,
+    folder: Path,
+    entries: "Entries | None" = None,
 ) -> Recollection:
     """Decide what surfaces. Repeats are dropped after the gate, so no runner-up inherits a lead."""
+    block = Draft(folder, conversation.held, settings, entries.brief() if entries else ())
     if conversation.turn % (settings.every or 1):
-        return Recollection(due=False)
-    cues, candidates = STRATEGIES[settings.strategy](conversation, walker, settings)
-    budget = min(settings.turn_tokens, settings.context_tokens - sum(conversation.held.values()))
-    memories: list[Memory] = []
+        return Recollection(str(block), due=False, entries=block.entries)
+    strategy = STRATEGIES[settings.strategy]
+    cues, candidates = strategy(conversation, walker, settings)
+    verdicts, in_order = [], candidates
+    if entries and entries.walker:
+        own = [c for c in strategy(conversation, entries.walker, settings)[1] if not c.barred_by]
+        in_order = entries.in_order(candidates, own, settings.scope_order)
+    fragments = set(map(id, candidates))
+    for each in in_order:
+        if id(each) in fragments:
+            ways = _marks(each.passage, walker), _presentations(each.passage, walker)
+            verdicts.append(Verdict(each, each.barred_by or block.admit(*ways)))
+        elif entries and block.has_place and (memory := entries.memory_of(each.passage)):
+            block.admit_entry(memory)
+    return Recollection(str(block), cues, verdicts, entries=block.entries)
 
-    def admit(passage: Passage) -> str:
-        if not conversation.held.keys().isdisjoint(_marks(passage, walker)):
-            return "in context"
-        if len(memories) == settings.top_k:
-            return "top_k"
-        outcome = "stale"
-        for memory in _presentations(passage, walker):
-            if fits(render(folder, [*memories, memory]), budget):
-                memories.append(memory)
-                return "shown"
-            outcome = "budget"
-        return outcome
 
-    verdicts = [Verdict(each, each.barred_by or admit(each.passage)) for each in candidates]
-    return Recollection(render(folder, memories), cues, verdicts)
+def brief(held: Held, settings: Settings, folder: Path, entries: "Entries") -> Recollection:
+    """Tell a conversation that has no prompt yet of the tasks under way."""
+    block = Draft(folder, held, settings, entries.brief())
+    return Recollection(str(block), entries=block.entries)
 
 
 def prime(conversation: Conversation, walker: Walker, settings: Settings) -> None:
@@ -93,7 +105,4 @@ def _presentations(passage: Passage, walker: Walker) -> Iterator[Memory]:
         fragment = walker.fragment_of(passage)
         if fragment and len(fragment.body) <= _LONGEST_WHOLE_CHARS:
             yield Memory.of(passage, folder, fragment.body, whole=True)
-    yield (memory := Memory.of(passage, folder, passage.text, whole=single))
-    length = len(memory.text)
-    while (length := length * 4 // 5) >= _SHORTEST_EXCERPT_CHARS:
-        yield memory.cut_to(length)
+    yield from ever_shorter(Memory.of(passage, folder, passage.text, whole=single))

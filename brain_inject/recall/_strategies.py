@@ -1,14 +1,17 @@
 """The two ways from a conversation to candidates."""
 
+from collections.abc import Sequence
+
 from brain_inject._messages import Query
 from brain_inject._settings import Settings
 from brain_inject.recall._conversation import Conversation
-from brain_inject.recall._cues import Cue, cues_of
+from brain_inject.recall._cues import Cue, cues_of, weigh
+from brain_inject.recall._evidence import Scene, measure
 from brain_inject.recall._gate import Candidate, judge
 from brain_inject.walker import Walker
 from fragments_indexer import Filter
 
-_POOL = 8
+_POOL, _POOL_OF_A_REPLY = 8, 2
 
 
 def drift(
@@ -16,10 +19,28 @@ def drift(
 ) -> tuple[list[Cue], list[Candidate]]:
     """Search with the prompt and with each recent reply, and let the gate decide."""
     cues = cues_of(conversation.prompt, conversation.exchanges[-settings.replies :])
-    within = Filter(walker.collections_in(settings.tiers))
-    probes = walker.probe([cue.text for cue in cues], within, _POOL)
-    passages = walker.passages(found for probe in probes for found in probe.found)
-    return cues, judge(cues, probes, passages, settings)
+    scene = gather(cues, walker, Filter(walker.collections_in(settings.tiers)))
+    return cues, judge(scene, measure(scene), settings) if scene else []
+
+
+def gather(cues: Sequence[Cue], walker: Walker, within: Filter) -> Scene | None:
+    """Look up each cue, and the replies as a whole. Only the prompt's part cannot be primed."""
+    if not (cues and walker.chunks):
+        return None
+    texts, first_reply = [cue.text for cue in cues], sum(cue.age == 0 for cue in cues)
+    walker.expect(texts)
+    replies = walker.probe(texts[first_reply:], within, _POOL_OF_A_REPLY)
+    found: list[int] = []
+    if replies:
+        weighted = zip(replies, weigh(cues[first_reply:], replies), strict=True)
+        found += walker.blend(dict(weighted), within, _POOL).found
+    probes = walker.probe(texts[:first_reply], within, _POOL) + replies
+    found += [passage for probe in probes for passage in probe.found]
+    passages, weights = walker.passages(found), weigh(cues, probes)
+    if not (passages and weights.any()):
+        return None
+    profiles = [walker.profile(passage) for passage in passages]
+    return Scene(cues, probes, weights / weights.max(), passages, profiles, walker.chunks)
 
 
 def classic(

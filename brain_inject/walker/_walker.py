@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from brain_inject._messages import Hit, Query
 from brain_inject.errors import UsageError
-from brain_inject.walker._probe import Probe
+from brain_inject.walker._probe import Probe, Profile
 from brain_inject.walker._ranking import rank
 from fragments_indexer import (
     Collection,
@@ -25,6 +28,7 @@ from fragments_indexer import (
 MAX_QUERY_CHARS = 20_000
 MAX_HITS = 1000
 _LEAST_POOL = 40
+_REMEMBERED_PROBES, _REMEMBERED_PROFILES = 256, 600
 
 
 class Walker:
@@ -34,11 +38,20 @@ class Walker:
         self._index = index
         self._tiers = tiers
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
+        # Each key changes with the index: by its generation, or as a new probe or passage.
+        self._recent_probe = lru_cache(_REMEMBERED_PROBES)(self._new_probe)
+        self._recent_blend = lru_cache(_REMEMBERED_PROBES // 8)(self._new_blend)
+        self._recent_profile = lru_cache(_REMEMBERED_PROFILES)(self._new_profile)
 
     @property
     def has_model(self) -> bool:
         """Whether texts can be searched by meaning yet."""
         return self._index.embedder.ready
+
+    @property
+    def chunks(self) -> int:
+        """How many passages there are to be found."""
+        return self._index.chunks
 
     def search(self, query: Query) -> list[Hit]:
         """Give the fragments that match best, the best first."""
@@ -63,19 +76,39 @@ class Walker:
 
     def candidates(self, query: Query, within: Filter) -> tuple[Probe, list[Passage]]:
         """Give what `rank` needs to order passages for a query."""
-        vector = None if query.mode == "keyword" else self._vectors([query.text])[0]
-        if query.mode == "vector" and vector is None:
+        if query.mode == "vector" and not self.has_model:
             raise UsageError("the model is not loaded, so only keywords can be searched")
-        terms = {} if query.mode == "vector" else self._rarities(terms_of(query.text))
-        probe = self._probe(terms, vector, within, max(_LEAST_POOL, 4 * query.limit))
+        embedder = self._index.embedder
+        by_meaning = (
+            embedder.reads(query.text) if query.mode == "hybrid" else query.mode == "vector"
+        )
+        probe = self._look_up(
+            {} if query.mode == "vector" else terms_of(query.text),
+            embedder.embed([query.text])[0] if by_meaning else None,
+            within,
+            max(_LEAST_POOL, 4 * query.limit),
+        )
         return probe, self.passages(probe.found)
 
+    def expect(self, texts: Sequence[str]) -> None:
+        """Begin to embed, side by side, texts that are about to be looked up."""
+        self._index.embedder.begin(list(filter(self._index.embedder.reads, texts)))
+
     def probe(self, texts: Sequence[str], within: Filter, pool: int) -> list[Probe]:
-        """Look up each text by meaning and by words, `pool` passages each way."""
-        return [
-            self._probe(self._rarities(terms_of(text)), vector, within, pool)
-            for text, vector in zip(texts, self._vectors(texts), strict=True)
-        ]
+        """Look up each text by meaning and by words, `pool` passages each way.
+
+        Until the index changes, asking again is free. That is all there is to priming.
+        """
+        embedder, generation = self._index.embedder, self._index.generation
+        return [self._recent_probe((t, embedder.reads(t)), within, pool, generation) for t in texts]
+
+    def blend(self, weighted: Mapping[Probe, float], within: Filter, pool: int) -> Probe:
+        """Look up what several probes have in common."""
+        return self._recent_blend(tuple(weighted.items()), within, pool)
+
+    def profile(self, passage: Passage) -> Profile:
+        """Measure a passage."""
+        return self._recent_profile(passage, self.has_model)
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give the passages that a probe found."""
@@ -109,19 +142,41 @@ class Walker:
             return None
         return content if digest_of(content) == passage.digest else None
 
-    def _probe(self, terms: Terms, vector: Vector | None, within: Filter, pool: int) -> Probe:
-        found = self._index.matching(terms, pool, within)
-        if vector is not None:
-            found += self._index.nearest(vector, pool, within)
-        return Probe(terms, vector, tuple(found))
+    def _new_probe(
+        self, reading: tuple[str, bool], within: Filter, pool: int, _generation: int
+    ) -> Probe:
+        text, by_meaning = reading
+        vector = self._index.embedder.embed([text])[0] if by_meaning else None
+        return self._look_up(terms_of(text), vector, within, pool)
 
-    def _vectors(self, texts: Sequence[str]) -> Sequence[Vector | None]:
-        embedder = self._index.embedder
-        return embedder.embed(texts) if embedder.ready else [None] * len(texts)
+    def _new_blend(
+        self, weighted: Sequence[tuple[Probe, float]], within: Filter, pool: int
+    ) -> Probe:
+        repeats: Terms = {}
+        for probe, weight in weighted:
+            for term in probe.terms:
+                repeats[term] = repeats.get(term, 0) + weight
+        vectors = [weight * p.direction for p, weight in weighted if p.direction is not None]
+        vector = np.sum(vectors, axis=0) if vectors else None
+        return self._look_up(repeats, vector, within, pool)
 
-    def _rarities(self, terms: Terms) -> Terms:
-        holders, chunks = self._index.frequencies(terms), self._index.chunks + 400
-        return {term: math.log((chunks + 1) / (holders.get(term, 0) + 0.5)) for term in terms}
+    def _new_profile(self, passage: Passage, _has_model: bool) -> Profile:  # noqa: FBT001
+        embedder, vector = self._index.embedder, passage.vector
+        rarities = self._index.rarities(passage.terms.keys() | passage.title_terms)
+        readable = vector is not None and embedder.reads(passage.text)
+        return Profile(
+            direction=embedder.centred(vector) if vector is not None and readable else None,
+            norm=math.hypot(*(rarities[t] * weight for t, weight in passage.terms.items())) or 1,
+            title_rarity=sum(rarities[term] for term in passage.title_terms),
+        )
+
+    def _look_up(self, repeats: Terms, vector: Vector | None, within: Filter, pool: int) -> Probe:
+        terms = self._index.rarities(repeats)
+        found = self._index.matching({t: terms[t] * repeats[t] for t in terms}, pool, within)
+        if vector is None:
+            return Probe(terms, repeats, None, None, tuple(found))
+        found += self._index.nearest(vector, pool, within)
+        return Probe(terms, repeats, vector, self._index.embedder.centred(vector), tuple(found))
 
 
 def _check(query: Query) -> None:

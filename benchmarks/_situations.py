@@ -1,0 +1,113 @@
+"""Each labelled case in each bank that it is played in, measured as the product measures it."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks._banks import Bank, KeepingEmbedder, bank_of
+from benchmarks._data import CASES, Case, case_sets, read_cases, read_notes
+from brain_inject._settings import Settings
+from brain_inject.recall import Conversation, Exchange
+from brain_inject.recall._cues import cues_of
+from brain_inject.recall._evidence import Evidence, Scene, measure
+from brain_inject.recall._strategies import classic, gather
+from fragments_indexer import Filter
+
+_TINY_SIZES = (1, 3, 10)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """One prompt of one case, before one bank."""
+
+    group: str
+    case: Case
+    last: bool
+    """Whether this is the labelled prompt. The earlier ones of unrelated work measure noise."""
+    scene: Scene | None
+    evidence: Evidence | None
+    baselines: dict[str, list[tuple[str, float]]]
+    """For each simpler strategy, its best three fragments with their similarity."""
+
+    @property
+    def paths(self) -> list[str]:
+        """The candidate fragments."""
+        return [self.scene.passages[at].path for at in self.evidence.fragments]
+
+    @property
+    def is_answerable(self) -> bool:
+        """Whether the right choice is among the candidates at all."""
+        return not self.case.relevant or not self.case.relevant.isdisjoint(self.paths)
+
+    @property
+    def importance(self) -> float:
+        """Its weight in fitting. A case is played many ways, and the lesser ways count half."""
+        return 1 if self.last and not self.group.startswith(("bank of", "first")) else 0.5
+
+
+def situations(
+    data: Path, embedder: KeepingEmbedder, *, only_reference: bool = False
+) -> Iterator[Situation]:
+    """Play every case in the full bank, the small one, and one of 1, 3 or 10 notes."""
+    sets, chance = case_sets(data), random.Random(0)
+    sets["40 turns"] = read_cases(CASES / "long-talks.jsonl")
+    for name, cases in {"reference": sets["reference"]}.items() if only_reference else sets.items():
+        for bank_name in sorted({case.bank for case in cases}):
+            own, notes = [c for c in cases if c.bank == bank_name], read_notes(data, bank_name)
+            sizes = {"full": (bank_name, notes)}
+            if name in ("reference", "notes"):
+                labelled = {path for case in own for path in case.relevant | case.acceptable}
+                sizes["small"] = f"{bank_name}-{name}", {path: notes[path] for path in labelled}
+            for size, (folder, held) in sizes.items():
+                with bank_of(folder, held, embedder) as bank:
+                    compare = not only_reference and name == "reference"
+                    yield from _in_bank(f"{name}, {size}", own, bank, baselines=compare)
+            if name in ("reference", "facts") and not only_reference:
+                yield from _in_tiny_banks(own, notes, embedder, chance)
+
+
+def _in_bank(
+    group: str, cases: Sequence[Case], bank: Bank, *, baselines: bool
+) -> Iterator[Situation]:
+    for case in cases:
+        *earlier, last = case.turns()
+        yield _situation(group, case, last, bank, last=True, baselines=baselines)
+        for turn in earlier if case.kind == "silent-far" else ():
+            yield _situation(group, case, turn, bank, last=False, baselines=baselines)
+        if case.kind in ("pivot", "silent-near"):
+            first = f"first prompt, {group.rpartition(' ')[2]}"
+            yield _situation(first, case, Conversation(case.prompt), bank, last=True)
+
+
+def _in_tiny_banks(
+    cases: Sequence[Case], notes: dict[str, bytes], embedder: KeepingEmbedder, chance: random.Random
+) -> Iterator[Situation]:
+    with bank_of("tiny", {}, embedder) as bank:
+        for case in cases:
+            others = chance.sample(sorted(notes.keys() - case.relevant), max(_TINY_SIZES))
+            for size in _TINY_SIZES:
+                paths = [*sorted(case.relevant)[:1], *others][:size]
+                bank.hold({path: notes[path] for path in paths})
+                *_, last = case.turns()
+                yield _situation(f"bank of {size}", case, last, bank, last=True)
+
+
+def _situation(
+    group: str, case: Case, turn: Conversation, bank: Bank, *, last: bool, baselines: bool = False
+) -> Situation:
+    scene = gather(cues_of(turn.prompt, turn.exchanges[-5:]), bank.walker, Filter())
+    others = _baselines(turn, bank) if baselines else {}
+    return Situation(group, case, last, scene, scene and measure(scene), others)
+
+
+def _baselines(turn: Conversation, bank: Bank) -> dict[str, list[tuple[str, float]]]:
+    """`classic` as the product has it, and the same recipe with the prompt for a query."""
+    as_reply = Conversation("", (Exchange("", turn.prompt),))
+    return {
+        name: [
+            (each.passage.path, each.score)
+            for each in classic(talk, bank.walker, Settings())[1][:3]
+        ]
+        for name, talk in (("classic", turn), ("prompt only", as_reply))
+    }

@@ -1,0 +1,43 @@
+"""Ordinary talk about software, against which "rare" and "near" are measured.
+
+A bank of three notes cannot tell which words are common, and every model has its own idea of how
+alike two unrelated texts are. `background.txt` is model-written, one passage a line.
+"""
+
+import math
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+from fragments_indexer._chunking import plain
+from fragments_indexer._keywords import terms_of
+from fragments_indexer._languages import FUNCTION_WORDS
+
+ONE_SENTENCE = (
+    "The weather is cold today, so we are staying at home.",
+    "Сегодня холодная погода, поэтому мы остаёмся дома.",
+    "今天天气很冷，所以我们待在家里。",
+)
+"""A model that finds these alike reads more than English."""
+
+_WEIGHT = 2
+"""How many of a bank's own chunks one passage counts for."""
+
+
+@cache
+def passages() -> list[str]:
+    """Give the background's texts."""
+    lines = Path(__file__).with_name("background.txt").read_text("utf-8").splitlines()
+    return [plain(line) for line in lines]
+
+
+def rarity(term: int, holders: int, chunks: int) -> float:
+    """Give a term's inverse document frequency in a bank and the background together."""
+    everything = chunks + _WEIGHT * len(passages())
+    return math.log(everything / (holders + _WEIGHT * _holders()[term] + 0.5))
+
+
+@cache
+def _holders() -> Counter[int]:
+    holders = Counter(term for passage in passages() for term in terms_of(passage))
+    return holders | Counter(dict.fromkeys(terms_of(FUNCTION_WORDS), len(passages()) // 2))
