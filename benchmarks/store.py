@@ -1,6 +1,6 @@
 """Measure the store on SQLite, each figure beside bare SQLite or a bare HTTP round trip.
 
-    python -m benchmarks.store [--entries 100000] [--keep FOLDER]
+    python -m benchmarks.store [--entries 100000] [--distinct 5000] [--keep FOLDER]
 
 Filling and embedding take minutes. With --keep, a later run finds them done.
 """
@@ -27,10 +27,11 @@ from brain_inject._messages import StoreStatus
 from brain_inject.daemon import _claim
 from brain_inject.daemon._client import Client
 from brain_inject.store import AsyncStore, Entry, Scope
+from fragments_indexer import _background
 
 WRITERS, WRITES, SUBSCRIBERS, ROUNDS = 32, 5000, 100, 200
 SHARES: dict[Scope, int] = {"episodic": 50, "semantic": 35, "graph": 10, "tasks": 4, "working": 1}
-WORDS = (Path(__file__).parents[1] / "brain_inject/walker/background.txt").read_text().split()
+WORDS = " ".join(_background.passages()).split()
 
 chance = random.Random(1)
 
@@ -41,22 +42,34 @@ def phrase(words: int) -> str:
     return " ".join(WORDS[start : start + words])
 
 
-def made_up(number: int) -> Iterator[Entry]:
-    """Give entries of about 14 words, no two alike, written over the past year."""
+def made_up(number: int, distinct: int) -> Iterator[Entry]:
+    """Give entries of about 14 words, written over the past year.
+
+    Past `distinct` they repeat, and keys differ only in colons. That spares the model, but not a
+    search: each copy has a point of its own in the index.
+    """
     now = dt.datetime.now(dt.UTC)
-    for at, scope in enumerate(chance.choices(list(SHARES), list(SHARES.values()), k=number)):
-        value: object = f"{phrase(7)} {phrase(7)}"
-        if scope == "graph":
-            source, target = (f"Customer {chance.randrange(number // 20 + 1)}" for _ in "ab")
-            value = {"from": source, "type": "refers", "to": target}
-        elif scope == "tasks":
-            value = {"title": value, "status": chance.choice(["pending", "done"])}
+    scopes = chance.choices(list(SHARES), list(SHARES.values()), k=min(number, distinct))
+    values = [value_for(scope) for scope in scopes]
+    for at in range(number):
+        copy, original = divmod(at, distinct)
         written = now - dt.timedelta(days=365 * chance.random())
         yield Entry(
-            agent="-", author="-", scope=scope, key=f"item:{at}", value=value, version=at + 1,
-            tags=(f"tag{at % 20}",), session=None,
-            created_at=written, updated_at=written, expires_at=None,
+            scope=scopes[original], key=f"item:{original}{':' * copy}", value=values[original],
+            tags=(f"tag{chance.randrange(20)}",), agent="-", author="-", version=at + 1,
+            session=None, created_at=written, updated_at=written, expires_at=None,
         )  # fmt: skip
+
+
+def value_for(scope: Scope) -> object:
+    """Make up a value of the shape that a scope takes."""
+    text = f"{phrase(7)} {phrase(7)}"
+    if scope == "graph":
+        source, target = (f"Customer {chance.randrange(500)}" for _ in "ab")
+        return {"from": source, "type": "refers", "to": target}
+    if scope == "tasks":
+        return {"title": text, "status": chance.choice(["pending", "done"])}
+    return text
 
 
 class Wire:
@@ -171,12 +184,12 @@ async def prompts(daemon: Client) -> list[float]:
         return await timings(prompt)
 
 
-async def filled(home: Home, folder: Path, entries: int) -> Client:
+async def filled(home: Home, folder: Path, entries: int, distinct: int) -> Client:
     """Give an agent that has so many entries, all of them embedded."""
     daemon = Client(home, Path(Registry(home).register(folder).root))
     if sum(status(daemon).entries.values()) < entries:
         async with AsyncStore(folder) as store:
-            await store.restore(made_up(entries))
+            await store.restore(made_up(entries, distinct))
     settle(daemon)
     return daemon
 
@@ -199,10 +212,10 @@ def report(what: str, seconds: list[float], bare: list[float]) -> None:
     print(f"{what:<46}{median * 1e3:8.2f} ms  p95 {p95 * 1e3:7.2f} ms  {times:7.1f} x", flush=True)
 
 
-async def measure(folder: Path, entries: int) -> None:
+async def measure(folder: Path, entries: int, distinct: int) -> None:
     """Fill, and then time each thing while nothing else is under way."""
     home = Home.find()
-    agents = {n: await filled(home, folder / f"agent-{n}", n) for n in (0, 100, entries)}
+    agents = {n: await filled(home, folder / f"agent-{n}", n, distinct) for n in (0, 100, entries)}
     daemon = agents[entries]
     print(f"{sum(status(daemon).entries.values()):,} entries, {os.cpu_count()} cores")
     wire = await Wire(daemon).open()
@@ -236,13 +249,14 @@ def main() -> None:
     """Run in a home of its own, and stop the daemon afterwards."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--entries", type=int, default=100_000)
+    parser.add_argument("--distinct", type=int, default=5000)
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         os.environ["BRAIN_INJECT_HOME"] = str(folder / "home")
         try:
-            asyncio.run(measure(folder, options.entries))
+            asyncio.run(measure(folder, options.entries, options.distinct))
         finally:
             _claim.stop(Home.find())
 

@@ -9,14 +9,18 @@ from brain_inject.daemon._service import Service
 from brain_inject.harnesses._chat import conversation_of
 from brain_inject.recall import recall
 
+_PATIENCE_S = 10
+
 
 def recall_for(service: Service, project: Path, messages: list[Message]) -> str:
     """Give the block for a conversation. Its messages are all the state there is."""
     bank = ready_bank(service, project)
     settings = bank_settings(service.home, bank.agent)
     conversation = conversation_of(messages, settings.replies)
+    service.store.catch_up(bank.agent)
+    entries = service.store.entries(bank.agent, None, _PATIENCE_S, brief=not conversation.exchanges)
     with service.model.embedder.precedence.urgent():
-        return recall(conversation, bank.walker, settings, bank.agent.fragments).block
+        return recall(conversation, bank.walker, settings, bank.agent.fragments, entries).block
 
 
 OPERATIONS = {"recall": recall_for}

@@ -5,6 +5,7 @@ import logging
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,9 +15,22 @@ from brain_inject.daemon._service import Service
 from brain_inject.daemon._sessions import Ledger
 from brain_inject.errors import NoBankError
 from brain_inject.harnesses import Event, Harness
-from brain_inject.recall import Conversation, Exchange, Held, Recollection, blocks_in, prime, recall
+from brain_inject.recall import (
+    Conversation,
+    Exchange,
+    Held,
+    Recollection,
+    blocks_in,
+    brief,
+    prime,
+    recall,
+)
+
+if TYPE_CHECKING:
+    from brain_inject.recall._entries import Entries
 
 _RECALL_NEEDS_S = 0.2
+_STORES_SHARE_OF_THE_TIME = 0.125
 
 _log = logging.getLogger(__name__)
 
@@ -70,9 +84,10 @@ class _Turn:
         self._own_copies: Held = {}
 
     def take(self) -> bytes:
-        sessions = self._service.sessions
+        sessions, store, agent = self._service.sessions, self._service.store, self._bank.agent
         if self._event.moment == "end":
             sessions.note_ended(self._key)
+            store.end_session(agent, self._event.session, self._time_left())
             self._follow_past()
             return b""
         sessions.note_open(self._key, self._event.pid or self._call.harness_pid)
@@ -86,12 +101,13 @@ class _Turn:
             if self._event.moment == "prompt":
                 return self._recall(ledger, settings)
             if self._event.emptied:
-                ledger.held = {}
+                ledger.empty()
             else:
                 self._service.later(lambda: self._prime(ledger, settings))
-            return b""
+            return self._brief(ledger, settings) if self._event.takes_context else b""
         finally:
             self._service.later(lambda: sessions.save(self._key))
+            self._service.later(lambda: store.prepare(agent))
 
     def _follow_past(self) -> None:
         if self._bank.agent.keeps_sessions:
@@ -104,15 +120,46 @@ class _Turn:
         if self._event.request_for_history and (ledger.turns + 1) % (settings.every or 1) == 0:
             return self._event.request_for_history
         bank = self._bank
-        bank.settle(self._call.deadline - time.time() - _RECALL_NEEDS_S)
+        bank.settle(self._time_left())
         with self._service.model.embedder.precedence.urgent():
             conversation = self._conversation(ledger, settings)
             ledger.turns = conversation.turn
-            recollection = recall(conversation, bank.walker, settings, bank.agent.fragments)
+        entries = self._entries(ledger)
+        with self._service.model.embedder.precedence.urgent():
+            folder = bank.agent.fragments
+            recollection = recall(conversation, bank.walker, settings, folder, entries)
         if time.time() > self._call.deadline:
             return b""  # nobody is listening, so nothing may count as shown
         self._service.home.socket.with_name("failing").unlink(missing_ok=True)
+        return self._tell(ledger, settings, recollection, entries)
+
+    def _brief(self, ledger: Ledger, settings: Settings) -> bytes:
+        """If the store cannot be opened in time, the first prompt brings the tasks instead."""
+        self._service.store.prepare(self._bank.agent, self._time_left())
+        if (entries := self._entries(ledger)) is None:
+            return b""
+        recollection = brief(ledger.held, settings, self._bank.agent.fragments, entries)
+        in_time = time.time() < self._call.deadline
+        return self._tell(ledger, settings, recollection, entries) if in_time else b""
+
+    def _entries(self, ledger: Ledger) -> "Entries | None":
+        store, agent = self._service.store, self._bank.agent
+        ledger.briefed = ledger.briefed or not store.is_used_by(agent)
+        patience = (self._call.deadline - time.time()) * _STORES_SHARE_OF_THE_TIME
+        return store.entries(agent, self._event.session, patience, brief=not ledger.briefed)
+
+    def _time_left(self) -> float:
+        return self._call.deadline - time.time() - _RECALL_NEEDS_S
+
+    def _tell(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        recollection: Recollection,
+        entries: "Entries | None",
+    ) -> bytes:
         ledger.held |= blocks_in(recollection.block)
+        ledger.briefed |= entries is not None and entries.tasks is not None
         announced = _notice(recollection) if recollection.block and settings.announce else ""
         notice = "\n".join(filter(None, [announced, self._warning(ledger)]))
         if not (recollection.block or notice):
@@ -122,6 +169,7 @@ class _Turn:
     def _warning(self, ledger: Ledger) -> str:
         """Say once what impairs recall, so that broken never looks like quiet."""
         problem = self._bank.refresher.failure or self._service.model.problem
+        problem = problem or self._service.store.problem(self._bank.agent)
         if not problem or ledger.warned:
             return ""
         ledger.warned = True
@@ -134,8 +182,11 @@ class _Turn:
         *earlier, last = conversation.exchanges or [Exchange("", "")]
         if not last.reply.endswith(self._event.text):  # a stop often comes before it is on disk
             last = Exchange(last.prompt, f"{last.reply}\n\n{self._event.text}".lstrip())
+        conversation = replace(conversation, exchanges=(*earlier, last))
+        entries = self._service.store.entries(self._bank.agent, self._event.session, 0)
         with self._service.model.embedder.precedence.urgent():
-            prime(replace(conversation, exchanges=(*earlier, last)), self._bank.walker, settings)
+            for walker in filter(None, [self._bank.walker, entries and entries.walker]):
+                prime(conversation, walker, settings)
 
     def _conversation(self, ledger: Ledger, settings: Settings) -> Conversation:
         history = self._call.harness.history(self._event, settings.replies)
@@ -145,5 +196,5 @@ class _Turn:
 
 
 def _notice(recollection: Recollection) -> str:
-    paths = ", ".join(passage.path for passage in recollection.shown)
+    paths = ", ".join([*recollection.entries, *(passage.path for passage in recollection.shown)])
     return "recalled " + "".join(c if c.isprintable() else "\ufffd" for c in paths)

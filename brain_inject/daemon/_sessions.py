@@ -28,11 +28,21 @@ class Ledger:
     held: Held = field(default_factory=dict)
     compaction: str | None = None
     warned: bool = False
+    briefed: bool = False
+    """Whether this context has been told of the tasks under way, if there were any."""
+    emptied: bool = False
+    """Whether a hook has announced a compaction that the transcript is yet to show."""
+
+    def empty(self) -> None:
+        """Hear that the context has been compacted or cleared."""
+        self.held, self.briefed, self.emptied = {}, False, True
 
     def absorb(self, history: History) -> None:
         """Follow the transcript through compactions and rewinds."""
         if history.compaction not in (None, self.compaction):
             self.held, self.compaction = {}, history.compaction
+            self.briefed &= self.emptied
+        self.emptied = False
         kept = {mark: cost for mark, cost in self.held.items() if mark not in history.abandoned}
         self.held = kept | history.held
         self.turns = self.turns or len(history.exchanges)

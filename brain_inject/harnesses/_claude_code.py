@@ -46,6 +46,7 @@ class ClaudeCode:
             text=spoken(text),
             transcript=Path(transcript) if transcript else None,
             emptied=payload.get("source") in ("compact", "clear"),
+            takes_context=moment == "start",
         )
 
     def history(self, event: Event, replies: int) -> History:

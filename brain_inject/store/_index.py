@@ -4,22 +4,19 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
-from brain_inject._agent import BRAIN
 from brain_inject.store._batch import Change
 from brain_inject.store._database import MOST_ROWS, Database
 from brain_inject.store._entries import SCOPES, Entry
 from brain_inject.store._errors import AgedOutError, StoreError
 from brain_inject.store._text import text_of
-from brain_inject.walker import Walker
-from fragments_indexer import Collection, Fragment, Index, Passage, Source, digest_of
+from brain_inject.store._walker import EntryWalker, bucket_of
+from fragments_indexer import Fragment, Index, Passage, Source
 
 _GATHER_S = 0.05
 _FLOOD = 32
 """With more changes than this at a time, vectors wait, so that the model slows no writer."""
 _KEY_JOINT = re.compile(r"[:/_\s-]+")
-_TIERS = {BRAIN: [Collection(scope, Path(scope)) for scope in SCOPES]}
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +30,7 @@ class EntryIndex:
         self.idle = False
         self._database = database
         self._open_index = open_index
-        self._open: tuple[Index, Walker] | None = None
+        self._open: tuple[Index, EntryWalker] | None = None
         self._unembedded = 0
         self._lock = threading.Lock()
         self._nudged, self._stopping = threading.Event(), threading.Event()
@@ -42,6 +39,7 @@ class EntryIndex:
 
     def nudge(self) -> None:
         """Hear that the log has grown, or that the model has loaded."""
+        self.idle = False
         self._nudged.set()
 
     def close(self) -> None:
@@ -53,7 +51,7 @@ class EntryIndex:
             if self._open:
                 self._open[0].close()
 
-    def walker(self, head: int, *, vectors: bool) -> Walker:
+    def walker(self, head: int, *, vectors: bool) -> EntryWalker:
         """Give the Word Walker, once it can find all that the log held at a place.
 
         With `vectors`, a few new entries are embedded first. A backlog is never waited for.
@@ -65,6 +63,16 @@ class EntryIndex:
         while vectors and 0 < self._unembedded <= _FLOOD and self._embed_some(index):
             pass
         return walker
+
+    def backlog(self, head: int) -> int:
+        """Estimate how many changes up to a place are still to be indexed or embedded."""
+        return max(head - (self.place or 0), 0) + self._unembedded
+
+    def seen_from(self, session: str | None) -> EntryWalker | None:
+        """Give a conversation's Word Walker at once, unless there is nothing for it to find."""
+        if self._open and self.place is not None and self._open[0].chunks:
+            return self._open[1].seen_from(session)
+        return None
 
     def count_unembedded(self) -> int:
         """Count the passages that can be found only by keyword so far."""
@@ -103,13 +111,13 @@ class EntryIndex:
             self._unembedded = max(self._unembedded - owed, 0)
         return bool(done)
 
-    def _follow(self, head: int) -> tuple[Index, Walker]:
+    def _follow(self, head: int) -> tuple[Index, EntryWalker]:
         while True:
             with self._lock:  # taken anew for each page, so that a query can slip in between
                 self._check_open()
                 if self._open is None:
                     index = self._open_index()
-                    self._open = index, Walker(index, _TIERS)
+                    self._open = index, EntryWalker(index)
                 index = self._open[0]
                 index.restore()
                 if self.place is None:
@@ -152,11 +160,6 @@ class EntryIndex:
     def _check_open(self) -> None:
         if self._stopping.is_set():
             raise StoreError("the store is closing; try again")
-
-
-def bucket_of(session: str | None) -> str:
-    """Name the bucket that holds a conversation's working entries in the index."""
-    return digest_of((session or "").encode())
 
 
 def _path(entry: Entry) -> str:

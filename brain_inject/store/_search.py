@@ -11,10 +11,11 @@ from brain_inject._settings import Settings
 from brain_inject.store._assembly import Found
 from brain_inject.store._database import Database
 from brain_inject.store._entries import SCOPES, Entry
-from brain_inject.store._index import EntryIndex, bucket_of
+from brain_inject.store._index import EntryIndex
 from brain_inject.store._names import names_in
 from brain_inject.store._requests import Query
 from brain_inject.store._text import text_of
+from brain_inject.store._walker import bucket_of
 from brain_inject.walker import Walker, rank
 from fragments_indexer import Filter, Passage
 

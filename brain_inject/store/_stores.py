@@ -16,7 +16,7 @@ from brain_inject.store._errors import StoreError
 from brain_inject.store._index import EntryIndex
 from brain_inject.store._ledger import Ledger
 from brain_inject.store._sqlite import SqliteDatabase
-from brain_inject.store._threads import in_thread
+from brain_inject.store._threads import in_search_thread, in_thread
 from fragments_indexer import Index
 
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ class OpenStore:
     database: Database
     ledger: Ledger
     index: EntryIndex
+
+    async def catch_up(self) -> None:
+        """Wait until the index can find every entry."""
+        await in_search_thread(lambda: self.index.walker(self.database.head(), vectors=True))
 
     async def status(self) -> StoreStatus:
         """Count what is here."""

@@ -17,6 +17,15 @@ async def in_thread(work: Callable[[*_Arguments], _T], *arguments: *_Arguments) 
     return await asyncio.get_running_loop().run_in_executor(_PLAIN, work, *arguments)
 
 
+def within(seconds: float, work: Callable[[], _T]) -> _T:
+    """From another thread, wait only so long for a call to the database."""
+    future = _PLAIN.submit(work)
+    try:
+        return future.result(seconds)
+    finally:
+        future.cancel()
+
+
 async def in_search_thread(work: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:
     """Wait for a call that may itself wait for the index or the model, as no write should."""
     return await asyncio.get_running_loop().run_in_executor(_SEARCHING, work, *arguments)
