@@ -32,7 +32,7 @@ class SearchLine:
     def printed(self, hits: Sequence[Hit], agent: Agent, *, styled: bool) -> tuple[str, str]:
         """Give what goes to stdout, and what goes to stderr."""
         if self.form == "json":
-            return json_text([{"address": hit.address} | asdict(hit) for hit in hits]) + "\n", ""
+            return json_text([_fields(hit) for hit in hits]) + "\n", ""
         if not hits:
             return "", "Nothing matches.\n"
         if self.form == "files":
@@ -97,6 +97,11 @@ def read_line(
         full=full,
     )
     return SearchLine(asked, "json" if as_json else "files" if files else "text", explain)
+
+
+def _fields(hit: Hit) -> dict[str, object]:
+    parts = {name: float(value) for name, value in hit.explanation.items()}  # 0.0, never 0
+    return {"address": hit.address} | asdict(hit) | {"explanation": parts}
 
 
 def _snippet(text: str) -> str:
