@@ -114,7 +114,7 @@ class LLM:
 
     async def structured(self, request: Request, shape: type[M], sink: Sink | None = None) -> M:
         """Ask for a value. With a sink, its `insight` field is streamed."""
-        schema = deepcopy(_schema_of(shape))
+        schema = request.schema or schema_of(shape)
         request = replace(request, schema=schema)
         response = await self.call(request, _insight_into(sink) if sink else None)
 
@@ -150,8 +150,13 @@ class LLM:
             meter.usage += usage
 
 
+def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+    """The JSON Schema of a shape, as a copy that may be changed."""
+    return deepcopy(_built_schema(shape))
+
+
 @cache
-def _schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+def _built_schema(shape: type[BaseModel]) -> dict[str, Any]:
     return shape.model_json_schema()
 
 

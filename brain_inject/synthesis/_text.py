@@ -1,11 +1,12 @@
 """Understanding as prose. The model edits passages, so each keeps its own sources."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from brain_inject.synthesis._config import Learning, NeuronConfig
 from brain_inject.synthesis._draft import Draft, shown
 from brain_inject.synthesis._events import new_id
-from brain_inject.synthesis._llm import LLM, compose
+from brain_inject.synthesis._llm import LLM, compose, schema_of
 from brain_inject.synthesis._outputs import Edit, Edits
 from brain_inject.synthesis._prompts import tokens
 from brain_inject.synthesis._records import Item, unique
@@ -27,7 +28,12 @@ async def revise_text(llm: LLM, config: NeuronConfig, settings: Learning, draft:
         passages=[shown(item) for item in draft.items.values()],
         **draft.task(),
     )
-    answer = await llm.structured(request, Edits)
+    schema = schema_of(Edits)
+    if draft.observations and not settings.skip_observation:
+        # A small model repeats edits for ever. Each passage needs one at most, and each finding
+        # one of its own and one for a pattern. Raw items and directives can call for any number.
+        schema["properties"]["edits"]["maxItems"] = len(draft.items) + 2 * len(draft.observations)
+    answer = await llm.structured(replace(request, schema=schema), Edits)
     for edit in answer.edits:
         _apply(edit, draft)
     draft.reasoning, draft.significance = answer.reasoning, answer.significance

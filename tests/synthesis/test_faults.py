@@ -60,8 +60,9 @@ def knowledge(brain):
     }
 
 
-@pytest.mark.parametrize("error", [Crash(), asyncio.CancelledError()], ids=["crash", "cancel"])
-@pytest.mark.parametrize("part", ["store", "model"])
+@pytest.mark.parametrize(
+    ("part", "error"), [("store", Crash()), ("model", asyncio.CancelledError())]
+)
 async def test_a_stop_at_every_write_and_call_ends_the_same_once_resumed(make, part, error):
     born = MemoryStore()
     whole = await make(

@@ -75,6 +75,14 @@ async def test_passages_are_confirmed_extended_contradicted_and_retracted(alone,
     assert neuron.history()[-1].significance == "critical"
 
 
+@pytest.mark.parametrize(("raw", "most"), [(False, 3), (True, None)])
+async def test_the_schema_keeps_a_small_model_from_editing_for_ever(alone, model, raw, most):
+    neuron = await alone(skip_observation=raw)
+    await neuron.set_understanding("Sencha")
+    await neuron.learn("Assam")
+    assert model.requests[-1].schema["properties"]["edits"].get("maxItems") == most
+
+
 async def test_continuous_governance_never_compresses(alone, model):
     neuron = await alone(governance={"strategy": "continuous", "max_tokens": 5})
     await neuron.learn("x" * 400)
