@@ -44,6 +44,7 @@ async def revise_text(llm: LLM, config: NeuronConfig, settings: Learning, draft:
 def _apply(edit: Edit, draft: Draft) -> None:
     text = edit.text.strip()
     passage = None if edit.relation == "new" else draft.items.get(edit.passage_id)
+    passage = passage or next((p for p in draft.items.values() if p.data["text"] == text), None)
     if edit.relation == "retracts":
         draft.items.pop(edit.passage_id, None)
     elif passage is None:

@@ -160,8 +160,9 @@ async def test_a_wrong_tool_call_goes_back_to_the_model(alone, model, mistake, c
     assert names(neuron) == ["sencha"]
 
 
-async def test_a_repeat_strengthens_an_item(alone):
-    neuron = await alone("list")
+@pytest.mark.parametrize("kind", ["text", "list"])
+async def test_a_repeat_strengthens_an_item(alone, kind):
+    neuron = await alone(kind)
     await neuron.learn("sencha", id="one")
     await neuron.learn("sencha", id="two")
     (item,) = neuron.items
