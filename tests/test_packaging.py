@@ -28,12 +28,18 @@ def git_url(_folder):
     return f"git+{CHECKOUT.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """An empty virtual environment, in which the libraries are installed only once."""
+    venv.create(folder := tmp_path_factory.mktemp("venv").resolve(), symlinks=True)
+    return folder
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_copy_works(user, source):
-    environment = user.folder / "venv"
-    venv.create(environment, symlinks=True)
-    installer = ["--python", environment / "bin" / "python", "install", "--no-compile"]
-    pip(sys.executable, *installer, source(user.folder))
+def test_an_installed_copy_works(user, environment, source):
+    into = ["--python", environment / "bin" / "python"]
+    pip(sys.executable, *into, "uninstall", "--yes", "brain-inject")
+    pip(sys.executable, *into, "install", "--no-compile", source(user.folder))
     (packages,) = environment.glob("lib/python*/site-packages")
     assert not {"hooks", "mods", "skills", "tests"} & {entry.name for entry in packages.iterdir()}
 
