@@ -19,6 +19,11 @@ from fragments_indexer._shard import choices_of, days_of, payload_of
 _DENSE, _SPARSE = "meaning", "words"
 _SEAL = "seal.json"
 _MOST_DEAD_POINTS = 20_000
+_INDEXED = {  # without its index, a filter makes a scan ten times as slow
+    "collection": edge.PayloadSchemaType.Keyword,
+    "tags": edge.PayloadSchemaType.Keyword,
+    "day": edge.PayloadSchemaType.Integer,
+}
 
 
 class EdgeShard:
@@ -94,8 +99,8 @@ class EdgeShard:
         )
         self._shard = edge.EdgeShard.create(str(self._folder), config)
         self._dead, self._has_vectors = 0, False
-        keyword = edge.PayloadSchemaType.Keyword
-        self._shard.update(edge.UpdateOperation.create_field_index("collection", keyword))
+        for key, kind in _INDEXED.items():
+            self._shard.update(edge.UpdateOperation.create_field_index(key, kind))
 
     def _make_room_for_vectors(self, passages: Sequence[Passage]) -> None:
         """Declare the vectors' size on first sight: keywords are indexed before a model loads."""

@@ -185,8 +185,9 @@ class _Turn:
         conversation = replace(conversation, exchanges=(*earlier, last))
         entries = self._service.store.entries(self._bank.agent, self._event.session, 0)
         with self._service.model.embedder.precedence.urgent():
-            for walker in filter(None, [self._bank.walker, entries and entries.walker]):
-                prime(conversation, walker, settings)
+            prime(conversation, self._bank.walker, settings)
+            if entries and entries.walker:
+                prime(conversation, entries.walker, settings)
 
     def _conversation(self, ledger: Ledger, settings: Settings) -> Conversation:
         history = self._call.harness.history(self._event, settings.replies)

@@ -32,14 +32,15 @@ def entries_in(store: OpenStore, session: str | None, patience: float, *, brief:
             _log.warning("a turn goes on without the store: %r", error)
             return None
 
+    tasks = attempt(lambda: database.with_status(_UNDER_WAY, _MOST_TASKS)) if brief else None
+    stalled = brief and tasks is None
+
     def current(passage: Passage) -> Entry | None:
         nonlocal stalled
         found = None if stalled else attempt(lambda: index.entries_of([passage]))
         stalled = found is None
         return found.get(passage.id) if found else None
 
-    tasks = attempt(lambda: database.with_status(_UNDER_WAY, _MOST_TASKS)) if brief else None
-    stalled = brief and tasks is None
     if patience and not stalled and 0 < index.backlog(head := store.ledger.feed.head) <= _FEW:
         attempt(lambda: index.walker(head, vectors=True))
     return Entries(index.seen_from(session), current, tasks)

@@ -11,6 +11,8 @@ from brain_inject.store._entries import SCOPES, Answer, Entry
 
 _PIECE = re.compile(rb" ?(?:[A-Za-z][aeiou]|[AEIOUaeiou][a-z]|[A-Za-z])|.", re.DOTALL)
 _SHORTEST_EXCERPT = 24
+_MOST_CHARS_IN_A_TOKEN = 3
+_BARE_LINE = len('<entry scope="tasks" key=""></entry>')
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ def assemble(found: Iterable[Found], order: Sequence[Scope], budget: int) -> Ans
 
 
 def _fitted(item: Found, room: int) -> str | None:
+    if _MOST_CHARS_IN_A_TOKEN * room < _BARE_LINE + len(item.entry.key):
+        return None
     if most_tokens(whole := _line(item, item.text)) <= room:
         return whole
 

@@ -15,8 +15,8 @@ from brain_inject.store._index import EntryIndex
 from brain_inject.store._names import names_in
 from brain_inject.store._requests import Query
 from brain_inject.store._text import text_of
-from brain_inject.store._walker import bucket_of
-from brain_inject.walker import Walker, rank
+from brain_inject.store._walker import EntryWalker, bucket_of
+from brain_inject.walker import rank
 from fragments_indexer import Filter, Passage
 
 _TOKENS_PER_CANDIDATE = 100
@@ -47,13 +47,14 @@ class Match:
 
 
 def matches(
-    database: Database, index: EntryIndex, walker: Walker, query: Query, settings: Settings
+    database: Database, index: EntryIndex, walker: EntryWalker, query: Query, settings: Settings
 ) -> list[Match]:
     """Search one agent's entries."""
     pool = min(max(query.budget // _TOKENS_PER_CANDIDATE, _LEAST_POOL), _MOST_POOL)
     recent = database.clock() - dt.timedelta(days=settings.half_life_days)
-    probes = [walker.probe([query.text], within, pool)[0] for within in _filters(query, recent)]
-    probe, passages = probes[0], walker.passages(i for probe in probes for i in probe.found)
+    within = Filter(query.scopes, tags=query.tags)
+    probe = walker.spread(query.text, within, pool, _parts(query, recent))
+    passages = (walker.seen_from(query.session) if query.session else walker).passages(probe.found)
     entries = index.entries_of(passages)
     best: dict[int, Match] = {}
     for ranked in rank(probe, passages):
@@ -89,8 +90,8 @@ def decay(entry: Entry, settings: Settings, now: dt.datetime) -> float:
     return float(0.5 ** (age / dt.timedelta(days=settings.half_life_days)))
 
 
-def _filters(query: Query, recent: dt.datetime) -> Iterator[Filter]:
-    """Search scopes apart, and recent episodes again, so that none is crowded out by the rest."""
+def _parts(query: Query, recent: dt.datetime) -> Iterator[Filter]:
+    """Give each scope, and the recent episodes, which may beat closer ones once those decay."""
     for scope in query.scopes or SCOPES:
         mine = scope == "working" and query.session
         buckets = (bucket_of(query.session), bucket_of(None)) if mine else ()

@@ -1,11 +1,11 @@
 """The tables as they stand after the last migration, and entries as their rows."""
 
 import datetime as dt
-import json
 from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from msgspec import DecodeError, json
 
 from brain_inject.store._entries import Entry
 from brain_inject.store._errors import StoreError
@@ -112,8 +112,8 @@ def entry_of(row: Sequence[Any]) -> Entry:
     """Read the columns of `ENTRY_COLUMNS`."""
     agent, scope, key, session, version, author, created, updated, expires, tags, value = row
     try:
-        value, tags = json.loads(value), tuple(json.loads(tags))
-    except (ValueError, TypeError):
+        value, tags = json.decode(value), tuple(json.decode(tags))
+    except (DecodeError, TypeError):
         raise StoreError(f"the store is damaged: {scope} {key!r} is no longer JSON") from None
     return Entry(
         agent=agent,

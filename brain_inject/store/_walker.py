@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 from brain_inject.store._entries import SCOPES
-from brain_inject.walker import Walker
-from fragments_indexer import Index, Passage, digest_of
+from brain_inject.walker import Probe, Walker
+from fragments_indexer import Filter, Index, Passage, digest_of
+
+_PARTS_SHARE = 4
+_LARGE = 20_000
 
 
 class EntryWalker(Walker):
@@ -25,6 +29,21 @@ class EntryWalker(Walker):
     def collections_in(self, tiers: Iterable[str]) -> tuple[str, ...]:  # noqa: ARG002
         """Entries go with any tier."""
         return SCOPES
+
+    def spread(self, text: str, within: Filter, pool: int, parts: Iterable[Filter]) -> Probe:
+        """Look a text up, and again in some parts, so that none is crowded out by the rest.
+
+        Scanning vectors through a filter is slow, so a large index does it only for parts that
+        are small by nature. The others are searched by keyword.
+        """
+        (probe,), index = self.probe([text], within, pool), self._index
+        found, few = list(probe.found), pool // _PARTS_SHARE
+        for part in parts:
+            found += index.matching(probe.terms, few, part)
+            small = part.since or set(part.collections) <= {"tasks", "working"}
+            if probe.vector is not None and (small or index.chunks < _LARGE):
+                found += index.nearest(probe.vector, few, part)
+        return replace(probe, found=tuple(found))
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give those of the passages that this view may see."""
