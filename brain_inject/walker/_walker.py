@@ -10,7 +10,7 @@ import numpy as np
 from brain_inject._messages import Hit, Query
 from brain_inject.errors import UsageError
 from brain_inject.walker._probe import Probe, Profile
-from brain_inject.walker._ranking import rank
+from brain_inject.walker._ranking import Ranked, around, rank
 from fragments_indexer import (
     Collection,
     Filter,
@@ -62,7 +62,11 @@ class Walker:
         )
         hits: dict[object, Hit] = {}
         probe, passages = self.candidates(query, within)
-        for ranked in rank(probe, passages):
+        if any(each.siblings > 1 for each in passages):
+            leaders = self.rank(probe, passages)[: _LEAST_POOL // 4 + query.limit]
+            neighbours = (near for each in leaders for near in around(each.passage))
+            passages = self.passages([*probe.found, *neighbours])
+        for ranked in self.rank(probe, passages):
             if len(hits) == query.limit or ranked.score < query.min_score:
                 break
             p = ranked.passage
@@ -89,6 +93,10 @@ class Walker:
             max(_LEAST_POOL, 4 * query.limit),
         )
         return probe, self.passages(probe.found)
+
+    def rank(self, probe: Probe, passages: Sequence[Passage]) -> list[Ranked]:
+        """Order passages by how well they answer a probe."""
+        return rank(probe, passages, self._index.embedder.centred)
 
     def expect(self, texts: Sequence[str]) -> None:
         """Begin to embed, side by side, texts that are about to be looked up."""
