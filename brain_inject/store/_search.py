@@ -16,14 +16,13 @@ from brain_inject.store._names import names_in
 from brain_inject.store._requests import Query
 from brain_inject.store._text import text_of
 from brain_inject.store._walker import EntryWalker, bucket_of
-from brain_inject.walker import rank
 from fragments_indexer import Filter, Passage
 
 _TOKENS_PER_CANDIDATE = 100
 _LEAST_POOL, _MOST_POOL = 16, 200
 _MOST_NAMED = 500
 _LEAST_SIMILARITY = 0.15
-_LEAST_SHARE_OF_BEST = 0.4
+_LEAST_SHARE_OF_BEST = 0.25
 """Scopes are served in order, so a faint match in an early one must not displace the answer."""
 _RELEVANCE_WEIGHT = 0.7
 _LONGEST_NAMED_CHARS = 1000
@@ -57,7 +56,7 @@ def matches(
     passages = (walker.seen_from(query.session) if query.session else walker).passages(probe.found)
     entries = index.entries_of(passages)
     best: dict[int, Match] = {}
-    for ranked in rank(probe, passages):
+    for ranked in walker.rank(probe, passages):
         passage, entry = ranked.passage, entries.get(ranked.passage.id)
         near = (probe.similarity(passage) or 0) >= _LEAST_SIMILARITY
         if entry and (near or probe.bm25(passage)):
