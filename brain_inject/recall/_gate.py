@@ -21,7 +21,7 @@ Weights = Mapping[str, Mapping[str, float]]
 
 WEIGHTS_FILE = Path(__file__).with_name("gate.json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
-CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.4, "balanced": 0.2, "eager": 0.1}
+CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.4, "balanced": 0.18, "eager": 0.1}
 
 _CAUTION_WITHOUT_MEANING = 0.8
 """Taken from the log odds where only words can be compared."""
