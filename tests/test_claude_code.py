@@ -80,17 +80,21 @@ def test_a_cold_one_off_prompt(user, project, claude):
 
 
 def test_past_conversations_and_auto_memory_are_found_where_it_keeps_them(project, claude):
+    def recalls_the_past(*options):
+        turn = claude.ask(ABOUT[INVOICES], *options, cwd=project.root)
+        return 'collection="sessions"' in turn.requests[0].latest
+
     (project.fragments / INVOICES).unlink()
     project.run("import", "--sessions")
     project.configure(tiers=["brain", "sessions"])
     first = claude.ask(ABOUT[INVOICES], cwd=project.root, replies=NOTES[INVOICES].splitlines()[-1:])
     eventually(lambda: project.json("search", "invoice totals", "--tier", "sessions"))
     project.index()
-    assert recalled(claude.ask(ABOUT[INVOICES], "--continue", cwd=project.root)) == []
-    claude.ask("Go on.", "--continue", "--fork-session", cwd=project.root)
-    assert recalled(claude.ask(ABOUT[INVOICES], "--continue", cwd=project.root)) == []
+    assert not recalls_the_past("--continue")
+    claude.ask(UNRELATED, "--continue", "--fork-session", cwd=project.root)
+    assert not recalls_the_past("--continue")
     project.index()
-    assert INVOICES in recalled(claude.ask(ABOUT[INVOICES], cwd=project.root))
+    assert recalls_the_past()
 
     memory = re.search(r"/[\w/.-]+/projects/[\w-]+/memory", json.dumps(first.requests[0].body))
     write_files(Path(memory[0]), {"a.md": "A note.", "MEMORY.md": "An index."})

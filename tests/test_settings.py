@@ -4,7 +4,7 @@ import pytest
 
 from brain_inject._tokens import count_tokens
 from tests.rigs.hook import SILENCE
-from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UNRELATED
+from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES
 
 PROMPT = ABOUT[INVOICES]
 
@@ -54,12 +54,13 @@ def test_min_similarity(project, strategy):
 
 
 def test_eagerness(project):
-    words = PROMPT.split()
-    prompts = [f"{UNRELATED} {' '.join(words[:n])}" for n in range(len(words))]
-    prompts += [" ".join(words[n:]) for n in range(len(words))]
+    subjects = ["invoices", "billing", "taxes", "floats", "payments", "databases", "queues"]
+    subjects += ["deadlocks", "https", "web servers", "DNS", "buttons", "pixels", "meetings"]
+    asks = ["Tell me about {}.", "I have a problem with {} today, can you help me sort it out?"]
+    prompts = [ask.format(subject) for ask in asks for subject in subjects]
     recalling = {}
     for eagerness in ("quiet", "balanced", "eager"):
-        project.configure(eagerness=eagerness)
+        project.configure(eagerness=eagerness, min_similarity=0)  # so that the gate alone decides
         recalling[eagerness] = {prompt for prompt in prompts if project.recalls(prompt)}
     assert recalling["quiet"] <= recalling["balanced"] <= recalling["eager"]
     assert recalling["quiet"] < recalling["eager"]
