@@ -24,12 +24,13 @@ from pathlib import Path
 from brain_inject._agent import Registry
 from brain_inject._home import Home
 from brain_inject._messages import StoreStatus
+from brain_inject.cli._index import bring_up_to_date
 from brain_inject.daemon import _claim
 from brain_inject.daemon._client import Client
 from brain_inject.store import AsyncStore, Entry, Scope
 from fragments_indexer import _background
 
-WRITERS, WRITES, SUBSCRIBERS, ROUNDS = 32, 5000, 100, 200
+WRITERS, WRITES, SUBSCRIBERS, ROUNDS, NOTES = 32, 5000, 100, 200, 100
 SHARES: dict[Scope, int] = {"episodic": 50, "semantic": 35, "graph": 10, "tasks": 4, "working": 1}
 WORDS = " ".join(_background.passages()).split()
 
@@ -185,8 +186,11 @@ async def prompts(daemon: Client) -> list[float]:
 
 
 async def filled(home: Home, folder: Path, entries: int, distinct: int) -> Client:
-    """Give an agent that has so many entries, all of them embedded."""
-    daemon = Client(home, Path(Registry(home).register(folder).root))
+    """Give an agent that has some fragments and so many entries, all embedded."""
+    agent = Registry(home).register(folder)
+    for at, text in enumerate(_background.passages()[:NOTES]):
+        (agent.fragments / f"{at}.md").write_text(text)
+    bring_up_to_date(daemon := Client(home, Path(agent.root)))
     if sum(status(daemon).entries.values()) < entries:
         async with AsyncStore(folder) as store:
             await store.restore(made_up(entries, distinct))
@@ -224,9 +228,12 @@ async def measure(folder: Path, entries: int, distinct: int) -> None:
         report("query", await timings(lambda: store.query(phrase(8))), bare)
         tagged = await timings(lambda: store.query(phrase(8), tags=["tag7"]))
         report("query with a tag", tagged, bare)
-        without = await prompts(agents[0])
-        for number, agent in agents.items():
-            report(f"prompt, {number:,} entries (x no store)", await prompts(agent), without)
+        turns = {number: await prompts(agent) for number, agent in agents.items()}
+        for number, taken in turns.items():
+            report(f"prompt, {number:,} entries (x no store)", taken, turns[0])
+        wire = await Wire(daemon).open()
+        report("one write, alone", await timings(lambda: wire.write("alone")), bare)
+        settle(daemon)
         report(f"write to each of {SUBSCRIBERS} subscribers", await deliveries(daemon), bare)
 
         settle(daemon)
@@ -235,9 +242,11 @@ async def measure(folder: Path, entries: int, distinct: int) -> None:
         rates = {
             "bare SQLite, one commit a write": commits,
             "bare HTTP round trips": await per_second([lambda _, w=w: w.ping() for w in wires]),
-            f"writes, {WRITERS} connections": await per_second([w.write for w in wires]),
         }
-        await store.query("wait until all of that is indexed")
+        began = time.perf_counter()
+        rates[f"writes, {WRITERS} connections"] = await per_second([w.write for w in wires])
+        await store.query("this waits until all of that is indexed")
+        rates["the same, until a query has seen them all"] = WRITES / (time.perf_counter() - began)
         write = partial(store.write, "episodic", ttl=3600)
         clients = [lambda key: write(key, phrase(14))] * WRITERS
         rates[f"writes, {WRITERS} tasks on one AsyncStore"] = await per_second(clients)

@@ -33,9 +33,10 @@ class StoreHost:
         self.closing.set()
         await self.stores.close()
 
-    def in_project(self, project: Path, build: int = 0) -> Memory:
+    def in_project(self, project: str, build: int = 0) -> Memory:
         """Give the store as a project's agent may use it."""
-        return self._memory((project, build), build, lambda: self.service.registry.find(project).id)
+        find = self.service.registry.find
+        return self._memory((project, build), build, lambda: find(Path(project)).id)
 
     def with_token(self, token: str) -> Memory:
         """Give the store as a token's agent may use it."""

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -40,7 +39,7 @@ def local_app(host: "StoreHost") -> Router:
     """Give the routes for the daemon's own socket, which only this user can open."""
 
     def identify(request: Request) -> Memory:
-        project = Path(os.fsdecode(bytes.fromhex(request.headers.get("project", ""))))
+        project = os.fsdecode(bytes.fromhex(request.headers.get("project", "")))
         return host.in_project(project, int(request.headers.get("build", 0)))
 
     async def serve(request: Request) -> Response:

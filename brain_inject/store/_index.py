@@ -15,7 +15,10 @@ from fragments_indexer import Fragment, Index, Passage, Source
 
 _GATHER_S = 0.05
 _FLOOD = 32
-"""With more changes than this at a time, vectors wait, so that the model slows no writer."""
+"""With more changes than this at a time, indexing waits, so that it slows no writer."""
+_FLOOD_WATCH_S = 0.2
+_MOST_BEHIND = 10_000
+"""A query has to index what is left, so a flood is not waited out beyond this many changes."""
 _KEY_JOINT = re.compile(r"[:/_\s-]+")
 
 _log = logging.getLogger(__name__)
@@ -90,7 +93,7 @@ class EntryIndex:
             self._nudged.clear()
             try:
                 began = self.place or 0
-                index, _ = self._follow(self._database.head())
+                index, _ = self._follow(self._ebb())
                 calm = (self.place or 0) - began <= _FLOOD
                 while (calm or not self._nudged.wait(_GATHER_S)) and self._embed_some(index):
                     calm = True
@@ -102,6 +105,15 @@ class EntryIndex:
             self.idle = not self._nudged.is_set()
             self._nudged.wait()
             self._stopping.wait(_GATHER_S)
+
+    def _ebb(self) -> int:
+        """Wait out a flood of writes, which indexing would slow by half; give the log's head."""
+        before, head = self.place, self._database.head()
+        while before is not None and head - before > _FLOOD:
+            if head - (self.place or 0) > _MOST_BEHIND or self._stopping.wait(_FLOOD_WATCH_S):
+                break
+            before, head = head, self._database.head()
+        return head
 
     def _embed_some(self, index: Index) -> bool:
         if not index.embedder.ready or self._stopping.is_set():

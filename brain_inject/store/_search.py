@@ -51,8 +51,9 @@ def matches(
     """Search one agent's entries."""
     pool = min(max(query.budget // _TOKENS_PER_CANDIDATE, _LEAST_POOL), _MOST_POOL)
     recent = database.clock() - dt.timedelta(days=settings.half_life_days)
-    within = Filter(query.scopes, tags=query.tags)
-    probe = walker.spread(query.text, within, pool, _parts(query, recent))
+    walker.expect([query.text])
+    named, within = _named(database, query), Filter(query.scopes, tags=query.tags)
+    probe = walker.spread(query.text, within, pool, list(_parts(query, recent)))
     passages = (walker.seen_from(query.session) if query.session else walker).passages(probe.found)
     entries = index.entries_of(passages)
     best: dict[int, Match] = {}
@@ -63,7 +64,7 @@ def matches(
             best.setdefault(entry.version, Match(entry, ranked.score, passage))
     floor = _LEAST_SHARE_OF_BEST * max((match.relevance for match in best.values()), default=0)
     found = {version: match for version, match in best.items() if match.relevance >= floor}
-    for entry in _named(database, query):
+    for entry in named:
         match = best.get(entry.version, Match(entry, 0, None))
         found[entry.version] = Match(entry, (1 + match.relevance) / 2, match.passage)
     return list(found.values())

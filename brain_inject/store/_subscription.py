@@ -1,7 +1,6 @@
 """A subscriber's way through the change logs of a team, as server-sent events."""
 
 import asyncio
-import contextlib
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 
@@ -15,6 +14,7 @@ from brain_inject.store._requests import Subscribe
 from brain_inject.store._threads import in_thread
 
 HEARTBEAT_S = 15.0
+_EARLIEST_TIMER_S = 0.1
 
 # An event's id holds, for each log that is followed, its agent, its epoch and a place in it.
 _MARK = re.compile(r"([\w-]+)\.([0-9a-f]+)\.([0-9]{1,16})", re.ASCII)
@@ -47,27 +47,27 @@ class Subscription:
         changed = asyncio.Event()
         for ledger in self._places:
             ledger.feed.listeners.add(changed.set)
+        loop = asyncio.get_running_loop()
+        beat = loop.call_later(HEARTBEAT_S, changed.set)
         try:
             yield self._heartbeat()
-            clock = asyncio.get_running_loop().time
-            beat = clock() + HEARTBEAT_S
             while not any(ledger.closed for ledger in self._places):
                 changed.clear()
                 frames = await self._advance()
-                if clock() >= beat:
-                    beat = clock() + HEARTBEAT_S
+                if loop.time() >= beat.when() - _EARLIEST_TIMER_S:
+                    beat.cancel()
+                    beat = loop.call_later(HEARTBEAT_S, changed.set)
                     frames += self._heartbeat()
                 if frames:
                     if not allowed():
                         return
                     yield frames
                 if all(place >= ledger.feed.head for ledger, place in self._places.items()):
-                    with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout_at(beat):
-                            await changed.wait()
+                    await changed.wait()
         except AgedOutError as error:
             yield b"event: aged-out\ndata: %b\n\n" % msgspec.json.encode({"error": str(error)})
         finally:
+            beat.cancel()
             for ledger in self._places:
                 ledger.feed.listeners.discard(changed.set)
 

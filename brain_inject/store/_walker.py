@@ -1,13 +1,13 @@
 """Word Walker over an index of entries, in which each scope is a collection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Self
 
 from brain_inject.store._entries import SCOPES
 from brain_inject.walker import Probe, Walker
-from fragments_indexer import Filter, Index, Passage, digest_of
+from fragments_indexer import Filter, Index, Passage, digest_of, terms_of
 
 _PARTS_SHARE = 4
 _LARGE = 20_000
@@ -30,16 +30,19 @@ class EntryWalker(Walker):
         """Entries go with any tier."""
         return SCOPES
 
-    def spread(self, text: str, within: Filter, pool: int, parts: Iterable[Filter]) -> Probe:
+    def spread(self, text: str, within: Filter, pool: int, parts: Sequence[Filter]) -> Probe:
         """Look a text up, and again in some parts, so that none is crowded out by the rest.
 
         Scanning vectors through a filter is slow, so a large index does it only for parts that
         are small by nature. The others are searched by keyword.
         """
-        (probe,), index = self.probe([text], within, pool), self._index
-        found, few = list(probe.found), pool // _PARTS_SHARE
+        index, few = self._index, pool // _PARTS_SHARE
+        terms = index.rarities(terms_of(text))
+        found = [chunk for part in parts for chunk in index.matching(terms, few, part)]
+        self.passages(found)  # into the cache, while the model is still at work on the text
+        (probe,) = self.probe([text], within, pool)
+        found += probe.found
         for part in parts:
-            found += index.matching(probe.terms, few, part)
             small = part.since or set(part.collections) <= {"tasks", "working"}
             if probe.vector is not None and (small or index.chunks < _LARGE):
                 found += index.nearest(probe.vector, few, part)
