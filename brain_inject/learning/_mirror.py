@@ -60,6 +60,15 @@ class Mirror:
         self._ledger.files[path] = digest
         return "updated" if written else "new"
 
+    def untouched(self, path: str) -> bytes | None:
+        """Give a file's content, if it is still as we wrote it."""
+        there = self._content(path)
+        return there if there and digest_of(there) == self._ledger.files.get(path) else None
+
+    def release(self, path: str) -> None:
+        """Stop looking after a file, so that its name can be used again."""
+        self._ledger.files.pop(path, None)
+
     def release_all_but(self, paths: Iterable[str]) -> list[Path]:
         """Stop looking after the other files, and give those that are still as we wrote them."""
         untouched = []
