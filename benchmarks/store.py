@@ -149,7 +149,7 @@ def bare_commits_per_second(folder: Path) -> float:
 
 
 async def deliveries(daemon: Client) -> list[float]:
-    """Time each write from before it is sent until each subscriber has it, at 20 a second."""
+    """Time each write from before it is sent until each subscriber has it, about 10 a second."""
     wires = [await Wire(daemon).open() for _ in range(SUBSCRIBERS + 1)]
     writer, *subscribers = wires
     for wire in subscribers:
@@ -163,7 +163,7 @@ async def deliveries(daemon: Client) -> list[float]:
     taken: list[float] = []
     for at in range(ROUNDS):
         arrivals = asyncio.gather(*(arrival(wire, f"live:{at}") for wire in subscribers))
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(chance.expovariate(10))
         began = time.perf_counter()
         await writer.write(f"live:{at}")
         taken += [arrived - began for arrived in await arrivals]

@@ -1,6 +1,7 @@
 """The daemon's door to the store. SQLAlchemy is not imported until somebody goes through it."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Callable, Coroutine
@@ -59,6 +60,7 @@ class StoreDoor:
             module = await asyncio.to_thread(import_module, "brain_inject.daemon._store_host")
             make: Callable[[Service], StoreHost] = module.StoreHost
             self.host = self.host or make(self._service)
+            gc.freeze()  # as at the start: no collection should walk SQLAlchemy
         return self.host
 
     def status(self, agent: Agent) -> StoreStatus:

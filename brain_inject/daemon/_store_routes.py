@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -24,6 +25,9 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 """Room for the largest value, even if each of its characters is written as an escape."""
 _MODEL_PATIENCE_S = 15
 
+_Caller = Callable[[], Memory]
+"""Gives the store as a request's sender may use it at this moment."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -38,9 +42,9 @@ class _TooLargeError(UsageError):
 def local_app(host: "StoreHost") -> Router:
     """Give the routes for the daemon's own socket, which only this user can open."""
 
-    def identify(request: Request) -> Memory:
+    def identify(request: Request) -> _Caller:
         project = os.fsdecode(bytes.fromhex(request.headers.get("project", "")))
-        return host.in_project(project, int(request.headers.get("build", 0)))
+        return partial(host.in_project, project, int(request.headers.get("build", 0)))
 
     async def serve(request: Request) -> Response:
         address = msgspec.json.decode(await request.body(), type=tuple[str, int])
@@ -52,18 +56,18 @@ def local_app(host: "StoreHost") -> Router:
 
 
 def _public_app(host: "StoreHost") -> Router:
-    def identify(request: Request) -> Memory:
+    def identify(request: Request) -> _Caller:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token.strip():
             raise TokenError("the request has no token; send `Authorization: Bearer TOKEN`")
-        return host.with_token(token.strip())
+        return partial(host.with_token, token.strip())
 
     return Router(_routes(host, identify))
 
 
-def _routes(host: "StoreHost", identify: Callable[[Request], Memory]) -> list[Route]:
+def _routes(host: "StoreHost", identify: Callable[[Request], _Caller]) -> list[Route]:
     async def operate(request: Request) -> Response:
-        memory, name = identify(request), request.path_params["name"]
+        memory, name = identify(request)(), request.path_params["name"]
         if name not in OPERATIONS:
             raise UsageError(f"there is no operation {name!r:.60}; use {', '.join(OPERATIONS)}")
         kind, operation = OPERATIONS[name]
@@ -75,7 +79,8 @@ def _routes(host: "StoreHost", identify: Callable[[Request], Memory]) -> list[Ro
         return Response(answer, media_type="application/json")
 
     async def subscribe(request: Request) -> Response:
-        memory, fields = identify(request), dict(request.query_params)
+        caller, fields = identify(request), dict(request.query_params)
+        memory = caller()
         if last_id := request.headers.get("last-event-id"):
             fields["after"] = last_id
         subscription = await memory.subscribe(msgspec.convert(fields, Subscribe))
@@ -83,7 +88,7 @@ def _routes(host: "StoreHost", identify: Callable[[Request], Memory]) -> list[Ro
         def allowed() -> bool:
             """After a change of team or token the stream ends, and reconnecting sorts it out."""
             try:
-                return identify(request).circle == memory.circle
+                return caller().circle == memory.circle
             except (BrainInjectError, Leaving):
                 return False
 

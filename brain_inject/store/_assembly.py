@@ -12,7 +12,6 @@ from brain_inject.store._entries import SCOPES, Answer, Entry
 _PIECE = re.compile(rb" ?(?:[A-Za-z][aeiou]|[AEIOUaeiou][a-z]|[A-Za-z])|.", re.DOTALL)
 _SHORTEST_EXCERPT = 24
 _MOST_CHARS_IN_A_TOKEN = 3
-_BARE_LINE = len('<entry scope="tasks" key=""></entry>')
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +34,9 @@ def most_tokens(text: str) -> int:
     return _PIECE.subn(b"", text.encode(errors="replace"))[1]
 
 
+_BARE_LINE = most_tokens('<entry scope="tasks" key=""></entry>')
+
+
 def ranking(order: Sequence[Scope]) -> dict[Scope, int]:
     """Number the scopes by priority. Those that an agent's order leaves out follow as usual."""
     return {scope: rank for rank, scope in enumerate(dict.fromkeys([*order, *SCOPES]))}
@@ -48,28 +50,29 @@ def assemble(found: Iterable[Found], order: Sequence[Scope], budget: int) -> Ans
     rank = ranking(order)
     taken, lines, room = [], [], budget + 1  # the last line needs no line break
     for item in sorted(found, key=lambda item: rank[item.entry.scope]):
-        if line := _fitted(item, room - 1):
+        if fitted := _fitted(item, room - 1):
             taken.append(item)
-            lines.append(line)
-            room -= most_tokens(line) + 1
-    context = "\n".join(lines)
+            lines.append(fitted[0])
+            room -= fitted[1] + 1
     entries, scores = tuple(each.entry for each in taken), tuple(each.score for each in taken)
-    return Answer(entries, scores, context, most_tokens(context))
+    return Answer(entries, scores, "\n".join(lines), max(budget - room, 0))
 
 
-def _fitted(item: Found, room: int) -> str | None:
-    if _MOST_CHARS_IN_A_TOKEN * room < _BARE_LINE + len(item.entry.key):
+def _fitted(item: Found, room: int) -> tuple[str, int] | None:
+    """Give an entry's line and what it costs, if there is room for enough of it."""
+    if room < _BARE_LINE:
         return None
-    if most_tokens(whole := _line(item, item.text)) <= room:
-        return whole
+    if (tokens := most_tokens(whole := _line(item, item.text))) <= room:
+        return whole, tokens
 
     def cut(chars: int) -> str:
         return _line(item, item.text[:chars] + "…")
 
     if most_tokens(cut(_SHORTEST_EXCERPT)) > room:
         return None
-    lengths = range(_SHORTEST_EXCERPT, len(item.text))
-    return cut(lengths[bisect_right(lengths, room, key=lambda n: most_tokens(cut(n))) - 1])
+    lengths = range(_SHORTEST_EXCERPT, min(len(item.text), _MOST_CHARS_IN_A_TOKEN * room))
+    line = cut(lengths[bisect_right(lengths, room, key=lambda n: most_tokens(cut(n))) - 1])
+    return line, most_tokens(line)
 
 
 def _line(item: Found, text: str) -> str:

@@ -96,7 +96,7 @@ def test_a_search_for_paths_gives_up_among_dead_ends():
 def test_no_context_exceeds_its_budget(items, budget):
     found = [Found(dated(scope, text[:9] or "k", text), text, 1) for scope, text in items]
     answer = assemble(found, SCOPES, budget)
-    assert most_tokens(answer.context) <= budget
+    assert most_tokens(answer.context) == answer.tokens <= budget
     assert answer.context.count("<entry ") == len(answer.entries)
 
 
