@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks._banks import Bank, KeepingEmbedder, bank_of
@@ -43,6 +43,8 @@ class Situation:
     @property
     def importance(self) -> float:
         """Its weight in fitting. A case is played many ways, and the lesser ways count half."""
+        if self.group == "facts, unrelated work":
+            return 0.25  # nobody labelled these pairs; silence is only assumed
         return 1 if self.last and not self.group.startswith(("bank of", "first")) else 0.5
 
 
@@ -52,6 +54,9 @@ def situations(
     """Play every case in the full bank, the small one, and one of 1, 3 or 10 notes."""
     sets, chance = case_sets(data), random.Random(0)
     sets["40 turns"] = read_cases(CASES / "long-talks.jsonl")
+    elsewhere = [
+        replace(case, acceptable=frozenset()) for case in sets["notes"] if case.kind == "silent-far"
+    ]
     for name, cases in {"reference": sets["reference"]}.items() if only_reference else sets.items():
         for bank_name in sorted({case.bank for case in cases}):
             own, notes = [c for c in cases if c.bank == bank_name], read_notes(data, bank_name)
@@ -63,6 +68,9 @@ def situations(
                 with bank_of(folder, held, embedder) as bank:
                     compare = not only_reference and name == "reference"
                     yield from _in_bank(f"{name}, {size}", own, bank, baselines=compare)
+            if name == "facts":
+                with bank_of(bank_name, notes, embedder) as bank:
+                    yield from _in_bank("facts, unrelated work", elsewhere, bank, baselines=False)
             if name in ("reference", "facts") and not only_reference:
                 yield from _in_tiny_banks(own, notes, embedder, chance)
 
@@ -71,10 +79,7 @@ def _in_bank(
     group: str, cases: Sequence[Case], bank: Bank, *, baselines: bool
 ) -> Iterator[Situation]:
     for case in cases:
-        *earlier, last = case.turns()
-        yield _situation(group, case, last, bank, last=True, baselines=baselines)
-        for turn in earlier if case.kind == "silent-far" else ():
-            yield _situation(group, case, turn, bank, last=False, baselines=baselines)
+        yield from _plays(group, case, bank, baselines=baselines)
         if case.kind in ("pivot", "silent-near"):
             first = f"first prompt, {group.rpartition(' ')[2]}"
             yield _situation(first, case, Conversation(case.prompt), bank, last=True)
@@ -89,8 +94,14 @@ def _in_tiny_banks(
             for size in _TINY_SIZES:
                 paths = [*sorted(case.relevant)[:1], *others][:size]
                 bank.hold({path: notes[path] for path in paths})
-                *_, last = case.turns()
-                yield _situation(f"bank of {size}", case, last, bank, last=True)
+                yield from _plays(f"bank of {size}", case, bank)
+
+
+def _plays(group: str, case: Case, bank: Bank, *, baselines: bool = False) -> Iterator[Situation]:
+    *earlier, last = case.turns()
+    yield _situation(group, case, last, bank, last=True, baselines=baselines)
+    for turn in earlier if case.kind == "silent-far" else ():
+        yield _situation(group, case, turn, bank, last=False, baselines=baselines)
 
 
 def _situation(

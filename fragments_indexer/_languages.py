@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 _SPACED = """
-aber auch auf aus bei das dass dem den der des ein eine einen es für habe ich ist kann mit nach
-nicht noch oder sich sie sind und von wenn wie wir wird zu zum
+aber auch auf aus bei das dass dem den der des die ein eine einen es für habe ich ist kann mit nach
+nicht noch oder sich sie sind und von wenn werden wie wir wird zu zum
 al como cuando de del el en está hay la las lo los más para pero por porque puedes que qué se su
 un una
 au avec ce cette dans du elle est et il je le les mais ne nous pas pour qui sont sur tu une vous

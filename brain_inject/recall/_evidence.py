@@ -19,6 +19,8 @@ _SOFTENING = 0.3
 _SATURATION = 1.5
 _LEAST_NORM = 5
 """Added to a short text's weight, so that one shared word is not a perfect match."""
+_LEAST_CROWD, _LEAST_TERMS = 100, 30
+"""A tiny bank or a one-line note has fewer chance matches, but must not win by that alone."""
 _RARE_AS_ONE_IN = 150
 
 
@@ -59,7 +61,7 @@ def measure(scene: Scene) -> Evidence:
     in_prompt = np.array([cue.age == 0 for cue in scene.cues])
     information = np.array([probe.information for probe in scene.probes])
     prompt_says = float(said(information[in_prompt].sum()))
-    crowd = math.log(scene.chunks + 10)
+    crowd = math.log(scene.chunks + _LEAST_CROWD)
 
     meaning, similarity = _by_meaning(scene, in_prompt, prompt_says)
     words, exact = _by_words(scene)
@@ -70,7 +72,7 @@ def measure(scene: Scene) -> Evidence:
         "crowd": np.full(len(passages), crowd),
         "prompt_says": np.full(len(passages), prompt_says),
         "opening": np.array([each.position == 0 for each in passages], float),
-        "length": np.log([len(each.terms) + 5 for each in passages]),
+        "length": np.log([len(each.terms) + _LEAST_TERMS for each in passages]),
         "siblings": np.log([each.siblings for each in passages]),
     }
     return Evidence(features, fragments, similarity, exact, meaning["peak"] + words["cosine"])

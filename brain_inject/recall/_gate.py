@@ -23,7 +23,7 @@ WEIGHTS_FILE = Path(__file__).with_name("gate.json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
 CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.4, "balanced": 0.18, "eager": 0.1}
 
-_CAUTION_WITHOUT_MEANING = 0.8
+_CAUTION_WITHOUT_MEANING = 1.0
 """Taken from the log odds where only words can be compared."""
 _MOST_ODDS_OF_ANOTHER_SUBJECT = 30
 """However well one fragment matches, it cannot silence a good match on another subject."""

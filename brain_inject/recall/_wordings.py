@@ -1,7 +1,7 @@
 """Tell one fact in several wordings from facts that disagree.
 
 Vectors see that two notes are about one thing, but not whether they agree on it. For that there
-are four cheap signs, and any one of them keeps both notes.
+are a few cheap signs, and any one of them keeps both notes.
 """
 
 import re
@@ -20,7 +20,7 @@ _LEAST_CONSENSUS = 3
 
 _NEGATED = re.compile(
     r"(?:\b(?:not|never|no|cannot|without|avoid|stopped|dropped|instead of|rather than|over)"
-    r"|n['’]t)\b((?: +[\w-]+){1,4})",
+    r"|n['’]t)\b([^.,;:]*)|(?:^|(?<=[.,;:]))([^.,;:]*)\b(?:forbidden|banned|prohibited)",
     re.IGNORECASE,
 )
 _PARTICULAR = re.compile(r"\b\w*\d\w*|(?<=[a-z,] )[A-Z]\w+")
@@ -58,8 +58,10 @@ def repeats(
     for at in np.flatnonzero(passed).tolist():
         if earlier := [other for other in kept if alike[at, other]]:
             claims = {int(i): _Claim.of(passages[i]) for i in np.flatnonzero(alike[at])}
-            odd = _odd_ones(claims, spoken)
-            if any(odd.isdisjoint({at, i}) and claims[at].agrees(claims[i]) for i in earlier):
+            odd = _dissenters(claims, spoken)
+            if any(
+                odd.isdisjoint({at, i}) and not claims[at].contradicts(claims[i]) for i in earlier
+            ):
                 repeated.add(at)
                 continue
         kept.append(at)
@@ -68,45 +70,39 @@ def repeats(
 
 @dataclass(frozen=True, slots=True)
 class _Claim:
-    terms: Set[int]
-    denials: Sequence[Set[int]]
-    particulars: Set[int]
+    terms: set[int]
+    denied: set[int]
+    particulars: set[int]
     """Numbers and names."""
 
     @classmethod
     def of(cls, passage: Passage) -> "_Claim":
         text = plain(passage.text)
-        return cls(
-            terms=terms_of(text).keys(),
-            denials=[terms_of(denied).keys() for denied in _NEGATED.findall(text)],
-            particulars=terms_of(" ".join(_PARTICULAR.findall(text))).keys(),
-        )
+        denials = (after or before for after, before in _NEGATED.findall(text))
+        parts = text, " ".join(denials), " ".join(_PARTICULAR.findall(text))
+        return cls(*(set(terms_of(part)) for part in parts))
 
-    def agrees(self, other: "_Claim") -> bool:
-        swaps_particulars = self.particulars - other.terms and other.particulars - self.terms
-        swaps_one_word = len(self.terms - other.terms) == len(other.terms - self.terms) == 1
-        return not (
-            swaps_particulars or swaps_one_word or self._denies(other) or other._denies(self)
-        )
-
-    def _denies(self, other: "_Claim") -> bool:
-        """Say whether this denies something that the other speaks of and does not deny."""
-        also_denied = set().union(*other.denials)
-        return any(
-            2 * len(denial & (other.terms - also_denied)) > len(denial)
-            or (denial & other.terms and other.denials and not denial & also_denied)
-            for denial in self.denials
-        )
+    def contradicts(self, other: "_Claim") -> bool:
+        """Say whether a number or name is swapped, or one denies what the other says."""
+        if self.particulars - other.terms and other.particulars - self.terms:
+            return True
+        mine = self.denied & (other.terms - other.denied)
+        theirs = other.denied & (self.terms - self.denied)
+        if self.denied and other.denied:
+            return bool(mine and theirs)
+        return 0 < len(self.denied | other.denied) <= 2 * len(mine | theirs)
 
 
-def _odd_ones(claims: dict[int, _Claim], spoken: Set[int]) -> set[int]:
-    """Find those that lack a word on which all the other wordings agree, and which is news."""
-    if len(claims) <= _LEAST_CONSENSUS:
-        return set()
-    return {
-        at
-        for at, claim in claims.items()
-        if set.intersection(*(set(c.terms) for c in claims.values() if c is not claim))
-        - claim.terms
-        - spoken
-    }
+def _dissenters(claims: dict[int, _Claim], spoken: Set[int]) -> set[int]:
+    """Find those that lack an answer, a word that the talk lacks too, on which the others agree.
+
+    Among too few to have a consensus, that shows only as one word changed in the same sentence.
+    """
+    dissenters = set()
+    for at, claim in claims.items():
+        others = [other.terms for other in claims.values() if other is not claim]
+        agreed = set.intersection(*others)
+        swapped = len(agreed - claim.terms) == len(claim.terms - agreed) == 1
+        if agreed - claim.terms - spoken and (len(others) >= _LEAST_CONSENSUS or swapped):
+            dissenters.add(at)
+    return dissenters
