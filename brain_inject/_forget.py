@@ -22,13 +22,13 @@ class Forgotten:
 
 def forget(agent: Agent, name: str) -> Forgotten:
     """Move a fragment to where no search looks."""
-    path = _path_in_bank(agent, name)
+    path = path_in_bank(agent, name)
     found = [each for each in (path, f"{path}.md") if (agent.fragments / each).is_file()]
     if not found:
         raise UsageError(f"there is no fragment {name!r}; `brain-inject list` gives the names")
     now = dt.datetime.now(dt.UTC)
-    kept = _own(_attic(agent) / now.strftime(_STAMP) / found[0])
-    _move(_own(agent.fragments / found[0]), kept)
+    kept = own(_attic(agent) / now.strftime(_STAMP) / found[0])
+    _move(own(agent.fragments / found[0]), kept)
     return Forgotten(found[0], now, str(kept))
 
 
@@ -36,12 +36,12 @@ def restore(agent: Agent, name: str | None = None) -> Path:
     """Put back the latest forgotten version of a fragment, or else whichever was forgotten last."""
     choices = forgotten(agent)
     if name is not None:
-        path = _path_in_bank(agent, name)
+        path = path_in_bank(agent, name)
         choices = [each for each in choices if each.path in (path, f"{path}.md")]
     if not choices:
         what = "nothing has been" if name is None else f"{name!r} has not been"
         raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
-    kept, file = Path(choices[0].file), _own(agent.fragments / choices[0].path)
+    kept, file = Path(choices[0].file), own(agent.fragments / choices[0].path)
     _move(kept, file)
     with suppress(OSError):  # a folder that holds anything else stays
         for folder in kept.relative_to(_attic(agent)).parents:
@@ -52,7 +52,7 @@ def restore(agent: Agent, name: str | None = None) -> Path:
 def forgotten(agent: Agent) -> list[Forgotten]:
     """Give what can be put back, the latest first."""
     found = []
-    for folder in _own(_attic(agent)).glob("*"):
+    for folder in own(_attic(agent)).glob("*"):
         with suppress(ValueError):  # not a folder of ours
             when = dt.datetime.strptime(folder.name, _STAMP).astimezone(dt.UTC)
             found += [
@@ -67,7 +67,8 @@ def _attic(agent: Agent) -> Path:
     return agent.brain / "forgotten"
 
 
-def _path_in_bank(agent: Agent, name: str) -> str:
+def path_in_bank(agent: Agent, name: str) -> str:
+    """Read a name as a path in the bank's own folder, the only one whose files may change."""
     file = agent.fragments / name.removeprefix(f"{BRAIN}:")
     if file.is_relative_to(agent.fragments):
         path = file.relative_to(agent.fragments)
@@ -84,7 +85,8 @@ def _path_in_bank(agent: Agent, name: str) -> str:
     raise UsageError(f"{name!r} is outside the bank; give a path within {agent.fragments}")
 
 
-def _own(path: Path) -> Path:
+def own(path: Path) -> Path:
+    """Refuse a path that leads through a symbolic link."""
     if path.resolve() != path:
         raise UsageError(f"{path} is reached through a link, so it is not part of the bank")
     return path

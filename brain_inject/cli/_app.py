@@ -38,6 +38,11 @@ _GROUPS = {
         "index": "_index.index",
         "daemon": "_daemon.app",
     },
+    "Tend the bank": {
+        "tidy": "_tending.tidy",
+        "split": "_tending.split",
+        "move": "_tending.move",
+    },
 }
 _PLACES = {name: (group, place) for group in _GROUPS for name, place in _GROUPS[group].items()}
 

@@ -73,7 +73,7 @@ def show(
 
     brain-inject show pitfalls/migrations-hang.md
     """
-    shown = this_bank().call("browsing.show", _from_here(fragment), Shown)
+    shown = this_bank().call("browsing.show", from_here(fragment), Shown)
     text = "\n".join(shown.text.split("\n")[first - 1 :][:lines])
     if as_json:
         say_json(replace(shown, text=text))
@@ -102,7 +102,7 @@ def walk(
 
     brain-inject walk "how orders are paid" --depth 3
     """
-    asked = Walk(_from_here(start), tuple(tiers or [ALL]), depth, near, min_similarity, limit)
+    asked = Walk(from_here(start), tuple(tiers or [ALL]), depth, near, min_similarity, limit)
     trail = this_bank().call("browsing.walk", asked, Trail)
     if as_json:
         say_json(trail)
@@ -128,7 +128,7 @@ def forget(
     """
     from brain_inject import _forget
 
-    agent, name = this_agent(), fragment and _from_here(fragment)
+    agent, name = this_agent(), fragment and from_here(fragment)
     if undo:
         say(f"Restored {_forget.restore(agent, name)}")
     elif name:
@@ -154,7 +154,7 @@ def _list_forgotten(*, as_json: bool) -> None:
             say(f"{each.when.astimezone():%Y-%m-%d %H:%M}  {each.path}")
 
 
-def _from_here(name: str) -> str:
+def from_here(name: str) -> str:
     """Make a path from the current folder absolute, unless it is an address in the bank too."""
     agent = this_agent()
     folders = [agent.fragments, *(Path(each.path) for each in agent.collections)]

@@ -1,0 +1,157 @@
+"""Work out a move or a split. Nothing here writes."""
+
+import itertools
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from brain_inject._agent import BRAIN, Agent
+from brain_inject._remember import bucket_folder, stem_for
+from brain_inject.errors import UsageError
+from brain_inject.tending._changes import Action, Change, Edit, Outcome
+from brain_inject.tending._cutting import Part, cut
+from brain_inject.tending._relinking import Destination, Relinker
+from brain_inject.tending._shelf import Shelf
+from fragments_indexer import Collection, headings, parse_fragment, plain
+
+MAX_PARTS = 200
+_WORDS_THAT_STAND_ALONE = 3
+_SUFFIXES = (".md", ".markdown", ".txt")
+_IDENTITY = re.compile(
+    r"""^["']?(?:title|name|description|aliases|id)["']? *:.*\n(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*""",
+    re.MULTILINE | re.IGNORECASE,
+)
+_DEFINITION = re.compile(r"^ {0,3}(\[[^\[\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILINE)
+_BULLET = re.compile(r"\A {0,3}[-*+] ")
+
+
+def plan_move(agent: Agent, name: str, to: str) -> Change:
+    """Put a fragment in a bucket, or give it the new path that `to` is if it has a suffix."""
+    shelf = Shelf.of(agent)
+    old = shelf.find(name)
+    new = PurePosixPath(to)
+    if not to.lower().endswith(_SUFFIXES):
+        new /= PurePosixPath(old).name
+    _check_place(agent, new, old)
+
+    def destination(path: str, heading: str) -> tuple[str, str]:
+        return str(new) if path == old else path, heading
+
+    return _change("move", shelf, old, {str(new): shelf.texts[old]}, destination)
+
+
+def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> Change:
+    """Leave the first part in the file, and put each other part in a new one beside it."""
+    shelf = Shelf.of(agent)
+    old = shelf.find(name)
+    whole = shelf.texts[old]
+    pieces = cut(whole, at)
+    if len(pieces.parts) < 2:
+        raise UsageError(
+            f"{old} has no sections, items or paragraphs to split; name a line with --at"
+        )
+    if len(pieces.parts) > MAX_PARTS:
+        raise UsageError(f"{old} would make over {MAX_PARTS} fragments; name some lines with --at")
+    first, *rest = pieces.parts
+    newline = "\r\n" if "\r\n" in whole else "\n"
+    title = parse_fragment(whole.encode()).title if pieces.title or not first.heading else ""
+    shared = _IDENTITY.sub("", pieces.front_matter)
+    texts = {old: pieces.front_matter + pieces.title + first.head + first.body}
+    homes = dict.fromkeys(_anchors(texts[old]), (old, False))
+    for part in rest:
+        heading = _heading(part, title)
+        path = _free_path(agent, old, heading or plain(part.body), texts)
+        opening = (shared if ":" in shared else "") + (
+            f"# {heading}{newline * 2}" if heading else ""
+        )
+        texts[path] = opening + _body(part)
+        homes = dict.fromkeys(_anchors(part.body), (path, False)) | homes
+        homes.setdefault(_slug(part.heading), (path, True))
+
+    def destination(path: str, heading: str) -> tuple[str, str]:
+        if path != old or not heading:
+            return path, heading
+        home, is_title = homes.get(_slug(unquote(heading)), (old, False))
+        return home, "" if is_title else heading
+
+    definitions = list(_DEFINITION.finditer(whole))
+    texts = {path: _finished(text, definitions, newline) for path, text in texts.items()}
+    return _change("split", shelf, old, texts, destination)
+
+
+def _change(
+    action: Action, shelf: Shelf, old: str, texts: Mapping[str, str], destination: Destination
+) -> Change:
+    relinker = Relinker(shelf, shelf.replacing(old, texts), destination)
+    after = {
+        path: relinker.relinked(old if path in texts else path, path) for path in relinker.new.texts
+    }
+    edits = tuple(
+        Edit(path, shelf.texts.get(path), after.get(path))
+        for path in sorted({old, *after})
+        if shelf.texts.get(path) != after.get(path)
+    )
+    relinked = tuple(edit.path for edit in edits if edit.path not in (old, *texts))
+    mode = (shelf.agent.fragments / old).stat().st_mode & 0o777
+    return Change(Outcome(action, old, tuple(texts), relinked), edits, mode)
+
+
+def _check_place(agent: Agent, new: PurePosixPath, old: str) -> None:
+    file = bucket_folder(agent, str(new.parent)) / new.name
+    ignored = Collection(BRAIN, agent.fragments).ignored()
+    hidden = new.name.startswith(".") or "node_modules" in new.parts
+    if str(new) == old:
+        raise UsageError(f"{old} is there already")
+    if hidden or not new.name.isprintable() or (ignored and ignored.match_file(new)):
+        raise UsageError(f"{str(new)!r} would be left out of the index; choose another place")
+    if file.exists() or file.is_symlink():
+        raise UsageError(f"{new} exists; give a new name, such as {new.with_stem(new.stem + '-2')}")
+    if blocked := next((p for p in new.parents if (agent.fragments / p).is_file()), None):
+        raise UsageError(f"{blocked} is a file, so it cannot be a bucket")
+
+
+def _free_path(agent: Agent, old: str, words: str, taken: Mapping[str, str]) -> str:
+    stem, beside = stem_for(words), PurePosixPath(old).with_name
+    names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+    paths = (str(beside(f"{name}.md")) for name in names)
+    return next(p for p in paths if p not in taken and not (agent.fragments / p).exists())
+
+
+def _heading(part: Part, title: str) -> str:
+    """A heading such as "Setup" says little without the title above it."""
+    heading = " ".join(part.heading.split())
+    needs_title = title and 0 < len(heading.split()) < _WORDS_THAT_STAND_ALONE
+    return f"{title}: {heading}" if needs_title else heading
+
+
+def _body(part: Part) -> str:
+    """A list of one item is no list."""
+    body = part.body.lstrip("\r\n")
+    if not part.heading and (bullet := _BULLET.match(body)):
+        item = " " * bullet.end() + body[bullet.end() :]
+        if (unindented := textwrap.dedent(item))[:1].strip():
+            return unindented
+    return body
+
+
+def _finished(text: str, definitions: Iterable[re.Match[str]], newline: str) -> str:
+    """Give a part the footnotes and link references that it uses, wherever they stood."""
+    folded = text.casefold()
+    missing = [
+        found[0]
+        for found in definitions
+        if (label := found[1].casefold()) in folded and f"{label}:" not in folded
+    ]
+    return (newline * 2).join([text.rstrip(), *missing]) + newline
+
+
+def _anchors(text: str) -> list[str]:
+    """Name the headings of a text, and the blocks that Obsidian has marked with `^id`."""
+    names = [heading.text for heading in headings(text)]
+    return list(map(_slug, names + re.findall(r" \^([\w-]+)\s*$", text, re.MULTILINE)))
+
+
+def _slug(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())

@@ -1,0 +1,166 @@
+"""Find fragments that are too broad, nearly the same as another, or in the wrong bucket."""
+
+import posixpath
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from brain_inject._agent import BRAIN
+from brain_inject.errors import UsageError
+from brain_inject.tending._cutting import cut
+from brain_inject.tending._findings import Finding
+from brain_inject.tending._plans import MAX_PARTS
+from brain_inject.walker._library import Library
+from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, plain, terms_of
+
+_NEIGHBOURS, _LEAST_VOTES = 5, 4
+_LEAST_NEIGHBOURLY = 0.3
+_LEAST_BUCKET, _LEAST_PURITY = 4, 0.5
+_DUPLICATE_COSINE, _DUPLICATE_WORDS = 0.8, 0.7
+_LEAST_PARTS, _SAMPLED_PARTS, _LEAST_PART_WORDS = 3, 6, 6
+_MOST_SUSPECTS = 40
+_MOST_SHARED_WORDS, _MOST_COHESION = 0.12, 0.1
+_PART_CHARS, _LONGEST_READ_CHARS = 500, 200_000
+_ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Note:
+    outline: Outline
+    direction: Vector
+    words: frozenset[int]
+    readable: bool
+    """Whether the model knows its language."""
+
+    @property
+    def path(self) -> str:
+        return self.outline.path
+
+    @property
+    def bucket(self) -> str:
+        return posixpath.dirname(self.path)
+
+
+_Neighbours = dict[_Note, list[tuple[_Note, float]]]
+
+
+def findings(library: Library) -> list[Finding]:
+    """Look the bank's own fragments over. One fragment gets one remedy at a time."""
+    notes = list(_notes(library))
+    neighbours = _neighbours(notes)
+    found: dict[str, Finding] = {}
+    for each in (*_broad(library, notes), *_duplicates(neighbours), *_misplaced(neighbours)):
+        found.setdefault(each.path, each)
+    return list(found.values())
+
+
+def _notes(library: Library) -> Iterator[_Note]:
+    embedder = library.index.embedder
+    for outline in library.index.outlines(Filter((BRAIN,))):
+        passages = library.walker.passages(outline.chunks)
+        if vectors := [each.vector for each in passages if each.vector is not None]:
+            mean = embedder.centred(np.array(vectors)).mean(axis=0)
+            words = frozenset().union(*(terms_of(each.text) for each in passages))
+            readable = embedder.reads(passages[0].text)
+            yield _Note(outline, mean / np.linalg.norm(mean), words, readable)
+
+
+def _neighbours(notes: Sequence[_Note]) -> _Neighbours:
+    directions = np.array([note.direction for note in notes])
+    count = min(_NEIGHBOURS + 1, len(notes))
+    found: _Neighbours = {}
+    for start in range(0, len(notes), _ROWS_AT_ONCE):
+        for at, row in enumerate(directions[start : start + _ROWS_AT_ONCE] @ directions.T, start):
+            nearest = sorted(np.argpartition(row, -count)[-count:], key=lambda n: -row[n])
+            found[notes[at]] = [(notes[n], float(row[n])) for n in nearest if n != at]
+    return found
+
+
+def _broad(library: Library, notes: Sequence[_Note]) -> Iterator[Finding]:
+    """Embedding every paragraph would take minutes, so shared words pick the suspects first."""
+    suspects = []
+    for note in notes:
+        with suppress(UsageError, UnreadableFragmentError):  # it has changed this very moment
+            parts = cut(library.text_of(note.outline)[:_LONGEST_READ_CHARS]).parts
+            texts = [
+                plain(part.head + part.body[: 2 * _PART_CHARS])[:_PART_CHARS] for part in parts
+            ]
+            texts = [text for text in texts if len(text.split()) >= _LEAST_PART_WORDS]
+            if note.readable and len(texts) >= _LEAST_PARTS and len(parts) <= MAX_PARTS:
+                sample = texts[:: -(-len(texts) // _SAMPLED_PARTS)]
+                suspects.append((_shared_words(sample), note.path, len(parts), sample))
+    embedder = library.index.embedder
+    for shared, path, count, sample in sorted(suspects)[:_MOST_SUSPECTS]:
+        if shared > _MOST_SHARED_WORDS:
+            break
+        directions = embedder.centred(np.array(embedder.embed_politely(sample)))
+        cohesion = np.mean([one @ other for one, other in combinations(directions, 2)])
+        if cohesion < _MOST_COHESION:
+            reason = f"its {count} parts have little to do with each other"
+            yield Finding("broad", path, reason, _command("split", path))
+
+
+def _shared_words(texts: Sequence[str]) -> float:
+    words = [frozenset(terms_of(text)) for text in texts]
+    return float(np.mean([_overlap(one, other) for one, other in combinations(words, 2)]))
+
+
+def _overlap(one: frozenset[int], other: frozenset[int]) -> float:
+    return len(one & other) / (min(len(one), len(other)) or 1)
+
+
+def _duplicates(neighbours: _Neighbours) -> Iterator[Finding]:
+    """Of two, keep the one that says more, and else the newer."""
+
+    def worth(note: _Note) -> tuple[int, str, int, str]:
+        return len(note.words), str(note.outline.date or ""), -len(note.path), note.path
+
+    for note, near in neighbours.items():
+        for other, cosine in near:
+            share = _overlap(note.words, other.words)
+            if (
+                cosine >= _DUPLICATE_COSINE
+                and share >= _DUPLICATE_WORDS
+                and worth(note) < worth(other)
+            ):
+                reason = f"{share:.0%} of its words are in {other.path}"
+                yield Finding(
+                    "duplicate", note.path, reason, _command("forget", note.path), other.path
+                )
+
+
+def _misplaced(neighbours: _Neighbours) -> Iterator[Finding]:
+    """Judge only buckets that hold a subject. `decisions` holds a kind, and any subject fits it."""
+    at_home: dict[str, list[bool]] = defaultdict(list)
+    for note, near in neighbours.items():
+        at_home[note.bucket].append(any(_related(note.bucket, n.bucket) for n, _ in near[:1]))
+    by_subject = {
+        bucket
+        for bucket, members in at_home.items()
+        if bucket and len(members) >= _LEAST_BUCKET and np.mean(members) > _LEAST_PURITY
+    }
+    for note, near in neighbours.items():
+        votes = Counter(other.bucket for other, cosine in near if cosine >= _LEAST_NEIGHBOURLY)
+        for bucket, count in votes.most_common(1):
+            stranger = not any(_related(note.bucket, other) for other in votes)
+            names_its_bucket = terms_of(note.bucket).keys() & note.words
+            sure = stranger and count >= _LEAST_VOTES and note.readable and not names_its_bucket
+            if sure and {note.bucket, bucket} <= by_subject:
+                reason = f"{count} of its {len(near)} nearest fragments are in {bucket}"
+                yield Finding(
+                    "misplaced", note.path, reason, _command("move", note.path, bucket), bucket
+                )
+
+
+def _related(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
+
+
+def _command(name: str, *arguments: str) -> str:
+    guard = ["--"] if any(argument.startswith("-") for argument in arguments) else []
+    return shlex.join(["brain-inject", name, *guard, *arguments])
