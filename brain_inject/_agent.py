@@ -64,6 +64,11 @@ class Agent:
         return self.brain / "fragments"
 
     @cached_property
+    def feedback(self) -> Path:
+        """The file of what has been said of its fragments, if anything has."""
+        return self.brain / "feedback.sqlite"
+
+    @cached_property
     def sessions(self) -> Path:
         """The folder into which its past conversations are copied."""
         return self.brain / SESSIONS

@@ -10,10 +10,12 @@ from apscheduler.schedulers.base import BaseScheduler
 from brain_inject._agent import ALL, BRAIN, Agent
 from brain_inject._home import Home
 from brain_inject._messages import BankStatus
+from brain_inject.errors import UsageError
 from brain_inject.walker import Walker
 from fragments_indexer import Collection, Embedder, Index, Refresher, Shards
 
 if TYPE_CHECKING:
+    from brain_inject.recall._feedback import Feedback
     from brain_inject.walker._library import Library
 
 _OPENING_GRACE_S = 0.5
@@ -43,6 +45,8 @@ class OpenBank:
         self.walker = Walker(self._index, tiers)
         self.refresher = Refresher(self._index, list(self._collections.values()), scheduler)
         self._opened = time.monotonic()
+        self._feedback: tuple[object, Feedback | None] = None, None
+        self.feedback_problem: str | None = None
 
     @cached_property
     def library(self) -> "Library":
@@ -50,6 +54,25 @@ class OpenBank:
         from brain_inject.walker._library import Library
 
         return Library(self._index, list(self._collections.values()), self.walker)
+
+    def feedback(self, *, anew: bool = False) -> "Feedback | None":
+        """Give the bank's feedback. Recall goes on without any that cannot be read."""
+        try:
+            info = self.agent.feedback.stat()
+        except OSError:
+            self.feedback_problem = None
+            return None
+        stamp = info.st_ino, info.st_size, info.st_ctime_ns
+        if anew or self.feedback_problem or stamp != self._feedback[0]:
+            from brain_inject._feedback import FeedbackFile
+            from brain_inject.recall._feedback import Feedback
+
+            try:
+                marks, self.feedback_problem = FeedbackFile(self.agent).read(), None
+            except UsageError as error:
+                marks, self.feedback_problem = [], str(error)
+            self._feedback = stamp, Feedback(marks, self._index.embedder.model)
+        return self._feedback[1]
 
     def settle(self, at_most: float) -> None:
         """Let a bank that was opened this very moment catch up with its files."""

@@ -11,10 +11,11 @@ import msgspec
 
 from brain_inject._settings import Settings, bank_settings
 from brain_inject.daemon._bank import OpenBank
+from brain_inject.daemon._recorder import Recorder
 from brain_inject.daemon._service import Service
 from brain_inject.daemon._sessions import Ledger
 from brain_inject.errors import NoBankError
-from brain_inject.harnesses import Event, Harness
+from brain_inject.harnesses import HARNESSES, Event, Harness
 from brain_inject.recall import (
     Conversation,
     Exchange,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 _RECALL_NEEDS_S = 0.2
 _STORES_SHARE_OF_THE_TIME = 0.125
+_NAMES = {harness: name for name, harness in HARNESSES.items()}
 
 _log = logging.getLogger(__name__)
 
@@ -50,6 +52,7 @@ class HookCall:
 
 def answer(service: Service, call: HookCall) -> bytes:
     """Give what the hook should print."""
+    recorder = Recorder(service, _NAMES[call.harness])
     try:
         event = call.harness.event(json.loads(call.payload), call.project)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -62,7 +65,7 @@ def answer(service: Service, call: HookCall) -> bytes:
     except NoBankError:
         return b""
     try:
-        return turn.take()
+        return turn.take(recorder)
     finally:
         service.model.want()  # only now, or importing it would slow a cold first prompt
 
@@ -83,7 +86,7 @@ class _Turn:
         self._key = f"{bank.agent.id} {event.session}"
         self._own_copies: Held = {}
 
-    def take(self) -> bytes:
+    def take(self, recorder: Recorder) -> bytes:
         sessions, store, agent = self._service.sessions, self._service.store, self._bank.agent
         if self._event.moment == "end":
             sessions.note_ended(self._key)
@@ -99,7 +102,7 @@ class _Turn:
         ledger = sessions.ledger(self._key)
         try:
             if self._event.moment == "prompt":
-                return self._recall(ledger, settings)
+                return self._recall(ledger, settings, recorder)
             if self._event.emptied:
                 ledger.empty()
             else:
@@ -116,7 +119,7 @@ class _Turn:
             past = past_of(self._service, self._bank.agent.id)
             self._own_copies = past.follow(self._bank, self._key, self._event)
 
-    def _recall(self, ledger: Ledger, settings: Settings) -> bytes:
+    def _recall(self, ledger: Ledger, settings: Settings, recorder: Recorder) -> bytes:
         if self._event.request_for_history and (ledger.turns + 1) % (settings.every or 1) == 0:
             return self._event.request_for_history
         bank = self._bank
@@ -126,9 +129,11 @@ class _Turn:
             ledger.turns = conversation.turn
         entries = self._entries(ledger)
         with self._service.model.embedder.precedence.urgent():
-            folder = bank.agent.fragments
-            recollection = recall(conversation, bank.walker, settings, folder, entries)
-        if time.time() > self._call.deadline:
+            folder, feedback = bank.agent.fragments, bank.feedback()
+            recollection = recall(conversation, bank.walker, settings, folder, entries, feedback)
+        late, session = time.time() > self._call.deadline, self._event.session
+        recorder.record(bank.agent, session, conversation, settings, recollection, late=late)
+        if late:
             return b""  # nobody is listening, so nothing may count as shown
         self._service.home.socket.with_name("failing").unlink(missing_ok=True)
         return self._tell(ledger, settings, recollection, entries)
@@ -170,6 +175,7 @@ class _Turn:
         """Say once what impairs recall, so that broken never looks like quiet."""
         problem = self._bank.refresher.failure or self._service.model.problem
         problem = problem or self._service.store.problem(self._bank.agent)
+        problem = problem or self._bank.feedback_problem
         if not problem or ledger.warned:
             return ""
         ledger.warned = True
@@ -184,6 +190,7 @@ class _Turn:
             last = Exchange(last.prompt, f"{last.reply}\n\n{self._event.text}".lstrip())
         conversation = replace(conversation, exchanges=(*earlier, last))
         entries = self._service.store.entries(self._bank.agent, self._event.session, 0)
+        self._bank.feedback()
         with self._service.model.embedder.precedence.urgent():
             prime(conversation, self._bank.walker, settings)
             if entries and entries.walker:

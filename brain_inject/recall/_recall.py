@@ -18,6 +18,7 @@ from fragments_indexer import Passage
 
 if TYPE_CHECKING:
     from brain_inject.recall._entries import Entries
+    from brain_inject.recall._feedback import Feedback
 
 _LONGEST_WHOLE_CHARS = 1200
 
@@ -28,7 +29,7 @@ class Verdict:
 
     candidate: Candidate
     outcome: str
-    """`shown`, or else `floor`, `gate`, `duplicate`, `in context`, `stale`, `top_k`, `budget`."""
+    """`shown`, or else what held it back: a key of `_decisions.REASONS`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +56,18 @@ def recall(
     settings: Settings,
     folder: Path,
     entries: "Entries | None" = None,
+    feedback: "Feedback | None" = None,
 ) -> Recollection:
     """Decide what surfaces. Repeats are dropped after the gate, so no runner-up inherits a lead."""
     block = Draft(folder, conversation.held, settings, entries.brief() if entries else ())
     if conversation.turn % (settings.every or 1):
         return Recollection(str(block), due=False, entries=block.entries)
     strategy = STRATEGIES[settings.strategy]
-    cues, candidates = strategy(conversation, walker, settings)
+    cues, candidates = strategy(
+        conversation, walker, settings, feedback.muted if feedback else set()
+    )
+    if feedback:
+        candidates = feedback.applied(candidates, cues, walker, settings)
     verdicts, in_order = [], candidates
     if entries and entries.walker:
         own = [c for c in strategy(conversation, entries.walker, settings)[1] if not c.barred_by]
