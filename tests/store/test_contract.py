@@ -235,6 +235,12 @@ class TestQuery:
         agent.project.configure(scope_order=["episodic", "graph"])
         assert order() == ["episodic", "graph", "tasks", "working", "semantic"]
 
+    def test_old_episodes_crowd_out_neither_a_fact_nor_a_recent_episode(self, agent):
+        old = [dated("episodic", f"old {n}", "The boiler leaked", 300) for n in range(60)]
+        news = "A plumber came to look at the boiler in the cellar"
+        agent.restore([*old, dated("episodic", "new", news), dated("semantic", "fact", news)])
+        assert agent.finds("boiler leaked")[:2] == ["fact", "new"]
+
     def test_near_copies_make_way_for_something_different(self, agent):
         for key in ("a-b", "a_b", "a:b"):
             agent.write("semantic", key, "Refunds over 500 euros need approval from finance")

@@ -10,7 +10,9 @@ import pytest
 
 from brain_inject import Bank
 from brain_inject._tokens import count_tokens
+from tests.rigs.claude_code import ClaudeCode
 from tests.rigs.hook import SILENCE
+from tests.rigs.messages_api import MessagesApi
 from tests.rigs.waiting import eventually
 from tests.store.agents import AWKWARD, team_up
 
@@ -96,6 +98,16 @@ def test_a_new_or_compacted_conversation_is_told_of_the_tasks_under_way(agent):
     assert entries(unannounced.say("hello")) == under_way
     agent.write("tasks", "its own", TASK)
     assert unannounced.say("thanks") == SILENCE
+
+
+@pytest.mark.external
+def test_the_tasks_reach_the_model_once_in_the_real_claude_code(host, agent):
+    agent.write("tasks", "move", TASK)
+    with MessagesApi() as api:
+        claude = ClaudeCode(api, host.environment | {"BRAIN_INJECT_DEADLINE": "9"})
+        for flags in ([], ["--continue"]):
+            turn = claude.ask("hello", *flags, cwd=agent.project.root, replies=["Hello."])
+            assert turn.requests[0].text.count(TASK["title"]) == 1
 
 
 def test_keys_and_values_stay_text_in_the_block(agent):
