@@ -43,9 +43,8 @@ class Situation:
     @property
     def importance(self) -> float:
         """Its weight in fitting. A case is played many ways, and the lesser ways count half."""
-        if self.group == "facts, unrelated work":
-            return 0.25  # nobody labelled these pairs; silence is only assumed
-        return 1 if self.last and not self.group.startswith(("bank of", "first")) else 0.5
+        lesser = self.group.startswith(("bank of", "first prompt", "facts, unrelated"))
+        return 1 if self.last and not lesser else 0.5
 
 
 def situations(
