@@ -75,6 +75,20 @@ class UserSettings(Settings, frozen=True, kw_only=True):
     """How long a subscriber to the store may stay away and still miss nothing."""
     teams: tuple[Team, ...] = ()
     """Which agents share their store entries. `brain-inject store team` edits this."""
+    learn_model: str | None = None
+    """The language model that learns: `claude-code`, `claude-code:NAME` or `PROVIDER:NAME`."""
+    learn_url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
+    """A server with OpenAI's Chat Completions API. `learn_model` is then one of its models."""
+    learn_max_calls: Annotated[int, Meta(ge=1)] = 100
+    """The most model calls in one run of `learn`, or for one question."""
+    learn_max_tokens: Annotated[int, Meta(ge=1)] = 1_000_000
+    """The same for tokens, read and written."""
+    learn_review: bool = False
+    """Whether what is learned waits for `brain-inject review`."""
+    learn_in_background: bool = False
+    """Whether the daemon runs `learn`, which sends conversations to the model and costs money."""
+    learn_every_hours: Annotated[float, Meta(gt=0, le=8760)] = 6
+    """How often it does so, besides at a conversation's end and before a compaction."""
 
 
 def user_settings(home: Home) -> UserSettings:

@@ -15,3 +15,7 @@ class NoBankError(UsageError):
 
 class DaemonError(BrainInjectError):
     """The daemon could not be started, or failed while answering."""
+
+
+class ModelError(BrainInjectError):
+    """The language model could not be reached, or gave nothing that can be used."""

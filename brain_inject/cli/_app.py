@@ -24,6 +24,15 @@ _GROUPS = {
         "forget": "_fragments.forget",
         "collection": "_collection.app",
     },
+    "Learning": {
+        "learn": "_learn.learn",
+        "review": "_learn.review",
+        "ask": "_brain.ask",
+        "consult": "_brain.consult",
+        "inspect": "_brain.inspect",
+        "neurons": "_brain.neurons",
+        "evolve": "_brain.evolve",
+    },
     "Harnesses": {
         "install": "_install.install",
         "uninstall": "_install.uninstall",

@@ -88,6 +88,7 @@ class _Turn:
 
     def take(self, recorder: Recorder) -> bytes:
         sessions, store, agent = self._service.sessions, self._service.store, self._bank.agent
+        self._follow_learning()
         if self._event.moment == "end":
             sessions.note_ended(self._key)
             store.end_session(agent, self._event.session, self._time_left())
@@ -111,6 +112,13 @@ class _Turn:
         finally:
             self._service.later(lambda: sessions.save(self._key))
             self._service.later(lambda: store.prepare(agent))
+
+    def _follow_learning(self) -> None:
+        if self._event.moment != "prompt" and self._service.settings.learn_in_background:
+            from brain_inject.daemon._learning import learner_of
+
+            agent = self._bank.agent
+            learner_of(self._service, agent.root).follow(agent, self._event)
 
     def _follow_past(self) -> None:
         if self._bank.agent.keeps_sessions:

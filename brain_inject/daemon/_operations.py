@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from brain_inject import __version__
+from brain_inject._agent import ALL, BRAIN, Agent
 from brain_inject._messages import BankStatus, DaemonStatus, Hit, Query
 from brain_inject.daemon._bank import OpenBank
 from brain_inject.daemon._service import Service
@@ -15,6 +16,7 @@ _MODEL_PATIENCE_S = 15
 _SYNC_PATIENCE_S = 30
 _EMBEDDING_PATIENCE_S = 0.5
 _PROGRESS_EVERY_S = 0.25
+_LEAST_SCORE_OF_AN_ANSWER = 0.15
 
 
 def daemon_status(service: Service, _project: Path, wait_s: float) -> DaemonStatus:
@@ -51,7 +53,23 @@ def search(service: Service, project: Path, query: Query) -> list[Hit]:
     """Search a bank."""
     bank = ready_bank(service, project, vectors=query.mode != "keyword")
     with service.model.embedder.precedence.urgent():
-        return bank.library.search(query)
+        hits = bank.library.search(query)
+    if _found_nothing(query, hits) and (bank.agent.brain / "learning").exists():
+        service.later(lambda: _note_gap(bank.agent, query.text))
+    return hits
+
+
+def _found_nothing(query: Query, hits: list[Hit]) -> bool:
+    """The nearest always come back. A narrowed search says nothing of what the bank lacks."""
+    narrowed = query.buckets or query.tags or query.since or query.until or query.collections
+    whole = not narrowed and not query.min_score and not {BRAIN, ALL}.isdisjoint(query.tiers)
+    return whole and all(hit.score < _LEAST_SCORE_OF_AN_ANSWER for hit in hits)
+
+
+def _note_gap(agent: Agent, text: str) -> None:
+    from brain_inject.learning._gaps import note_gap
+
+    note_gap(agent, text)
 
 
 def ready_bank(service: Service, project: Path, *, vectors: bool = True) -> OpenBank:

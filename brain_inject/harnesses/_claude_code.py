@@ -19,6 +19,7 @@ _MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "stop",
+    "PreCompact": "stop",
     "SessionEnd": "end",
 }
 _SETTINGS = ".claude/settings.local.json"
@@ -46,6 +47,7 @@ class ClaudeCode:
             text=spoken(text),
             transcript=Path(transcript) if transcript else None,
             emptied=payload.get("source") in ("compact", "clear"),
+            compacting=payload["hook_event_name"] == "PreCompact",
             takes_context=moment == "start",
         )
 

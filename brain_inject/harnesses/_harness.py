@@ -36,6 +36,8 @@ class Event:
     transcript: Path | None = None
     emptied: bool = False
     """Whether the model's context has just been compacted or cleared."""
+    compacting: bool = False
+    """Whether it is about to be compacted."""
     takes_context: bool = False
     """Whether what the hook prints at a start reaches the model."""
     letta_agent: str = ""

@@ -28,6 +28,11 @@ class NeuronState:
     """Observations that are yet to be worked in."""
     activation: float
 
+    def __str__(self) -> str:
+        status = "paused" if self.paused else "active"
+        counts = f"lessons: {self.lessons:,}, pending: {self.pending:,}"
+        return f"{self.id} ({status}, {counts})\n  {self.instructions}"
+
 
 @dataclass(frozen=True, slots=True)
 class BrainState:
@@ -38,6 +43,9 @@ class BrainState:
     signals: int = 0
     """How many reasons to evolve have gathered."""
     format: int = _folder.FORMAT
+
+    def __str__(self) -> str:
+        return "\n\n".join([f"Purpose: {self.purpose}", *map(str, self.neurons)])
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,109 @@
+"""A runtime that drives the user's own `claude -p`, so that learning needs no API key."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from brain_inject.errors import ModelError
+from brain_inject.synthesis import Request, Response
+
+_PATIENCE_S = 600
+_LONGEST_LINE_BYTES = 16 * 1024 * 1024
+_OPTIONS = (
+    *("--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+    *("--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--settings", '{"disableAllHooks": true}', "--no-session-persistence"),
+)
+_VARIABLES = {
+    "BRAIN_INJECT_OFF": "1",  # hooks that an organisation manages cannot be disabled
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in a transcript would send that file
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+}
+_OF_AN_OUTER_CONVERSATION = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_SSE_PORT",
+)
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class ClaudeRuntime:
+    """One process for each call. It takes a single message, so wrap it in `EmulatedTools`."""
+
+    async def call(self, request: Request) -> Response:
+        """Run in an empty folder, where no project's settings apply. No model means the default."""
+        if not (program := shutil.which("claude")):
+            raise ModelError(
+                "`claude` is not on the PATH; install Claude Code or change learn_model"
+            )
+        arguments = [program, *_OPTIONS, f"--system-prompt={request.system}"]
+        arguments += [f"--model={request.model}"] if request.model else []
+        arguments += [f"--json-schema={json.dumps(request.schema)}"] if request.schema else []
+        inherited = {k: v for k, v in os.environ.items() if k not in _OF_AN_OUTER_CONVERSATION}
+        with (
+            tempfile.TemporaryDirectory(prefix="brain-inject-") as folder,
+            tempfile.TemporaryFile() as message,
+            tempfile.TemporaryFile() as complaints,
+        ):
+            message.write(str(request.messages[0]).encode())
+            message.seek(0)
+            process = await asyncio.create_subprocess_exec(
+                *arguments,
+                stdin=message,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=complaints,
+                cwd=Path(folder),
+                env=inherited | _VARIABLES,
+                limit=_LONGEST_LINE_BYTES,
+            )
+            result = await _result(process, request)
+            complaints.seek(0)
+            return _response(result, complaints.read(2000).decode(errors="replace"))
+
+
+async def _result(process: asyncio.subprocess.Process, request: Request) -> dict[str, Any]:
+    """Pass on prose as it comes, and give the closing record. The process never outlives this."""
+    assert process.stdout
+    result = {}
+    try:
+        async with asyncio.timeout(_PATIENCE_S):
+            async for line in process.stdout:
+                with suppress(ValueError):  # a wrapper's own output
+                    match json.loads(line):
+                        case {"type": "result", **fields}:
+                            result = fields
+                        case {"event": {"delta": {"text": str(text)}}} if not request.schema:
+                            if request.on_text:
+                                request.on_text(text)
+            await process.wait()
+    except TimeoutError:
+        raise ModelError(f"`claude -p` gave no answer in {_PATIENCE_S} s") from None
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                process.send_signal(signal.SIGKILL)
+            await process.communicate()
+    return result
+
+
+def _response(result: dict[str, Any], complaints: str) -> Response:
+    # An answer that never fitted its schema is the model's fault, which the brain deals with.
+    misfit = result.get("subtype") == "error_max_structured_output_retries"
+    if result.get("is_error", True) and not misfit:
+        cause = result.get("result") or " ".join(result.get("errors", ())) or complaints
+        raise ModelError(f"`claude -p` failed: {cause or 'it gave no result'}")
+    structured, usage = result.get("structured_output"), result.get("usage", {})
+    return Response(
+        text=result.get("result", "") if structured is None else json.dumps(structured),
+        input_tokens=sum(usage.get(name, 0) for name in _INPUT_TOKENS),
+        output_tokens=usage.get("output_tokens", 0),
+        truncated=result.get("stop_reason") == "max_tokens",
+    )

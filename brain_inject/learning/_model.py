@@ -1,0 +1,64 @@
+"""The model that the user has chosen, with what it is told of fragments."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from brain_inject._secrets import redact
+from brain_inject._settings import UserSettings
+from brain_inject.errors import ModelError
+from brain_inject.learning._claude import ClaudeRuntime
+from brain_inject.learning._ready import CLAUDE_CODE
+from brain_inject.synthesis import (
+    BrainError,
+    EmulatedTools,
+    PydanticAIRuntime,
+    Request,
+    Response,
+    Runtime,
+)
+
+_RULES = {
+    file.stem: file.read_text(encoding="utf-8")
+    for file in Path(__file__).with_name("prompts").glob("*.md")
+}
+_OUTPUT_TOKENS = 8000
+
+
+class ChosenModel:
+    """Adds our rules to each neuron's brief, since evolution rewrites the briefs themselves."""
+
+    def __init__(self, settings: UserSettings) -> None:
+        self._name = settings.learn_model
+        self._runtime, self._model = runtime_for(settings)
+
+    async def call(self, request: Request) -> Response:
+        """Make the call. However a provider fails, the error is one line without secrets."""
+        system = "\n\n".join(filter(None, [request.system, _RULES.get(request.purpose)]))
+        try:
+            return await self._runtime.call(replace(request, model=self._model, system=system))
+        except BrainError:
+            raise
+        except Exception as error:
+            cause = " ".join(redact(str(error) or type(error).__name__).split())[:400]
+            raise ModelError(f"the model {self._name} cannot be used: {cause}") from error
+
+
+def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:
+    """Give the runtime that the settings ask for, and the model to ask it for."""
+    name = settings.learn_model or ""
+    providers = PydanticAIRuntime(settings={"max_tokens": _OUTPUT_TOKENS})
+    if settings.learn_url:
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        # A server can hold any model to a schema, while few small models can call tools.
+        server = OpenAIProvider(base_url=settings.learn_url, api_key="none")
+        model = OpenAIChatModel(
+            name, provider=server, profile={"supports_json_schema_output": True}
+        )
+        return EmulatedTools(providers), model
+    provider, _, variant = name.partition(":")
+    return (
+        (EmulatedTools(ClaudeRuntime()), variant) if provider == CLAUDE_CODE else (providers, name)
+    )
