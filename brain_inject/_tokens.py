@@ -1,10 +1,12 @@
 """Estimate tokens without any model's tokenizer."""
 
 import re
+from functools import lru_cache
 
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}|\d{1,2}| {2,4}|[^ ]", re.ASCII)
 
 
+@lru_cache(8)  # a block is counted when it is drafted, and again when it is noted as shown
 def count_tokens(text: str) -> int:
     """Count up to five letters, two capitals or two digits as a token, and any other character.
 

@@ -6,11 +6,12 @@ alike two unrelated texts are. `background.txt` is model-written, one passage a 
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 from fragments_indexer._chunking import plain
-from fragments_indexer._keywords import terms_of
+from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._languages import FUNCTION_WORDS
 
 ONE_SENTENCE = (
@@ -31,10 +32,13 @@ def passages() -> list[str]:
     return [plain(line) for line in lines]
 
 
-def rarity(term: int, holders: int, chunks: int) -> float:
-    """Give a term's inverse document frequency in a bank and the background together."""
-    everything = chunks + _WEIGHT * len(passages())
-    return math.log(everything / (holders + _WEIGHT * _holders()[term] + 0.5))
+def rarities(terms: Iterable[int], holders: Mapping[int, int], chunks: int) -> Terms:
+    """Give each term's inverse document frequency in a bank and the background together."""
+    everything, usual = chunks + _WEIGHT * len(passages()), _holders()
+    return {
+        term: math.log(everything / (holders.get(term, 0) + _WEIGHT * usual.get(term, 0) + 0.5))
+        for term in terms
+    }
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
-from fragments_indexer._background import rarity
+from fragments_indexer._background import rarities
 from fragments_indexer._catalog import Catalog, Rows
 from fragments_indexer._chunking import CHUNK_CHARS
 from fragments_indexer._edge import EdgeShard
@@ -115,8 +115,7 @@ class Index:
             if len(known) > _CACHED_TERMS:
                 known.clear()
             if new := [term for term in terms if term not in known]:
-                holders = self._catalog.frequencies(new)
-                known |= {term: rarity(term, holders.get(term, 0), self.chunks) for term in new}
+                known |= rarities(new, self._catalog.frequencies(new), self.chunks)
             return {term: known[term] for term in terms}
 
     def versions(self, collection: str) -> dict[str, tuple[str, str]]:

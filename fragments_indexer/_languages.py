@@ -1,7 +1,6 @@
 """Tell English from other languages, because the default model reads no other."""
 
 import re
-from functools import lru_cache
 
 _SPACED = """
 aber auch auf aus bei das dass dem den der des die ein eine einen es für habe ich ist kann mit nach
@@ -33,12 +32,12 @@ _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u024f]")
 _MOST_OTHER_LETTERS, _MOST_FOREIGN_WORDS = 0.2, 0.15
 
 
-@lru_cache(256)
 def is_english(text: str) -> bool:
     """Say whether a text is English or code, but for a word here and there."""
+    if text.isascii() and len(_FOREIGN.intersection(text.lower().split())) < 2:
+        return True  # the usual case, at a fifth of the cost
     words = _WORD.findall(text.lower())
-    other_letters = 0 if text.isascii() else len(_OTHER_SCRIPT.findall(text))
-    if other_letters > _MOST_OTHER_LETTERS * sum(map(len, words)):
+    if len(_OTHER_SCRIPT.findall(text)) > _MOST_OTHER_LETTERS * sum(map(len, words)):
         return False
     foreign = [word for word in words if word in _FOREIGN]
     return len(set(foreign)) < 2 or len(foreign) <= _MOST_FOREIGN_WORDS * len(words)

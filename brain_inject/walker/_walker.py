@@ -1,15 +1,12 @@
 """Search one agent's index."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
 
 from brain_inject._messages import Hit, Query
 from brain_inject.errors import UsageError
-from brain_inject.walker._probe import Probe, Profile
+from brain_inject.walker._probe import Probe
+from brain_inject.walker._prober import Prober
 from brain_inject.walker._ranking import Ranked, around, rank
 from fragments_indexer import (
     Collection,
@@ -17,9 +14,7 @@ from fragments_indexer import (
     Fragment,
     Index,
     Passage,
-    Terms,
     UnreadableFragmentError,
-    Vector,
     digest_of,
     parse_fragment,
     terms_of,
@@ -28,30 +23,15 @@ from fragments_indexer import (
 MAX_QUERY_CHARS = 20_000
 MAX_HITS = 1000
 _LEAST_POOL = 40
-_REMEMBERED_PROBES, _REMEMBERED_PROFILES = 256, 600
 
 
-class Walker:
+class Walker(Prober):
     """The way to one index, for the hook and for active search alike."""
 
     def __init__(self, index: Index, tiers: Mapping[str, Sequence[Collection]]) -> None:
-        self._index = index
+        super().__init__(index)
         self._tiers = tiers
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
-        # Each key changes with the index: by its generation, or as a new probe or passage.
-        self._recent_probe = lru_cache(_REMEMBERED_PROBES)(self._new_probe)
-        self._recent_blend = lru_cache(_REMEMBERED_PROBES // 8)(self._new_blend)
-        self._recent_profile = lru_cache(_REMEMBERED_PROFILES)(self._new_profile)
-
-    @property
-    def has_model(self) -> bool:
-        """Whether texts can be searched by meaning yet."""
-        return self._index.embedder.ready
-
-    @property
-    def chunks(self) -> int:
-        """How many passages there are to be found."""
-        return self._index.chunks
 
     def search(self, query: Query) -> list[Hit]:
         """Give the fragments that match best, the best first."""
@@ -88,7 +68,7 @@ class Walker:
         )
         probe = self._look_up(
             {} if query.mode == "vector" else terms_of(query.text),
-            embedder.embed([query.text])[0] if by_meaning else None,
+            query.text if by_meaning else None,
             within,
             max(_LEAST_POOL, 4 * query.limit),
         )
@@ -97,30 +77,6 @@ class Walker:
     def rank(self, probe: Probe, passages: Sequence[Passage]) -> list[Ranked]:
         """Order passages by how well they answer a probe."""
         return rank(probe, passages, self._index.embedder.centred)
-
-    def expect(self, texts: Sequence[str]) -> None:
-        """Begin to embed, side by side, texts that are about to be looked up."""
-        self._index.embedder.begin(list(filter(self._index.embedder.reads, texts)))
-
-    def probe(self, texts: Sequence[str], within: Filter, pool: int) -> list[Probe]:
-        """Look up each text by meaning and by words, `pool` passages each way.
-
-        Until the index changes, asking again is free. That is all there is to priming.
-        """
-        embedder, generation = self._index.embedder, self._index.generation
-        return [self._recent_probe((t, embedder.reads(t)), within, pool, generation) for t in texts]
-
-    def blend(self, weighted: Mapping[Probe, float], within: Filter, pool: int) -> Probe:
-        """Look up what several probes have in common."""
-        return self._recent_blend(tuple(weighted.items()), within, pool)
-
-    def profile(self, passage: Passage) -> Profile:
-        """Measure a passage."""
-        return self._recent_profile(passage, self.has_model)
-
-    def passages(self, ids: Iterable[int]) -> list[Passage]:
-        """Give the passages that a probe found."""
-        return self._index.passages(ids)
 
     def collections_in(self, tiers: Iterable[str]) -> tuple[str, ...]:
         """Name the collections of some tiers."""
@@ -149,42 +105,6 @@ class Walker:
         except UnreadableFragmentError:
             return None
         return content if digest_of(content) == passage.digest else None
-
-    def _new_probe(
-        self, reading: tuple[str, bool], within: Filter, pool: int, _generation: int
-    ) -> Probe:
-        text, by_meaning = reading
-        vector = self._index.embedder.embed([text])[0] if by_meaning else None
-        return self._look_up(terms_of(text), vector, within, pool)
-
-    def _new_blend(
-        self, weighted: Sequence[tuple[Probe, float]], within: Filter, pool: int
-    ) -> Probe:
-        repeats: Terms = {}
-        for probe, weight in weighted:
-            for term in probe.terms:
-                repeats[term] = repeats.get(term, 0) + weight
-        vectors = [weight * p.direction for p, weight in weighted if p.direction is not None]
-        vector = np.sum(vectors, axis=0) if vectors else None
-        return self._look_up(repeats, vector, within, pool)
-
-    def _new_profile(self, passage: Passage, _has_model: bool) -> Profile:  # noqa: FBT001
-        embedder, vector = self._index.embedder, passage.vector
-        rarities = self._index.rarities(passage.terms.keys() | passage.title_terms)
-        readable = vector is not None and embedder.reads(passage.text)
-        return Profile(
-            direction=embedder.centred(vector) if vector is not None and readable else None,
-            norm=math.hypot(*(rarities[t] * weight for t, weight in passage.terms.items())) or 1,
-            title_rarity=sum(rarities[term] for term in passage.title_terms),
-        )
-
-    def _look_up(self, repeats: Terms, vector: Vector | None, within: Filter, pool: int) -> Probe:
-        terms = self._index.rarities(repeats)
-        found = self._index.matching({t: terms[t] * repeats[t] for t in terms}, pool, within)
-        if vector is None:
-            return Probe(terms, repeats, None, None, tuple(found))
-        found += self._index.nearest(vector, pool, within)
-        return Probe(terms, repeats, vector, self._index.embedder.centred(vector), tuple(found))
 
 
 def _check(query: Query) -> None:
