@@ -24,7 +24,9 @@ _MOST_NAMED = 500
 _LEAST_SIMILARITY = 0.15
 _LEAST_SHARE_OF_BEST = 0.25
 """Scopes are served in order, so a faint match in an early one must not displace the answer."""
-_RELEVANCE_WEIGHT = 0.7
+_RELEVANCE_WEIGHT = 0.55
+_SHARPNESS = 4
+"""All matches are somewhat alike. Likeness to this power marks down little but near copies."""
 _LONGEST_NAMED_CHARS = 1000
 
 
@@ -117,7 +119,7 @@ def _most_diverse(scores: NDArray[np.float64], likeness: NDArray[np.float64]) ->
     for _ in scores:
         yield (pick := int(np.argmax(worth - (1 - _RELEVANCE_WEIGHT) * overlap)))
         worth[pick] = -np.inf
-        overlap = np.maximum(overlap, likeness[pick])
+        overlap = np.maximum(overlap, likeness[pick] ** _SHARPNESS)
 
 
 def _likeness(group: Sequence[Match]) -> NDArray[np.float64]:
