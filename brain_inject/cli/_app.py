@@ -48,6 +48,7 @@ _GROUPS = {
         "daemon": "_daemon.app",
     },
     "Tend the bank": {
+        "ui": "_ui.ui",
         "tidy": "_tending.tidy",
         "split": "_tending.split",
         "move": "_tending.move",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from brain_inject._browsing import Listed, Selection, Shown, Trail, Walk
+from brain_inject._messages import Hit, Query
 from brain_inject.daemon._operations import ready_bank, refresh
 from brain_inject.daemon._service import Service
 from brain_inject.walker import _walk
@@ -26,4 +27,11 @@ def walk(service: Service, project: Path, asked: Walk) -> Trail:
     return _walk.walk(ready_bank(service, project).library, asked)
 
 
-OPERATIONS = {"list": listing, "show": show, "walk": walk}
+def search(service: Service, project: Path, query: Query) -> list[Hit]:
+    """Search as somebody types. A half-written query that finds nothing is no gap in memory."""
+    library = ready_bank(service, project).library
+    with service.model.embedder.precedence.urgent():
+        return library.search(query)
+
+
+OPERATIONS = {"list": listing, "search": search, "show": show, "walk": walk}

@@ -20,7 +20,8 @@ MAX_PARTS = 200
 _WORDS_THAT_STAND_ALONE = 3
 _SUFFIXES = (".md", ".markdown", ".txt")
 _IDENTITY = re.compile(
-    r"""^["']?(?:title|name|description|aliases|id)["']? *:.*\n(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*""",
+    r"""^["']?(?:title|name|description|aliases|id)["']? *:.*\n"""
+    r"(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*",
     re.MULTILINE | re.IGNORECASE,
 )
 _DEFINITION = re.compile(r"^ {0,3}(\[[^\[\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILINE)

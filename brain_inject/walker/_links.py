@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 from fragments_indexer import Outline
 
@@ -38,14 +39,18 @@ class Link:
 def links_in(text: str) -> Iterator[Link]:
     """Find the links to other files. Those in code, and those to the web, do not count."""
     for block in _PARSER.parse(text[:MAX_READ_CHARS]):
-        for token in block.children or ():
-            if token.type == "wikilink":
-                if target := re.split(r"\\?\||#", token.content)[0].strip():
-                    yield Link("wikilink", target)
-            elif token.type == "link_open":
-                href = str(token.attrs["href"]).partition("#")[0]
-                if href and not _ELSEWHERE.match(href):
-                    yield Link("link", unquote(href))
+        yield from filter(None, map(link_of, block.children or ()))
+
+
+def link_of(token: Token) -> Link | None:
+    """Give the link to another file that a token opens, if it does."""
+    if token.type == "wikilink" and (target := re.split(r"\\?\||#", token.content)[0].strip()):
+        return Link("wikilink", target)
+    if token.type == "link_open":
+        href = str(token.attrs["href"]).partition("#")[0]
+        if href and not _ELSEWHERE.match(href):
+            return Link("link", unquote(href))
+    return None
 
 
 class Targets:
@@ -99,5 +104,11 @@ def _wikilink(state: StateInline, silent: bool) -> bool:  # noqa: FBT001 - the p
     return bool(match)
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False})
-_PARSER.inline.ruler.before("link", "wikilink", _wikilink)
+def make_parser() -> MarkdownIt:
+    """Give a parser that knows wikilinks, and to which HTML is plain text."""
+    parser = MarkdownIt("commonmark", {"html": False})
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    return parser
+
+
+_PARSER = make_parser()

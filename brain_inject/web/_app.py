@@ -1,0 +1,82 @@
+"""The routes: the page's files, and `/api/NAME`. They are private to one release."""
+
+import json
+import socket
+from collections.abc import Callable
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from brain_inject.daemon._client import Client
+from brain_inject.errors import BrainInjectError, UsageError
+from brain_inject.tending._changes import ChangedOnDiskError
+from brain_inject.web import _fragments, _learning, _store, _turns
+from brain_inject.web._desk import Desk
+from brain_inject.web._guard import LOOPBACK, Guard, Keys
+
+MAX_REQUEST_BYTES = 16 * 1024 * 1024
+
+_Operation = Callable[[Desk, Any], object]
+
+
+def listen(port: int) -> socket.socket:
+    """Take a port on the loopback address; 0 takes any that is free."""
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise UsageError(f"cannot listen on port {port} ({error.strerror})") from None
+
+
+def make_server(client: Client, port: int, keys: Keys) -> uvicorn.Server:
+    """Give a server for one bank, to be run on the socket from `listen`."""
+    app = Guard(_make_app(Desk(client), keys), port, keys)
+    return uvicorn.Server(
+        uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=3,
+        )
+    )
+
+
+def _make_app(desk: Desk, keys: Keys) -> ASGIApp:
+    def enter(desk: Desk, _nothing: None) -> dict[str, str]:
+        return {"token": keys.token, "name": desk.agent.name}
+
+    operations: dict[str, _Operation] = {"enter": enter}
+    for view in (_turns, _fragments, _store, _learning):
+        operations |= view.OPERATIONS
+
+    async def api(request: Request) -> Response:
+        if not (operate := operations.get(request.path_params["name"])):
+            return PlainTextResponse("there is no such operation; reload the page", 404)
+        if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+            return PlainTextResponse(f"the request is over {MAX_REQUEST_BYTES >> 20} MB", 413)
+        return await run_in_threadpool(_answer, desk, operate, await request.body())
+
+    files = StaticFiles(directory=Path(__file__).with_name("page"), html=True)
+    return Starlette(routes=[Route("/api/{name}", api, methods=["POST"]), Mount("/", files)])
+
+
+def _answer(desk: Desk, operate: _Operation, body: bytes) -> Response:
+    *_, last = signature(operate).parameters.values()
+    try:
+        result = operate(desk, msgspec.json.decode(body, type=last.annotation))
+    except (BrainInjectError, OSError, ValueError, msgspec.DecodeError) as error:
+        status = 409 if isinstance(error, ChangedOnDiskError) else 400
+        return PlainTextResponse(str(error).encode(errors="backslashreplace"), status)
+    return Response(json.dumps(msgspec.to_builtins(result)), media_type="application/json")

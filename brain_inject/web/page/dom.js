@@ -1,0 +1,81 @@
+// Every element is made here. A string becomes a text node, so no text is ever read as HTML.
+
+function dress(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(element.style, value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+export const h = (tag, attributes = {}, ...children) =>
+  dress(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Replace an element's content. The focus returns to whatever has the same `data-key`. */
+export function fill(element, ...children) {
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  element.replaceChildren(...present(children));
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+export const button = (label, onclick, attributes = {}) =>
+  h("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
+
+export const link = (view, item) => `#${view}/${encodeURIComponent(item)}`;
+
+/** A list's row. Only the current one is a tab stop; `j`, `k` and the arrows reach the rest. */
+export const row = (href, ...children) =>
+  h("a", { class: "row", href, "data-key": href, tabindex: -1 }, children);
+
+export function select(list, href) {
+  const rows = [...list.querySelectorAll(".row")];
+  const current = rows.find((each) => each.getAttribute("href") === href);
+  for (const each of rows) {
+    each.ariaCurrent = each === current ? "true" : null;
+    each.tabIndex = each === (current ?? rows[0]) ? 0 : -1;
+  }
+  return current;
+}
+
+export const empty = (title, advice, command) =>
+  h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, advice), command && h("pre", {}, command));
+
+export const chip = (text, kind = "") => h("span", { class: `chip ${kind}` }, text);
+
+export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** One of our own messages, in which backticks mark settings and commands. */
+export const sentence = (text) =>
+  text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
+export function meter(value, mark) {
+  const percent = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
+  return h("span", { class: "meter", "aria-hidden": "true" },
+    h("i", { style: { width: percent(value) } }),
+    mark != null && h("b", { style: { left: percent(mark) } }));
+}
+
+export function time(moment) {
+  const date = new Date(moment);
+  const today = date.toDateString() === new Date().toDateString();
+  const parts = today ? { hour: "numeric", minute: "2-digit" } : { month: "short", day: "numeric" };
+  return h("time", { datetime: moment, title: date.toLocaleString() }, date.toLocaleString([], parts));
+}
+
+let fading;
+export function toast(text, failed = false) {
+  const element = document.getElementById("toast");
+  fill(element, sentence(text));
+  element.className = failed ? "failed" : "";
+  clearTimeout(fading);
+  fading = setTimeout(() => fill(element), failed ? 10000 : 5000);
+}

@@ -1,0 +1,113 @@
+// Views, the address bar, keys and the theme. A view is { element, open(item), refresh() }.
+
+import { Refusal, enter } from "./api.js";
+import { capital, empty, fill, h, sentence, toast } from "./dom.js";
+import fragments from "./fragments.js";
+import graph from "./graph.js";
+import learning from "./learning.js";
+import tasks from "./tasks.js";
+import turns from "./turns.js";
+
+const VIEWS = new Map(Object.entries({ turns, fragments, tasks, graph, learning }));
+const REFRESH_MS = 1500;
+const THEMES = ["auto", "light", "dark"];
+
+const find = (selector) => document.querySelector(selector);
+let view;
+
+async function route() {
+  if (location.hash.startsWith("#key=")) return location.reload();
+  const [, wanted, item = ""] = location.hash.match(/^#(\w+)(?:\/(.*))?/) ?? [];
+  const name = VIEWS.has(wanted) ? wanted : "turns";
+  for (const tab of find("nav").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
+  const next = VIEWS.get(name);
+  if (next !== view) {
+    view = next;
+    fill(find("main"), view.element);
+    refresh();
+  }
+  await next.open?.(decodeURIComponent(item));
+}
+
+async function refresh() {
+  try {
+    await view.refresh?.();
+    find("#trouble").hidden = true;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    fill(find("#trouble"), sentence(capital(error.message)));
+    find("#trouble").hidden = false;
+  }
+}
+
+function step(by) {
+  const rows = [...document.querySelectorAll("main .row")];
+  const next = rows[rows.findIndex((each) => each.ariaCurrent) + by];
+  next?.focus();
+  if (next) location.replace(next.href);
+}
+
+function onKey(event) {
+  const { key, target } = event;
+  if ((event.ctrlKey || event.metaKey) && key === "s" && find("#save")) {
+    event.preventDefault();
+    return find("#save").click();
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || find("#keys").open) return;
+  const typing = target.matches("input, textarea");
+  const inList = target.matches(".row, input");
+  let action;
+  if (inList && key === "ArrowDown") action = () => step(1);
+  else if (inList && key === "ArrowUp") action = () => step(-1);
+  else if (typing) action = key === "Escape" && (() => find("main").focus());
+  else if (/^[1-5]$/.test(key)) action = () => find("nav").children[key - 1].click();
+  else {
+    action = {
+      j: () => step(1),
+      k: () => step(-1),
+      e: () => find("#edit")?.click(),
+      "?": () => find("#keys").showModal(),
+      "/": () => {
+        if (!find("main input")) history.pushState(null, "", "#fragments");
+        route();
+        find("main input").select();
+        find("main input").focus();
+      },
+    }[key];
+  }
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+function setTheme(theme) {
+  document.documentElement.dataset.theme = localStorage.theme = theme;
+  fill(find("#theme"), `Theme: ${theme}`);
+}
+
+async function start() {
+  const name = await enter();
+  fill(find("#agent"), name);
+  document.title = `${name} · brain-inject`;
+  fill(find("nav"), [...VIEWS.keys()].map((each) => h("a", { href: `#${each}` }, capital(each))));
+  addEventListener("hashchange", route);
+  addEventListener("keydown", onKey);
+  route();
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, REFRESH_MS));
+    if (!document.hidden) await refresh();
+  }
+}
+
+setTheme(localStorage.theme ?? "auto");
+find("#theme").onclick = () => setTheme(THEMES[(THEMES.indexOf(localStorage.theme) + 1) % THEMES.length]);
+find("#keys-button").onclick = () => find("#keys").showModal();
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof Refusal) event.preventDefault();
+  toast(event.reason.message, true);
+});
+start().catch((error) => {
+  addEventListener("hashchange", () => location.reload());
+  const title = error.status === 401 ? "This page needs its key" : "The page cannot go on";
+  fill(find("main"), empty(title, sentence(capital(error.message))));
+});
