@@ -123,6 +123,17 @@ class Registry:
                 break
         raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
 
+    @staticmethod
+    def nearest_brain(folder: Path) -> Path | None:
+        """Give the project that would be a folder's bank, if it were registered."""
+        places = _places_above(folder.resolve())
+        return next((place for place in places if (place / ".brain" / "fragments").is_dir()), None)
+
+    def moved_from(self, root: Path) -> Agent | None:
+        """Give the agent whose bank is in a project now, and no longer where it is registered."""
+        known = next((a for a in self.agents().values() if a.id == _id_in(root)), None)
+        return known if known and _id_in(Path(known.root)) != known.id else None
+
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
         agent = next((each for each in self.agents().values() if letta_agent in each.letta), None)

@@ -128,3 +128,25 @@ class Mark:
     turn: int | None
     """The decision that it is about. A mute holds everywhere, and has none."""
     prompt: str
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Asks what became of one fragment in one turn."""
+
+    fragment: str
+    turn: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """What became of one fragment in one turn."""
+
+    address: str
+    turn: int
+    prompt: str
+    outcome: str
+    """A candidate's, or `cadence`, `not indexed`, `tier`, `muted`, `newer` or `not found`."""
+    reason: str
+    score: float | None = None
+    similarity: float | None = None

@@ -32,7 +32,7 @@ class RecallLog:
         self.file = home.state / "recall" / f"{agent.id}.sqlite"
 
     def append(self, decision: Decision) -> None:
-        """Add a decision, and drop those that are too old or too many. A damaged log starts anew."""
+        """Add a decision, and drop the oldest beyond the bounds. A damaged log starts anew."""
         try:
             self._append(decision)
         except DamagedFileError:

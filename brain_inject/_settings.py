@@ -1,6 +1,7 @@
 """What the user has configured: defaults, then their own file, then the bank's."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -101,6 +102,20 @@ def bank_settings(home: Home, agent: Agent) -> Settings:
     """Read a bank's file, with the user's choices beneath it."""
     file = agent.brain / "config.toml"
     settings: Settings = _parse(Settings, file, _read(file), user_settings(home))
+    return settings
+
+
+def overridden(settings: Settings, choices: Iterable[str]) -> Settings:
+    """Apply choices written as `name=value`. A value that is not TOML is taken for a text."""
+    for choice in choices:
+        name, equals, value = (part.strip() for part in choice.partition("="))
+        if not (equals and name.isidentifier()):
+            raise UsageError(f"write a setting as NAME=VALUE, such as top_k=1, not {choice!r}")
+        try:
+            tomllib.loads(line := f"{name} = {value}")
+        except (ValueError, RecursionError):
+            line = f"{name} = {value!r}"
+        settings = _parse(Settings, Path("--set"), line.encode(errors="replace"), settings)
     return settings
 
 

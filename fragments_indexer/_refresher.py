@@ -47,6 +47,11 @@ class Refresher:
         """Whether the first sync is over."""
         return self._synced > 0
 
+    @property
+    def is_watching(self) -> bool:
+        """Whether edits are heard of as they happen, rather than looked for now and then."""
+        return self._watcher.armed
+
     def refresh(self) -> None:
         """Ask for a sync now."""
         with self._changed:

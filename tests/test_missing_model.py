@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.rigs.commands import problems
 from tests.rigs.environment import MODELS
 from tests.rigs.hook import SILENCE
 from tests.rigs.notes import ABOUT, INVOICES, NOTES, UNRELATED
@@ -37,7 +38,7 @@ def similarity(project):
     return hit["similarity"]
 
 
-def test_offline_recall_goes_on_by_keyword_until_the_model_is_back(project):
+def test_offline_recall_goes_on_by_keyword_until_the_model_is_back(project, request):
     chat = project.chat()
     warning = chat.say(UNRELATED)
     assert (warning.block, "cannot load the model" in warning.notice) == ("", True)
@@ -45,12 +46,23 @@ def test_offline_recall_goes_on_by_keyword_until_the_model_is_back(project):
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
     assert similarity(project) is None
 
+    (found,) = problems(project)
+    assert (found["check"], found["automatic"]) == ("model", True)
+    assert f"is {request.node.callspec.id}" in found["message"]
+
     pid = project.user.daemon_pid()
     put_model(project.user)
     project.run("index")
     assert similarity(project) > 0.25
     assert project.chat().say(UNRELATED) == SILENCE
     assert project.user.daemon_pid() == pid
+
+
+@pytest.mark.external
+def test_online_doctor_fetches_it_again(project):
+    del project.user.environment["HF_HUB_OFFLINE"]
+    assert "fixed    model" in project.run("doctor", "--fix").stdout
+    assert eventually(lambda: similarity(project)) > 0.25
 
 
 @pytest.mark.external

@@ -17,6 +17,14 @@ _GROUPS = {
         "import": "_import.import_",
         "search": "_search.search",
     },
+    "See what it does": {
+        "doctor": "_doctor.doctor",
+        "log": "_log.log",
+        "why": "_log.why",
+        "replay": "_replay.replay",
+        "stats": "_stats.stats",
+        "feedback": "_feedback.feedback",
+    },
     "Word Walker": {
         "list": "_fragments.list_fragments",
         "show": "_fragments.show",

@@ -41,6 +41,7 @@ class OpenBank:
             )
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
         tiers[ALL] = list(self._collections.values())
+        self.tiers = tiers
         self._index = Index(home.cache / "indexes" / agent.id, embedder, chunk_chars, shards)
         self.walker = Walker(self._index, tiers)
         self.refresher = Refresher(self._index, list(self._collections.values()), scheduler)

@@ -15,14 +15,14 @@ from brain_inject.harnesses._harness import Event, History, Moment
 from brain_inject.harnesses._hook_settings import added_context, hook_command, set_hooks
 from brain_inject.harnesses._records import NOTIFICATION, lookback_for, spoken
 
-_MOMENTS: dict[str, Moment] = {
+MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "stop",
     "PreCompact": "stop",
     "SessionEnd": "end",
 }
-_SETTINGS = ".claude/settings.local.json"
+SETTINGS = ".claude/settings.local.json"
 _SKILL = "skills/brain-inject/SKILL.md"
 _BACKSTOP_S = 10
 
@@ -35,7 +35,7 @@ class ClaudeCode:
 
     def event(self, payload: dict[str, Any], project: Path | None) -> Event | None:
         """Read a payload. Its `cwd` follows the agent's `cd`, so it is only a last resort."""
-        moment = _MOMENTS.get(payload["hook_event_name"])
+        moment = MOMENTS.get(payload["hook_event_name"])
         text = payload.get("prompt") or payload.get("last_assistant_message") or ""
         if moment is None or (moment == "prompt" and text.lstrip().startswith(NOTIFICATION)):
             return None
@@ -58,7 +58,7 @@ class ClaudeCode:
 
     def output(self, event: Event, block: str, notice: str) -> bytes:
         """Write the JSON that adds context."""
-        return added_context(_MOMENTS, event.moment, block, notice)
+        return added_context(MOMENTS, event.moment, block, notice)
 
     def install(self, agent: Agent, home: Home) -> Path:
         """Add the hooks and the skill, and let the plugin find the bank."""
@@ -70,19 +70,19 @@ class ClaudeCode:
                 "command": hook_command("claude-code", moment, home),
                 "timeout": _BACKSTOP_S,
             }
-            for name, moment in _MOMENTS.items()
+            for name, moment in MOMENTS.items()
         }
-        set_hooks(Path(agent.root, _SETTINGS), handlers)
+        set_hooks(Path(agent.root, SETTINGS), handlers)
         replace_file(Path(agent.root, ".claude", _SKILL), _skill().encode())
         write_launcher(agent, home)
-        return Path(agent.root, _SETTINGS)
+        return Path(agent.root, SETTINGS)
 
     def uninstall(self, agent: Agent) -> bool:
         """Remove the hooks, the skill, the MCP server and the plugin's way to the bank."""
         from brain_inject.harnesses._claude_mcp import unregister
         from brain_inject.harnesses._claude_plugin import remove_launcher
 
-        removed = set_hooks(Path(agent.root, _SETTINGS), {})
+        removed = set_hooks(Path(agent.root, SETTINGS), {})
         removed |= remove_launcher(agent, Home.find())
         skill = Path(agent.root, ".claude", _SKILL)
         skill.unlink(missing_ok=True)

@@ -89,7 +89,7 @@ def _read(file: Path, replies: int, at_least: int) -> tuple[list[Record], list[R
 
 @lru_cache(32)
 def _tail(file: Path) -> Tail[Record]:
-    return Tail(file, _parse)
+    return Tail(file, parse_line)
 
 
 @lru_cache(32)
@@ -99,7 +99,7 @@ def _rollout(beside: Path, name: str) -> Path | None:
     return next((file.resolve() for file in found), None)
 
 
-def _parse(line: dict[str, Any]) -> Record | None:
+def parse_line(line: dict[str, Any]) -> Record | None:
     """Read a line. Its id is its place in the conversation."""
     place, payload = str(int(line.get("ordinal", 0))), line["payload"]
     match line["type"], payload.get("type"):

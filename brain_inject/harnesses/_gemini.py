@@ -103,12 +103,25 @@ def _context(lines: Sequence[_Line]) -> list[Record]:
     return list(messages.values())
 
 
+def as_it_happened(lines: Sequence[_Line]) -> list[Record]:
+    """Give every message that was not rewound, and mark where the context was compressed."""
+    return _context(
+        [
+            Record(f"without {line.removed[0]}", None, "compaction")
+            if isinstance(line, _Patch) and line.removed
+            else line
+            for line in lines
+        ]
+    )
+
+
 @lru_cache(16)
 def _tail(file: Path) -> Tail[_Line]:
-    return Tail(file, _parse)
+    return Tail(file, parse_line)
 
 
-def _parse(line: dict[str, Any]) -> _Line | None:
+def parse_line(line: dict[str, Any]) -> _Line | None:
+    """Read a line."""
     match line:
         case {"$rewindTo": str(name)}:
             return _Rewind(name)

@@ -25,7 +25,7 @@ from brain_inject.harnesses._records import (
 )
 from brain_inject.recall._block import blocks_among
 
-_MOMENTS: dict[str, Moment] = {"start": "start", "prompt": "prompt", "end": "end"}
+MOMENTS: dict[str, Moment] = {"start": "start", "prompt": "prompt", "end": "end"}
 _MOD = "mods/brain-inject.ts"
 _SIGNATURE = b"// The brain-inject mod for Letta Code."
 _BLANK = "const INSTALLED: Installation | null = null;"
@@ -47,7 +47,7 @@ class Letta:
         if said.kind == "cause":
             return None
         return Event(
-            _MOMENTS[payload["moment"]],
+            MOMENTS[payload["moment"]],
             session=payload["session_id"],
             project=None,
             text=said.text,
@@ -68,10 +68,10 @@ class Letta:
 
     def install(self, agent: Agent, home: Home) -> Path:  # noqa: ARG002
         """Copy the mod to where Letta Code loads it from, with the way to the hook filled in."""
-        file = _mod_file()
+        file = mod_file()
         if file.is_symlink() or (file.exists() and not _is_ours(file)):
             raise UsageError(f"{file} is not ours and was left alone; move it away first")
-        commands = {name: hook_words("letta", moment, home) for name, moment in _MOMENTS.items()}
+        commands = {name: hook_words("letta", moment, home) for name, moment in MOMENTS.items()}
         installation = json.dumps({"commands": commands, "registry": str(Registry(home).file)})
         source = bundled(_MOD).read_text(encoding="utf-8")
         replace_file(
@@ -85,9 +85,9 @@ class Letta:
         for letta_agent in agent.letta:
             registry.bind(letta_agent, None)
         bound = (name for each in registry.agents().values() for name in each.letta)
-        unused = _is_ours(_mod_file()) and not any(map(registry.bound_to, bound))
+        unused = _is_ours(mod_file()) and not any(map(registry.bound_to, bound))
         if unused:
-            _mod_file().unlink()
+            mod_file().unlink()
         return unused or bool(agent.letta)
 
 
@@ -101,7 +101,7 @@ def agent_at_work(folder: Path) -> str | None:
     return None
 
 
-def _mod_file() -> Path:
+def mod_file() -> Path:
     """Letta Code loads nothing from a project's `.letta/mods`, and skips links."""
     return Path.home() / ".letta" / _MOD
 

@@ -8,11 +8,12 @@ from brain_inject import __version__
 from brain_inject._agent import Agent
 from brain_inject._home import Home
 from brain_inject.daemon._client import Client
-from brain_inject.mcp import _brain, _fragments, _store
+from brain_inject.mcp import _brain, _feedback, _fragments, _store
 from brain_inject.mcp._tool import Project
 
 _TOOLS = [
     *_fragments.TOOLS,
+    *_feedback.TOOLS,
     *_store.TOOLS,
     *_brain.TOOLS,
 ]

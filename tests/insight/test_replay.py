@@ -1,0 +1,65 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from brain_inject import UsageError
+from brain_inject.harnesses._whole import prompts_in, records_in
+from tests.rigs.commands import report, run
+from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, UNRELATED
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MESSAGES = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "One?"},
+    {"role": "assistant", "content": "Yes."},
+    {"role": "user", "content": "Two?"},
+]
+
+
+def test_a_replay_decides_as_the_hook_did_and_changes_nothing(project):
+    chat = project.chat()
+    live = [chat.say(each).paths for each in (UNRELATED, ABOUT[INVOICES], ABOUT[INVOICES])]
+    chat.transcript.compact()
+    live.append(chat.say(ABOUT[INVOICES]).paths)
+    chat.transcript.tool("Read", {"file_path": str(project.fragments / CERTIFICATE)})
+    live.append(chat.say(ABOUT[CERTIFICATE]).paths)
+    assert live == [[], [INVOICES], [], [INVOICES], []]
+
+    file, logged = str(chat.transcript.file), report(project, "log")
+    assert [turn["shown"] for turn in report(project, "replay", file)] == live
+    other = report(project, "replay", file, "--set", "every=3", "--set", "eagerness=quiet")
+    assert [turn["shown"] for turn in other] == [[], [], [INVOICES], [], []]
+    printed = run(project, "replay", file, "--candidates")
+    assert MIGRATIONS in printed
+    assert "would speak in 2 of 5 turns" in printed
+    assert report(project, "log") == logged
+
+
+def test_bad_input_is_named(project):
+    (project.root / "notes.txt").write_bytes(b"\xff not a transcript\n[1]\n7\n")
+    for arguments, cause in [
+        ([], "has kept no conversation"),
+        (["missing.jsonl"], "is not a file"),
+        (["notes.txt"], "holds no prompt"),
+        (["--set", "top_k"], "NAME=VALUE"),
+        (["--set", "top_k=0"], "--set: .* >= 1"),
+        (["--set", "eagernes=quiet"], "did you mean `eagerness`"),
+    ]:
+        with pytest.raises(UsageError, match=cause):
+            run(project, "replay", *arguments)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(MESSAGES, indent=2),
+        "\ufeff" + json.dumps({"messages": MESSAGES}),
+        "\r\n".join(map(json.dumps, MESSAGES)),
+    ],
+    ids=["list", "request", "lines"],
+)
+def test_chat_messages_are_read(tmp_path, text):
+    (file := tmp_path / "chat.json").write_text(text, encoding="utf-8")
+    first, second = prompts_in(records_in(file), 5, {})
+    assert (first.prompt, second.prompt, second.exchanges[0].reply) == ("One?", "Two?", "Yes.")
