@@ -36,7 +36,8 @@ def records_in(file: Path) -> list[Record]:
     ]
     for read in readers:
         with suppress(*_MISSHAPEN):
-            if any(record.kind == "prompt" for record in (records := read())):
+            records = read()
+            if any(record.kind == "prompt" for record in records):
                 return records
     raise UsageError(
         f"{file} holds no prompt; give a transcript of Claude Code, Codex or Gemini CLI,"
