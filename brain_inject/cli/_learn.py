@@ -111,9 +111,8 @@ def reject(ids: Ids = None, *, every: All = False) -> None:
     from brain_inject.learning import _review
 
     agent = this_agent()
-    say(
-        f"Rejected {counted(len(_review.reject(agent, _meant(agent, ids, every=every))), 'change')}."
-    )
+    rejected = _review.reject(agent, _meant(agent, ids, every=every))
+    say(f"Rejected {counted(len(rejected), 'change')}.")
 
 
 def say_changes(changes: Sequence["Change"]) -> None:

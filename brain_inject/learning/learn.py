@@ -98,14 +98,17 @@ class _Run:
         mind.progress.begin(mind.versions)
         mind.note("learn:started", text=f"{report.total} new")
         mind.brain.on("*", lambda _: self._tell())
+        problem = "it was interrupted"
         try:
             self._publish()  # whatever a killed run had understood
             await self._feed(passages)
             await mind.hear_gaps()
             await mind.brain.settle()
+            problem = report.failure
         finally:
             self._publish()
             mind.progress.end(mind.versions)
+            mind.note("learn:failed" if problem else "learn:completed", text=problem)
         mind.progress.mark_finished(
             {
                 recording.session: recording.stamp
@@ -114,7 +117,6 @@ class _Run:
             }
         )
         self._tell()
-        mind.note("learn:failed" if report.failure else "learn:completed", text=report.failure)
 
     def _conversations(self, material: Material) -> dict[Recording, list[Passage]]:
         """Read the transcripts that have changed, the latest last."""

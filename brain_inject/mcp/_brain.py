@@ -1,4 +1,4 @@
-"""The synthesis brain, which loads when it is first used. The docstrings are what the agent reads."""
+"""The synthesis brain, loaded on first use. The docstrings are what the agent reads."""
 
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Literal

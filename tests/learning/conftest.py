@@ -1,0 +1,72 @@
+import itertools
+import os
+import sys
+import uuid
+
+import pytest
+
+from brain_inject._agent import Registry
+from brain_inject.cli import main
+from brain_inject.learning import _model
+from tests.learning import pupil
+from tests.rigs.claude_home import Dated, kept_for
+from tests.rigs.scripted_model import ScriptedModel
+from tests.rigs.user import Project, User
+
+
+class Desk:
+    """A project whose commands run in this process, with no daemon."""
+
+    def __init__(self, project, capsys):
+        self.project, self._capsys = project, capsys
+        self.root, self.bucket = project.root, project.fragments / "learned"
+        self.agent = Registry(project.user.home).register(project.root)
+        self._seconds = itertools.count(1_800_000_000)
+
+    def run(self, *arguments, status=0):
+        """Give stdout and stderr together."""
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ending:  # noqa: PT012
+            patch.setattr(sys, "argv", ["brain-inject", *map(str, arguments)])
+            patch.chdir(self.root)
+            main()
+        output = "".join(self._capsys.readouterr())
+        assert ending.value.code == status, output
+        return output
+
+    def talk(self, *prompts):
+        """Record a conversation, later than those before it."""
+        chat = Dated(kept_for(self.project) / f"{uuid.uuid4()}.jsonl", self.root)
+        for prompt in prompts:
+            chat.exchange(prompt, "Understood.")
+        if prompts:
+            os.utime(chat.file, (at := next(self._seconds), at))
+        return chat
+
+    def teach(self, *facts, options=()):
+        self.talk(*(fact.said for fact in facts))
+        return self.run("learn", *options)
+
+    @property
+    def fragments(self):
+        return {file.name: file.read_text() for file in sorted(self.bucket.glob("*.md"))}
+
+    @property
+    def on_disk(self):
+        """Every file of brain-inject's, in the project and among the user's."""
+        folders = self.agent.brain, self.project.user.home.data
+        return {f: f.read_bytes() for each in folders for f in each.rglob("*") if f.is_file()}
+
+
+@pytest.fixture
+def model(monkeypatch):
+    scripted = ScriptedModel()
+    scripted.usual |= {"observe": pupil.observe, "understand_list": pupil.understand}
+    monkeypatch.setattr(_model, "runtime_for", lambda _: (scripted, "scripted"))
+    return scripted
+
+
+@pytest.fixture
+def desk(home, capsys):
+    with User(home) as user:
+        user.configure(learn_model="scripted")
+        yield Desk(Project(user, home / "shop"), capsys)

@@ -1,0 +1,106 @@
+"""What the daemon does for learning: background runs, and noting gaps."""
+
+import json
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from brain_inject import Bank
+from brain_inject._agent import Registry
+from brain_inject.learning._gaps import gaps
+from brain_inject.learning._journal import happenings
+from tests.learning import pupil
+from tests.learning.pupil import PNPM, PORT, PROMPT, YARN
+from tests.rigs.claude_home import recorded_chat
+from tests.rigs.notes import ABOUT, NOTES, UNRELATED
+from tests.rigs.waiting import eventually
+
+
+class LocalModel(BaseHTTPRequestHandler):
+    """The scripted model, behind the Chat Completions API."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.asked.append(body)
+        system, message = (each["content"] for each in body["messages"])
+        answer = pupil.structure_for(SimpleNamespace(system=system, messages=[message]))
+        said = {"role": "assistant", "content": json.dumps(answer)}
+        choice = {"index": 0, "message": said, "finish_reason": "stop"}
+        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply | {"choices": [choice]}).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), LocalModel) as made:
+        made.asked = []
+        threading.Thread(target=made.serve_forever, args=[0.05], daemon=True).start()
+        yield made
+        made.shutdown()
+
+
+def test_it_learns_only_once_asked_and_then_at_each_of_its_moments(user, server):
+    def runs():
+        return sum(each.type == "learn:completed" for each in happenings(agent))
+
+    def converse(fact):
+        chat = recorded_chat(project)
+        chat.say(fact.said)
+        chat.fire("Stop", last_assistant_message="Okay.")
+        return chat
+
+    model = {"learn_model": "small", "learn_url": f"http://127.0.0.1:{server.server_port}/v1"}
+    user.configure(**model)
+    project = user.project(NOTES)
+    agent = Registry(user.home).find(project.root)
+    converse(PNPM).fire("SessionEnd", reason="other")
+    assert project.recalls(PROMPT) == []
+    time.sleep(1.5)  # past the moment at which a run would start
+    assert not children_of(user.daemon_pid())
+    assert server.asked == []
+
+    user.configure(**model, learn_in_background=True)
+    recorded_chat(project).fire("SessionEnd", reason="other")
+    eventually(lambda: runs() == 1)
+    project.index()
+    assert project.recalls(PROMPT) == ["learned/the-project-uses-pnpm.md"]
+
+    converse(YARN).fire("PreCompact", trigger="auto")
+    eventually(lambda: runs() == 2)
+    project.index()
+    assert project.recalls(PROMPT) == ["learned/the-project-uses-yarn.md"]
+
+    user.configure(**model, learn_in_background=True, learn_every_hours=0.0005)
+    converse(PORT)
+    eventually(lambda: runs() >= 3)
+    user.configure(**model)
+    eventually(lambda: not children_of(user.daemon_pid()))
+    assert len(list(project.fragments.glob("learned/*.md"))) == 2
+
+
+def children_of(pid):
+    listed = subprocess.check_output(["ps", "-A", "-o", "ppid="], text=True)
+    return listed.split().count(str(pid))
+
+
+def test_a_search_that_finds_nothing_is_a_gap_once_there_is_a_brain(user):
+    project = user.project(NOTES)
+    with user.acting():
+        bank, agent = Bank(project.root), Registry(user.home).find(project.root)
+        bank.search("How far away is Neptune?")
+        (agent.brain / "learning").mkdir()
+        for question in ABOUT.values():
+            bank.search(question)
+        bank.search("certificate", buckets=["team"])
+        bank.search(UNRELATED)
+    assert eventually(lambda: gaps(agent)) == (UNRELATED,)
