@@ -12,6 +12,7 @@ from benchmarks._data import write_notes
 from brain_inject._agent import BRAIN
 from brain_inject._home import Home
 from brain_inject.walker import Walker
+from brain_inject.walker._library import Library
 from fragments_indexer import Collection, Embedder, Index, Vector, digest_of, sync
 
 
@@ -49,6 +50,7 @@ class Bank:
         self._index = Index(folder / "index", embedder)
         self._index.restore()
         self.walker = Walker(self._index, {BRAIN: [self._notes]})
+        self.library = Library(self._index, [self._notes], self.walker)
 
     def hold(self, notes: Mapping[str, bytes]) -> None:
         """Index exactly these notes."""

@@ -11,6 +11,7 @@ import msgspec
 from filelock import FileLock
 
 from brain_inject._agent import Agent
+from brain_inject._feedback import FeedbackFile
 from brain_inject._files import replace_file
 from brain_inject._forget import own, path_in_bank
 from brain_inject.errors import UsageError
@@ -66,7 +67,9 @@ def make(agent: Agent, change: Change) -> None:
         replace_file(record, msgspec.json.encode(change))
         try:
             _write(agent, {edit.path: edit.after for edit in change.edits}, change.mode)
-        except OSError:
+            if change.outcome.action == "move":
+                FeedbackFile(agent).rename(change.outcome.fragment, change.outcome.into[0])
+        except (OSError, UsageError):
             _write(agent, {edit.path: edit.before for edit in change.edits}, change.mode)
             record.unlink()
             raise
@@ -87,6 +90,8 @@ def undo(agent: Agent, action: Action) -> Outcome:
                     f" the earlier texts are in {record}"
                 )
         _write(agent, {edit.path: edit.before for edit in change.edits}, change.mode)
+        if action == "move":
+            FeedbackFile(agent).rename(change.outcome.into[0], change.outcome.fragment)
         record.unlink()
     return change.outcome
 

@@ -19,9 +19,9 @@ from brain_inject.walker._library import Library
 from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, plain, terms_of
 
 _NEIGHBOURS, _LEAST_VOTES = 5, 4
-_LEAST_NEIGHBOURLY = 0.3
+_LEAST_NEIGHBOURLY, _LEAST_GAIN = 0.3, 0.25
 _LEAST_BUCKET, _LEAST_PURITY = 4, 0.5
-_DUPLICATE_COSINE, _DUPLICATE_WORDS = 0.8, 0.7
+_DUPLICATE_COSINE, _DUPLICATE_WORDS = 0.8, 0.9
 _LEAST_PARTS, _SAMPLED_PARTS, _LEAST_PART_WORDS = 3, 6, 6
 _MOST_SUSPECTS = 40
 _MOST_SHARED_WORDS, _MOST_COHESION = 0.12, 0.1
@@ -144,13 +144,22 @@ def _misplaced(neighbours: _Neighbours) -> Iterator[Finding]:
         for bucket, members in at_home.items()
         if bucket and len(members) >= _LEAST_BUCKET and np.mean(members) > _LEAST_PURITY
     }
+    sums: dict[str, Vector] = {}
+    for note in neighbours:
+        sums[note.bucket] = sums.get(note.bucket, 0) + note.direction
+
+    def fit(note: _Note, bucket: str) -> float:
+        others = sums[bucket] - note.direction if bucket == note.bucket else sums[bucket]
+        return float(note.direction @ others / np.linalg.norm(others))
+
     for note, near in neighbours.items():
         votes = Counter(other.bucket for other, cosine in near if cosine >= _LEAST_NEIGHBOURLY)
         for bucket, count in votes.most_common(1):
             stranger = not any(_related(note.bucket, other) for other in votes)
             names_its_bucket = terms_of(note.bucket).keys() & note.words
             sure = stranger and count >= _LEAST_VOTES and note.readable and not names_its_bucket
-            if sure and {note.bucket, bucket} <= by_subject:
+            judged = {note.bucket, bucket} <= by_subject
+            if sure and judged and fit(note, bucket) - fit(note, note.bucket) >= _LEAST_GAIN:
                 reason = f"{count} of its {len(near)} nearest fragments are in {bucket}"
                 yield Finding(
                     "misplaced", note.path, reason, _command("move", note.path, bucket), bucket

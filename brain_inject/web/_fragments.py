@@ -74,8 +74,7 @@ def save(desk: Desk, draft: Draft) -> None:
 
 
 def _targets(desk: Desk) -> Targets:
-    agent = desk.agent
-    folders = {BRAIN: agent.fragments} | {each.name: Path(each.path) for each in agent.collections}
+    folders = desk.folders()
     return Targets({folders[f.collection] / f.path: _outline(f) for f in fragments(desk, None)})
 
 

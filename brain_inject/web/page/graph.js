@@ -83,10 +83,12 @@ function drawing(names, links) {
       svg("path", { d: `M${a.x} ${a.y}l${(b.x - a.x) * reach} ${(b.y - a.y) * reach}`, "marker-end": "url(#arrow)" }),
       (lit || links.length <= MOST_DRAWN) && svg("text", { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 + 4 }, short(type)));
   };
+  // A name goes on the side of its node from which fewer lines leave.
+  const lean = (name, y) => near.get(name).reduce((sum, other) => sum + Math.sign((places.get(other)?.y ?? y) - y), 0);
   const node = ([name, { x, y }]) =>
     svg("g", { class: name === centre ? "node current" : "node", onclick: () => location.assign(link("graph", name)) },
       svg("circle", { cx: x, cy: y, r: RADIUS }),
-      svg("text", { x, y: y - 14 }, short(name)));
+      svg("text", { x, y: lean(name, y) < 0 ? y + 24 : y - 14 }, short(name)));
   return svg("svg", { class: "graph", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The relationships listed below" },
     svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
       svg("path", { d: "M0 0L8 4L0 8z" })),

@@ -105,8 +105,9 @@ function candidate(each, turn) {
       h("a", { class: "title", href: link("fragments", each.address), "data-key": each.address }, each.title),
       h("p", { class: "dim small" }, each.address, similarity)),
     h("span", { class: "score" }, meter(each.score, turn.gate), each.score.toFixed(2)),
+    each.shown && h("p", { class: "excerpt" }, each.opening ?? h("em", { class: "dim" }, "Its file has changed since.")),
     h("p", { class: "small reason" }, sentence(capital(each.reason))),
-    h("span", { class: "verdicts" },
+    h("span", { class: each.shown || each.marked ? "verdicts" : "verdicts shy" },
       each.marked && button("Clear", mark("clear"), { class: "quiet", title: "Take back all feedback on this fragment" }),
       buttons));
 }
