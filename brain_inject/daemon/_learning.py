@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from brain_inject._agent import Agent
 from brain_inject._settings import user_settings
@@ -54,23 +53,26 @@ class Learner:
             add_job(self._run, "interval", hours=hours, next_run_time=due, id=name, **options)
 
     def _run(self) -> None:
-        with self._one_at_a_time, self._service.busy():
-            try:
-                if not user_settings(self._service.home).learn_in_background:
-                    return
-                subprocess.run(
-                    ["nice", sys.executable, "-E", "-P", "-m", "brain_inject", "learn"],
-                    cwd=self._root,
-                    env=os.environ | self._variables,
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    errors="replace",
-                    check=True,
-                )
-            except subprocess.CalledProcessError as error:
-                _log.error("learning in %s failed: %s", self._root, error.stderr[-2000:].strip())
-            except (UsageError, OSError) as error:
-                _log.error("learning in %s failed: %s", self._root, error)
+        try:
+            with self._one_at_a_time:
+                if user_settings(self._service.home).learn_in_background:
+                    self._learn()
+        except subprocess.CalledProcessError as error:
+            _log.error("learning in %s failed: %s", self._root, error.stderr.strip())
+        except (UsageError, OSError) as error:
+            _log.error("learning in %s failed: %s", self._root, error)
+
+    def _learn(self) -> None:
+        with self._service.busy():
+            subprocess.run(
+                ["nice", sys.executable, "-E", "-P", "-m", "brain_inject", "learn"],
+                cwd=self._root,
+                env=os.environ | self._variables,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                check=True,
+            )
 
 
 @cache
@@ -83,5 +85,5 @@ def _last_run(agent: Agent) -> dt.datetime:
     """Every run writes the bucket's ledger."""
     seconds = 0.0
     with suppress(OSError):
-        seconds = Path(agent.brain, "learning", "fragments.json").stat().st_mtime
+        seconds = (agent.brain / "learning" / "fragments.json").stat().st_mtime
     return dt.datetime.fromtimestamp(seconds, dt.UTC)

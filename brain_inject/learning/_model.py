@@ -1,6 +1,7 @@
 """The model that the user has chosen, with what it is told of fragments."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,19 +30,25 @@ class ChosenModel:
     """Adds our rules to each neuron's brief, since evolution rewrites the briefs themselves."""
 
     def __init__(self, settings: UserSettings) -> None:
-        self._name = settings.learn_model
-        self._runtime, self._model = runtime_for(settings)
+        self._settings = settings
+
+    @cached_property
+    def _chosen(self) -> tuple[Runtime, Any]:
+        """A provider takes seconds to import, and most background runs call none."""
+        return runtime_for(self._settings)
 
     async def call(self, request: Request) -> Response:
         """Make the call. However a provider fails, the error is one line without secrets."""
         system = "\n\n".join(filter(None, [request.system, _RULES.get(request.purpose)]))
         try:
-            return await self._runtime.call(replace(request, model=self._model, system=system))
+            runtime, model = self._chosen
+            return await runtime.call(replace(request, model=model, system=system))
         except BrainError:
             raise
         except Exception as error:
             cause = " ".join(redact(str(error) or type(error).__name__).split())[:400]
-            raise ModelError(f"the model {self._name} cannot be used: {cause}") from error
+            name = self._settings.learn_model
+            raise ModelError(f"the model {name} cannot be used: {cause}") from error
 
 
 def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:

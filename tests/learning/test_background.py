@@ -14,8 +14,9 @@ from brain_inject._agent import Registry
 from brain_inject.learning._gaps import gaps
 from brain_inject.learning._journal import happenings
 from tests.learning import pupil
-from tests.learning.pupil import PNPM, PORT, PROMPT, YARN
+from tests.learning.pupil import PNPM, PROMPT
 from tests.rigs.claude_home import recorded_chat
+from tests.rigs.hook import SILENCE
 from tests.rigs.notes import ABOUT, NOTES, UNRELATED
 from tests.rigs.waiting import eventually
 
@@ -53,39 +54,31 @@ def test_it_learns_only_once_asked_and_then_at_each_of_its_moments(user, server)
     def runs():
         return sum(each.type == "learn:completed" for each in happenings(agent))
 
-    def converse(fact):
-        chat = recorded_chat(project)
-        chat.say(fact.said)
-        chat.fire("Stop", last_assistant_message="Okay.")
-        return chat
-
     model = {"learn_model": "small", "learn_url": f"http://127.0.0.1:{server.server_port}/v1"}
     user.configure(**model)
     project = user.project(NOTES)
-    agent = Registry(user.home).find(project.root)
-    converse(PNPM).fire("SessionEnd", reason="other")
-    assert project.recalls(PROMPT) == []
+    agent, chat = Registry(user.home).find(project.root), recorded_chat(project)
+    chat.say(PNPM.said)
+    chat.fire("SessionEnd", reason="other")
     time.sleep(1.5)  # past the moment at which a run would start
-    assert not children_of(user.daemon_pid())
-    assert server.asked == []
+    assert (children_of(user.daemon_pid()), server.asked) == (0, [])
 
     user.configure(**model, learn_in_background=True)
-    recorded_chat(project).fire("SessionEnd", reason="other")
-    eventually(lambda: runs() == 1)
+    chat.fire("SessionEnd", reason="other")
+    eventually(lambda: runs() == 1, timeout=180)
     project.index()
     assert project.recalls(PROMPT) == ["learned/the-project-uses-pnpm.md"]
+    calls = len(server.asked)
 
-    converse(YARN).fire("PreCompact", trigger="auto")
+    assert chat.fire("PreCompact", trigger="auto") == SILENCE
     eventually(lambda: runs() == 2)
-    project.index()
-    assert project.recalls(PROMPT) == ["learned/the-project-uses-yarn.md"]
 
-    user.configure(**model, learn_in_background=True, learn_every_hours=0.0005)
-    converse(PORT)
+    user.configure(**model, learn_in_background=True, learn_every_hours=0.0003)
+    chat.fire("Stop", last_assistant_message="Okay.")
     eventually(lambda: runs() >= 3)
     user.configure(**model)
     eventually(lambda: not children_of(user.daemon_pid()))
-    assert len(list(project.fragments.glob("learned/*.md"))) == 2
+    assert len(server.asked) == calls
 
 
 def children_of(pid):

@@ -68,7 +68,7 @@ def test_a_call_has_no_tools_hooks_files_or_transcript(user, claude):
 
 def test_prose_is_streamed(claude):
     claude.api.otherwise, pieces = "Three.", []
-    assert call(claude, "/clear 猫", on_text=pieces.append).text == "Three."
+    assert call(claude, "Count the 猫.", on_text=pieces.append).text == "Three."
     assert (pieces, claude.api.requests[0].tools) == (["Three."], [])
 
 
