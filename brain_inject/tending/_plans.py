@@ -57,7 +57,8 @@ def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> Change:
         raise UsageError(f"{old} would make over {MAX_PARTS} fragments; name some lines with --at")
     first, *rest = pieces.parts
     newline = "\r\n" if "\r\n" in whole else "\n"
-    title = parse_fragment(whole.encode()).title if pieces.title or not first.heading else ""
+    title = parse_fragment(whole.encode()).title
+    title = "" if title == first.heading else title  # only the first of several
     shared = _IDENTITY.sub("", pieces.front_matter)
     texts = {old: pieces.front_matter + pieces.title + first.head + first.body}
     homes = dict.fromkeys(_anchors(texts[old]), (old, False))

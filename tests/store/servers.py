@@ -12,8 +12,7 @@ from signal import SIGINT, SIGKILL
 
 import psycopg
 
-from tests.rigs import npm
-from tests.rigs.environment import OUTER_ENVIRONMENT
+from tests.rigs import apt, npm
 from tests.rigs.waiting import eventually
 
 _PGLITE = [f"@electric-sql/pglite{part}" for part in ("@0.6.3", "-age@0.1.3", "-socket@0.3.4")]
@@ -104,8 +103,5 @@ def _installed():
 
 
 def _install():
-    assert os.getuid() == 0, "these tests need PostgreSQL's `initdb` on PATH"
-    environment = OUTER_ENVIRONMENT | {"DEBIAN_FRONTEND": "noninteractive"}
-    for words in (["update"], ["install", "--yes", "postgresql"]):
-        subprocess.run(["apt-get", "-q", *words], env=environment, check=True)
+    apt.install("postgresql", "PostgreSQL's `initdb` on PATH")
     return _installed()

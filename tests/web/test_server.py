@@ -1,0 +1,111 @@
+"""The page's guards, and what it does without a daemon."""
+
+import json
+
+import pytest
+
+from brain_inject._agent import Registry
+from brain_inject._home import Home
+from brain_inject.errors import UsageError
+from brain_inject.tending import _editing
+from brain_inject.web._app import listen
+from brain_inject.web._markup import tree_of
+from tests.rigs.user import write_files
+
+
+@pytest.fixture
+def agent(home):
+    return Registry(Home.find()).register(home / "project")
+
+
+@pytest.fixture
+def served(serve, agent, home):
+    return serve(Home.find(), home / "project")
+
+
+def test_only_the_page_itself_is_answered(served):
+    client, keys = served
+    port = client.base_url.port
+
+    def status(**headers):
+        return client.post("/api/enter", content="null", headers=headers).status_code
+
+    assert status() == status(origin=f"http://127.0.0.1:{port}") == 200
+    assert status(host=f"localhost:{port}") == 200
+    for token in ("", "Bearer", "Bearer wrong", keys.token, b"Bearer \xe9"):
+        assert status(authorization=token) == 401
+    for host in (f"example.com:{port}", f"127.0.0.1.example.com:{port}", "127.0.0.1"):
+        assert status(host=host, origin=f"http://{host}") == 403
+        assert client.get("/", headers={"host": host}).status_code == 403
+    for origin in ("https://example.com", "null", f"http://127.0.0.1:{port + 1}"):
+        assert status(origin=origin) == 403
+    ticket = f"Bearer {keys.ticket}"
+    assert [status(authorization=ticket), status(authorization=ticket)] == [200, 401]
+
+    for path, code in {"/": 200, "/main.js": 200, "/%2e%2e/_guard.py": 404}.items():
+        response = client.get(path)
+        assert (response.status_code, keys.token in response.text) == (code, False)
+        assert "default-src 'none'" in response.headers["content-security-policy"]
+
+
+def test_it_listens_on_loopback_and_names_a_port_that_is_taken():
+    with listen(0) as first:
+        host, port = first.getsockname()
+        assert host == "127.0.0.1"
+        with pytest.raises(UsageError, match=f"port {port} .*in use"):
+            listen(port)
+
+
+def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
+    client, _ = served
+    answers = {
+        name: client.post(f"/api/{name}", content="null").json()
+        for name in ("turns", "tasks", "graph", "learning")
+    }
+    assert answers["turns"] == answers["tasks"]["tasks"] == answers["graph"]["links"] == []
+    assert answers["learning"]["waiting"] == []
+    assert not Home.find().socket.exists()
+    assert {file.name for file in agent.brain.iterdir()} == {".gitignore", "fragments", "id"}
+
+
+def test_a_bad_save_changes_nothing(served, agent, home):
+    client, _ = served
+    write_files(home, {"outside.md": "Text"})
+    write_files(agent.fragments, {"a.md": "Text"})
+    (agent.fragments / "link.md").symlink_to(home / "outside.md")
+    good = {"path": "a.md", "text": "New", "version": _editing.read(agent, "a.md")[1]}
+    for change, code, cause in [
+        ({"version": "older"}, 409, "changed on disk"),
+        ({"path": "gone.md"}, 409, "moved or deleted"),
+        ({"path": "../../../outside.md"}, 400, "outside the bank"),
+        ({"path": str(home / "outside.md")}, 400, "outside the bank"),
+        ({"path": "link.md"}, 400, "through a link"),
+        ({"path": "a\0.md"}, 400, "null"),
+        ({"text": "---\ntitle: never closed"}, 400, "never closed"),
+        ({"text": 5}, 400, "Expected `str`"),
+    ]:
+        response = client.post("/api/save", json=good | change)
+        assert (response.status_code, cause in response.text) == (code, True), response.text
+    assert (home / "outside.md").read_text() == (agent.fragments / "a.md").read_text() == "Text"
+
+
+def test_an_edit_keeps_the_mark_and_line_ends_of_its_file(agent):
+    write_files(agent.fragments, {"a.md": "\ufeffOne\r\nTwo\r\n"})
+    text, version = _editing.read(agent, "a.md")
+    _editing.save(agent, "a.md", text + "Three\n", version)
+    assert (agent.fragments / "a.md").read_bytes().decode() == "\ufeffOne\r\nTwo\r\nThree\r\n"
+
+
+def test_markup_holds_no_html_no_picture_and_only_safe_links():
+    text = (
+        "<b>x</b> ![p](https://example.com/p) [d](data:image/png;a) [[a|A]] <https://example.com>"
+    )
+    [(_, _, nodes)] = tree_of(text, lambda link: f"{link.target}.md")
+    assert [node for node in nodes if node != " "] == [
+        "<b>x</b> ",
+        ("span", {}, ["[image: p]"]),
+        ("span", {}, ["d"]),
+        ("a", {"address": "a.md"}, ["A"]),
+        ("a", {"url": "https://example.com"}, ["https://example.com"]),
+    ]
+    assert json.dumps(tree_of("*" * 3000 + "deep" + "*" * 3000, lambda link: None))
