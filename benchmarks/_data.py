@@ -9,7 +9,12 @@ from pathlib import Path
 from brain_inject.recall import Conversation, Exchange
 
 CASES = Path(__file__).with_name("cases")
-_OWN_SETS = {"notes": ("short-notes", "long-notes"), "facts": ("facts",), "verbose": ("verbose",)}
+_OWN_SETS = {
+    "notes": ("short-notes", "long-notes"),
+    "facts": ("facts",),
+    "verbose": ("verbose",),
+    "40 turns": ("long-talks",),
+}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks._banks import Bank, KeepingEmbedder, bank_of
-from benchmarks._data import CASES, Case, case_sets, read_cases, read_notes
+from benchmarks._data import Case, case_sets, read_notes
 from brain_inject._settings import Settings
 from brain_inject.recall import Conversation, Exchange
 from brain_inject.recall._cues import cues_of
@@ -47,31 +47,33 @@ class Situation:
         return 1 if self.last and not lesser else 0.5
 
 
-def situations(
-    data: Path, embedder: KeepingEmbedder, *, only_reference: bool = False
-) -> Iterator[Situation]:
-    """Play every case in the full bank, the small one, and one of 1, 3 or 10 notes."""
+def situations(data: Path, embedder: KeepingEmbedder) -> Iterator[Situation]:
+    """Play every case in the full bank, and some in smaller ones too."""
     sets, chance = case_sets(data), random.Random(0)
-    sets["40 turns"] = read_cases(CASES / "long-talks.jsonl")
     elsewhere = [
         replace(case, acceptable=frozenset()) for case in sets["notes"] if case.kind == "silent-far"
     ]
-    for name, cases in {"reference": sets["reference"]}.items() if only_reference else sets.items():
-        for bank_name in sorted({case.bank for case in cases}):
+    for name, cases in sets.items():
+        for size in ("full", "small") if name in ("reference", "notes") else ("full",):
+            yield from in_banks(data, embedder, name, size)
+        for bank_name in sorted({c.bank for c in cases}) if name in ("reference", "facts") else ():
             own, notes = [c for c in cases if c.bank == bank_name], read_notes(data, bank_name)
-            sizes = {"full": (bank_name, notes)}
-            if name in ("reference", "notes"):
-                labelled = {path for case in own for path in case.relevant | case.acceptable}
-                sizes["small"] = f"{bank_name}-{name}", {path: notes[path] for path in labelled}
-            for size, (folder, held) in sizes.items():
-                with bank_of(folder, held, embedder) as bank:
-                    compare = not only_reference and name == "reference"
-                    yield from _in_bank(f"{name}, {size}", own, bank, baselines=compare)
             if name == "facts":
                 with bank_of(bank_name, notes, embedder) as bank:
                     yield from _in_bank("facts, unrelated work", elsewhere, bank, baselines=False)
-            if name in ("reference", "facts") and not only_reference:
-                yield from _in_tiny_banks(own, notes, embedder, chance)
+            yield from _in_tiny_banks(own, notes, embedder, chance)
+
+
+def in_banks(data: Path, embedder: KeepingEmbedder, name: str, size: str) -> Iterator[Situation]:
+    """Play one set of cases. A small bank holds only the notes that the set's labels name."""
+    cases = case_sets(data)[name]
+    for bank_name in sorted({case.bank for case in cases}):
+        own, notes = [c for c in cases if c.bank == bank_name], read_notes(data, bank_name)
+        if size == "small":
+            notes = {path: notes[path] for case in own for path in case.relevant | case.acceptable}
+        folder = f"{bank_name}-{name}" if size == "small" else bank_name
+        with bank_of(folder, notes, embedder) as bank:
+            yield from _in_bank(f"{name}, {size}", own, bank, baselines=name == "reference")
 
 
 def _in_bank(

@@ -14,13 +14,14 @@ import numpy as np
 from benchmarks._banks import KeepingEmbedder
 from benchmarks._figures import Outcome, figures, table
 from benchmarks._fitting import fit
-from benchmarks._situations import Situation, situations
+from benchmarks._situations import Situation, in_banks, situations
 from brain_inject._settings import Settings
 from brain_inject.recall._gate import CUT_OFFS, WEIGHTS, WEIGHTS_FILE, Candidate, Weights, judge
 from fragments_indexer import DEFAULT_MODEL
 
 FOLDS = 5
 MAIN = ("reference, full", "reference, small")
+_LABEL_OFFSETS = {"quiet": (-8, -10), "balanced": (22, 16), "eager": (-6, -14)}
 BASELINE_FLOORS = {"classic": 0.25, "prompt only": 0.3}
 
 
@@ -98,8 +99,8 @@ def plot(played: Sequence[Situation], folds: Sequence[Weights], file: Path) -> N
         axes.plot(*zip(*(point(curve(cut)) for cut in cuts), strict=True), label=name)
     for level, cut in CUT_OFFS.items():
         axes.plot(*(at := point(drift(cut))), "o", color="C0")
-        axes.annotate(level, at, (-8, -10), textcoords="offset points", ha="right")
-    axes.set(xlabel="quiet", ylabel="hit", xlim=(0, 1.02), ylim=(0, 1))
+        axes.annotate(level, at, _LABEL_OFFSETS[level], textcoords="offset points", ha="right")
+    axes.set(xlabel="quiet", ylabel="hit", xlim=(0, 1.05), ylim=(0, 1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower left")
     figure.savefig(file, dpi=110)
@@ -130,18 +131,14 @@ def report(data: Path, work: Path, *, write: bool = False, picture: Path | None 
     print(table("without", {"nothing": outcomes(played, folds, both)} | ablation), flush=True)
 
     embedder.ready = False
-    played = list(situations(data, embedder, only_reference=True))
+    played = [s for size in ("full", "small") for s in in_banks(data, embedder, "reference", size)]
     print(table("keywords only", {group: outcomes(played, folds, [group]) for group in MAIN}))
 
 
 def report_on_model(data: Path, work: Path, model: Path) -> None:
-    """Score the shipped weights with another embedding model."""
-    played = list(
-        situations(data, KeepingEmbedder(str(model.resolve()), work), only_reference=True)
-    )
-    print(
-        table(model.name, {group: outcomes(played, [WEIGHTS] * FOLDS, [group]) for group in MAIN})
-    )
+    """Score the shipped weights with another embedding model, on the small banks."""
+    played = list(in_banks(data, KeepingEmbedder(str(model.resolve()), work), "reference", "small"))
+    print(table(model.name, {MAIN[1]: outcomes(played, [WEIGHTS] * FOLDS, MAIN[1:])}))
 
 
 if __name__ == "__main__":

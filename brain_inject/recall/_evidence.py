@@ -75,7 +75,7 @@ def measure(scene: Scene) -> Evidence:
         "length": np.log([len(each.terms) + _LEAST_TERMS for each in passages]),
         "siblings": np.log([each.siblings for each in passages]),
     }
-    return Evidence(features, fragments, similarity, exact, meaning["peak"] + words["cosine"])
+    return Evidence(features, fragments, similarity, exact, meaning["contrast"] + words["cosine"])
 
 
 def _by_meaning(
@@ -85,7 +85,7 @@ def _by_meaning(
     passages = _rows([profile.direction for profile in scene.profiles])
     similarity = np.full(len(passages), np.nan)
     if not (cues.size and passages.size):
-        names = ("peak", "contrast", "drift", "turn")
+        names = ("contrast", "drift", "turn")
         return dict.fromkeys(names, np.zeros(len(passages))), similarity
     cosines = cues @ passages.T
     centre = scene.weights**2 @ cues
@@ -93,7 +93,6 @@ def _by_meaning(
     prompt = cosines[in_prompt].max(axis=0) if in_prompt.any() else drift
     usual = np.sort(np.vstack([cosines, np.zeros((2, len(passages)))]), axis=0)
     features = {
-        "peak": (cosines * scene.weights[:, None] ** _SOFTENING).max(axis=0),
         # A note on the project's subject is near every cue; the one that matters stands out in one.
         "contrast": usual[-1] - (usual[len(usual) // 2] + usual[(len(usual) - 1) // 2]) / 2,
         "drift": drift,
@@ -127,7 +126,6 @@ def _by_words(scene: Scene) -> tuple[dict[str, Column], NDArray[np.bool_]]:
         "cosine": shares.sum(axis=1),
         # Without the best word, because one shared word is usually a coincidence.
         "overlap": shares.sum(axis=1) - shares.max(axis=1, initial=0),
-        "shared": np.log1p((passages > 0).sum(axis=1)),
         "bm25": passages @ talk,
         "word_peak": (unit_passages @ each_cue.T * scene.weights**_SOFTENING).max(axis=1),
         "title": titles @ rarity / [p.title_rarity + _LEAST_NORM for p in scene.profiles],

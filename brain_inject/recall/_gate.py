@@ -21,9 +21,9 @@ Weights = Mapping[str, Mapping[str, float]]
 
 WEIGHTS_FILE = Path(__file__).with_name("gate.json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
-CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.4, "balanced": 0.18, "eager": 0.1}
+CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.33, "balanced": 0.18, "eager": 0.1}
 
-_CAUTION_WITHOUT_MEANING = 1.0
+_CAUTION_WITHOUT_MEANING = 1.8
 """Taken from the log odds where only words can be compared."""
 _MOST_ODDS_OF_ANOTHER_SUBJECT = 30
 """However well one fragment matches, it cannot silence a good match on another subject."""
@@ -64,15 +64,8 @@ def judge(
     for at, span in enumerate(spans):
         similarity = np.fmax.reduce(evidence.similarity[span])
         low = similarity < settings.min_similarity and not evidence.exact[span].any()
-        barred_by = (
-            "floor"
-            if low
-            else "gate"
-            if not passed[at]
-            else "duplicate"
-            if at in repeated
-            else None
-        )
+        bars = {"floor": low, "gate": not passed[at], "duplicate": at in repeated}
+        barred_by = next((name for name, barred in bars.items() if barred), None)
         known = None if np.isnan(similarity) else float(similarity)
         candidates.append(Candidate(passages[at], float(scores[at]), known, barred_by))
     return candidates

@@ -1,0 +1,32 @@
+"""Rerun every figure in the docs.
+
+python -m benchmarks DATA [--work FOLDER] [--program PATH] [--qmd PATH] [--model FOLDER]
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks import gate, search, speed
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
+parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
+parser.add_argument("--model", type=Path, help="a folder that holds another ONNX model")
+speed.add_options(parser)
+asked = parser.parse_args()
+
+gate.report(asked.data, asked.work, picture=Path(__file__).parents[1] / "docs" / "gate.png")
+if asked.model:
+    gate.report_on_model(asked.data, asked.work, asked.model)
+search.report(asked.data, asked.work)
+speed.report(asked.data, asked.work, asked.program, asked.qmd)
+for command in (
+    ["feedback", asked.data, "--work", asked.work],
+    ["scaling"],
+    ["store"],
+    ["synthesis"],
+):
+    name, *arguments = command
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)
