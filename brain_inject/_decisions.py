@@ -76,7 +76,10 @@ class Decision:
         if self.outcome == "spoke":
             return "recalled " + ", ".join([*self.entries, *self.shown])
         if self.outcome == "silent" and self.candidates:
-            return f"silent; {(best := self.candidates[0]).address} led, but {self.reason(best)}"
+            best = self.candidates[0]
+            if best.outcome in ("floor", "gate"):
+                return f"silent; the best, {best.address}, is under the {best.outcome}"
+            return f"silent; {best.address} led, but {self.reason(best)}"
         return f"silent; {SILENCES[self.outcome].format(every=self.every)}"
 
 
@@ -86,6 +89,7 @@ REASONS = {
     "noise": "it was marked as noise in a similar conversation",
     "duplicate": "a better candidate says the same",
     "in context": "the conversation holds it already",
+    "instructions": "it is a file of instructions, which a harness loads by itself",
     "stale": "its file has changed since it was indexed",
     "top_k": "the turn's places were taken (`top_k`)",
     "budget": "the tokens ran out (`turn_tokens`, `context_tokens`)",

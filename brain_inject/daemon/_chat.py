@@ -8,6 +8,7 @@ from brain_inject.daemon._operations import ready_bank
 from brain_inject.daemon._recorder import Recorder
 from brain_inject.daemon._service import Service
 from brain_inject.harnesses._chat import conversation_of
+from brain_inject.harnesses._instructions import Instructions
 from brain_inject.recall import recall, text_mark
 
 _PATIENCE_S = 10
@@ -23,7 +24,9 @@ def recall_for(service: Service, project: Path, messages: list[Message]) -> str:
     entries = service.store.entries(bank.agent, None, _PATIENCE_S, brief=not conversation.exchanges)
     with service.model.embedder.precedence.urgent():
         folder, feedback = bank.agent.fragments, bank.feedback()
-        recollection = recall(conversation, bank.walker, settings, folder, entries, feedback)
+        recollection = recall(
+            conversation, bank.walker, settings, folder, entries, feedback, Instructions(bank.agent)
+        )
     opening = next((each.text for each in messages if each.speaker == "user"), "")
     session = text_mark(opening).removeprefix("text:")  # its opening is all that names it
     recorder.record(bank.agent, session, conversation, settings, recollection)

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from brain_inject.daemon._service import Service
 from brain_inject.daemon._sessions import Ledger
 from brain_inject.errors import NoBankError
 from brain_inject.harnesses import HARNESSES, Event, Harness
+from brain_inject.harnesses._instructions import Instructions
 from brain_inject.recall import (
     Conversation,
     Exchange,
@@ -138,12 +140,16 @@ class _Turn:
         entries = self._entries(ledger)
         with self._service.model.embedder.precedence.urgent():
             folder, feedback = bank.agent.fragments, bank.feedback()
-            recollection = recall(conversation, bank.walker, settings, folder, entries, feedback)
+            loaded = Instructions(bank.agent, self._event.letta_agent)
+            recollection = recall(
+                conversation, bank.walker, settings, folder, entries, feedback, loaded
+            )
         late, session = time.time() > self._call.deadline, self._event.session
         recorder.record(bank.agent, session, conversation, settings, recollection, late=late)
         if late:
             return b""  # nobody is listening, so nothing may count as shown
-        self._service.home.socket.with_name("failing").unlink(missing_ok=True)
+        with suppress(OSError):  # a read-only disk refuses even if there is no such file
+            self._service.home.socket.with_name("failing").unlink()
         return self._tell(ledger, settings, recollection, entries)
 
     def _brief(self, ledger: Ledger, settings: Settings) -> bytes:

@@ -14,6 +14,7 @@ from brain_inject.daemon._log import log_of
 from brain_inject.daemon._operations import ready_bank
 from brain_inject.daemon._recording import decision_of
 from brain_inject.daemon._service import Service
+from brain_inject.harnesses._instructions import Instructions
 from brain_inject.recall import Conversation, Held, blocks_in, recall
 from fragments_indexer import Filter, Outline
 
@@ -25,7 +26,8 @@ def rehearse(
     bank = ready_bank(service, project)
     service.model.embedder.precedence.give_way()
     (talk, settings), began = asked, time.perf_counter()
-    recalled = recall(talk, bank.walker, settings, bank.agent.fragments, None, bank.feedback())
+    folder, loaded = bank.agent.fragments, Instructions(bank.agent)
+    recalled = recall(talk, bank.walker, settings, folder, None, bank.feedback(), loaded)
     seconds = time.perf_counter() - began
     decision = decision_of(talk, settings, recalled, harness="replay", session="", seconds=seconds)
     return decision, blocks_in(recalled.block)
@@ -64,8 +66,9 @@ def explain(service: Service, project: Path, question: Question) -> Explanation:
         similarity = _similarity(bank, found, decision)
         return Explanation(*about, "not found", _too_far(decision, similarity), None, similarity)
     for collection, path, cause in bank.library.index.census().problems:
-        if address_of(collection, path) in (address, f"{address}.md"):
-            return Explanation(*about, "not indexed", f"it is left out of the index: {cause}")
+        if (left_out := address_of(collection, path)) in (address, f"{address}.md"):
+            reason = f"it is left out of the index: {cause}"
+            return Explanation(left_out, decision.id, decision.prompt, "not indexed", reason)
     if found:
         return Explanation(*about, "not indexed", "it holds no text")
     raise bank.library.not_found(question.fragment)

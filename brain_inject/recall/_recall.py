@@ -1,6 +1,6 @@
 """The way of a prompt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,8 +57,12 @@ def recall(
     folder: Path,
     entries: "Entries | None" = None,
     feedback: "Feedback | None" = None,
+    instructions: Container[Path] = (),
 ) -> Recollection:
-    """Decide what surfaces. Repeats are dropped after the gate, so no runner-up inherits a lead."""
+    """Decide what surfaces. Repeats are dropped after the gate, so no runner-up inherits a lead.
+
+    `instructions` are the files that a harness loads by itself.
+    """
     block = Draft(folder, conversation.held, settings, entries.brief() if entries else ())
     if conversation.turn % (settings.every or 1):
         return Recollection(str(block), due=False, entries=block.entries)
@@ -76,7 +80,8 @@ def recall(
     for each in in_order:
         if id(each) in fragments:
             ways = _marks(each.passage, walker), _presentations(each.passage, walker)
-            verdicts.append(Verdict(each, each.barred_by or block.admit(*ways)))
+            barred_by = each.barred_by or _among(instructions, each.passage, walker)
+            verdicts.append(Verdict(each, barred_by or block.admit(*ways)))
         elif entries and block.has_place and (memory := entries.memory_of(each.passage)):
             block.admit_entry(memory)
     return Recollection(str(block), cues, verdicts, entries=block.entries)
@@ -92,6 +97,12 @@ def prime(conversation: Conversation, walker: Walker, settings: Settings) -> Non
     """Search with the replies while the person types, so that Word Walker has them at hand."""
     if conversation.turn % (settings.every or 1) == 0:
         STRATEGIES[settings.strategy](replace(conversation, prompt=""), walker, settings)
+
+
+def _among(instructions: Container[Path], passage: Passage, walker: Walker) -> str | None:
+    if passage.collection != BRAIN and walker.folder_of(passage) / passage.path in instructions:
+        return "instructions"
+    return None
 
 
 def _marks(passage: Passage, walker: Walker) -> Iterator[str]:

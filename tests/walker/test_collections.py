@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from brain_inject import Bank
+from brain_inject._agent import Agent
+from brain_inject.harnesses._instructions import Instructions
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES
 from tests.rigs.user import Project, write_files
 from tests.rigs.waiting import eventually
@@ -51,6 +54,28 @@ def test_settings_choose_the_tiers_that_surface(project, vault, refused):
     answer = project.chat().submit(ABOUT[CERTIFICATE])
     assert (answer.paths, 'collection="vault"' in answer.block) == ([CERTIFICATE], True)
     assert "setting `tiers`" in refused(project, "collection", "remove", "vault")
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "api/AGENTS.md", "memory/MEMORY.md", "included.md"])
+def test_a_file_that_the_harness_loads_is_found_but_never_injected(project, name):
+    docs = project.root / "docs"
+    write_files(project.root, {"CLAUDE.md": "See @docs/included.md", "docs/plain.md": "An otter."})
+    write_files(docs, {name: NOTES[CERTIFICATE]})
+    project.run("collection", "add", docs, "--tier", "brain")
+    assert found(project, "certbot") == [f"docs:{name}"]
+    assert project.recalls(ABOUT[CERTIFICATE]) == []
+    assert "loads by itself" in project.run("log").stdout.replace("\n", " ")
+    with project.user.acting():
+        assert Bank(project.root).recall([{"role": "user", "content": ABOUT[CERTIFICATE]}]) == ""
+    (docs / name).rename(docs / "plain.md")
+    project.index()
+    assert project.recalls(ABOUT[CERTIFICATE]) == ["plain.md"]
+
+
+def test_a_letta_agent_has_loaded_only_its_own_system_memory(tmp_path):
+    loaded = Instructions(Agent("id", "shop", str(tmp_path)), "agent-1")
+    paths = ["agent-1/memory/system/a.md", "agent-1/memory/a.md", "agent-2/memory/system/a.md"]
+    assert [tmp_path / path in loaded for path in paths] == [True, False, False]
 
 
 def test_a_collection_is_kept_fresh(project, vault):
