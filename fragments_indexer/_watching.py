@@ -18,6 +18,8 @@ _FOLDER_EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _ALL_EVENTS = [
     *_FOLDER_EVENTS,
+    events.DirAttribEvent,  # a change of permissions can make notes readable
+    events.FileAttribEvent,
     events.FileCreatedEvent,
     events.FileDeletedEvent,
     events.FileModifiedEvent,
@@ -30,6 +32,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def __init__(self, folders: Iterable[Path], on_change: Callable[[], None]) -> None:
         self._folders = {str(folder) for folder in folders}
+        self._awaited: list[Path] = []
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
@@ -41,10 +44,16 @@ class Watcher(events.FileSystemEventHandler):
             return
         self.armed = True
         self._observer.unschedule_all()
+        self._awaited = []
         for folder in map(Path, self._folders):
             try:
                 above = next(parent for parent in folder.parents if parent.is_dir())
-                self._observer.schedule(self, str(above), event_filter=_FOLDER_EVENTS)
+                wanted = _FOLDER_EVENTS
+                if not folder.is_dir():
+                    # On macOS, a shallow watch hears of a new subfolder only as a change above.
+                    self._awaited.append(above / folder.relative_to(above).parts[0])
+                    wanted = [*wanted, events.DirModifiedEvent]
+                self._observer.schedule(self, str(above), event_filter=wanted)
                 if folder.is_dir():
                     self._observer.schedule(
                         self, str(folder), recursive=True, event_filter=_ALL_EVENTS
@@ -54,6 +63,8 @@ class Watcher(events.FileSystemEventHandler):
                 _log.warning("cannot watch %s: %s", folder, error)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.DirModifiedEvent) and not any(map(Path.is_dir, self._awaited)):
+            return
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             if any(f"{folder}/".startswith(f"{path}/") for folder in self._folders):
                 self.armed = False  # a watch dies with its folder
