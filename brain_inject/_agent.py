@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from brain_inject._files import replace_file
+from brain_inject._files import replace_file, true_path
 from brain_inject._home import Home
 from brain_inject.errors import NoBankError, UsageError
 
@@ -21,12 +21,15 @@ ALL = "all"
 SESSIONS = "sessions"
 """The collection, and the tier, of past conversations."""
 
-_FORMAT = 1
+_REGISTRY_FORMAT = 1
+_BANK_FORMAT = 1
+"""Of `.brain`'s layout and of its fragments. A bank without a `format` file is of format 1."""
 _GITIGNORE = """\
 # Fragments and settings are fit for git. The rest belongs to this machine.
 /*
 !/.gitignore
 !/config.toml
+!/format
 !/fragments
 """
 
@@ -118,7 +121,9 @@ class Registry:
         agents = self.agents()
         for place in _places_above(folder.resolve()):
             if owner := _id_in(place):
-                if (agent := agents.get(str(place))) and agent.id == owner:
+                agent = agents.get(str(place)) or agents.get(str(true_path(place)))
+                if agent and agent.id == owner:
+                    _check_format(place)
                     return agent
                 break
         raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
@@ -132,12 +137,12 @@ class Registry:
     def moved_from(self, root: Path) -> Agent | None:
         """Give the agent whose bank is in a project now, and no longer where it is registered."""
         known = next((a for a in self.agents().values() if a.id == _id_in(root)), None)
-        return known if known and _id_in(Path(known.root)) != known.id else None
+        return known if known and not _is_in_place(known) else None
 
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
         agent = next((each for each in self.agents().values() if letta_agent in each.letta), None)
-        return agent if agent and _id_in(Path(agent.root)) == agent.id else None
+        return agent if agent and _is_in_place(agent) else None
 
     def bind(self, letta_agent: str, agent: Agent | None) -> None:
         """Make a Letta agent read this bank and no other, or none at all."""
@@ -149,19 +154,22 @@ class Registry:
 
     def register(self, folder: Path, name: str | None = None) -> Agent:
         """Make a folder's bank and list it. A moved bank keeps its agent; a copy gets a new one."""
-        root = folder.resolve()
+        root = true_path(folder)
         brain = root / ".brain"
-        for path in (brain, brain / "fragments", brain / "id", brain / ".gitignore"):
+        for path in (brain, *(brain / n for n in ("fragments", "id", "format", ".gitignore"))):
             if path.is_symlink():
                 raise UsageError(
                     f"{path} is a link, but a bank must be its agent's own; copy it in"
                 )
+        _check_format(root)
         (brain / "fragments").mkdir(parents=True, exist_ok=True)
+        if not (brain / "format").exists():
+            replace_file(brain / "format", f"{_BANK_FORMAT}\n".encode())
         if not (brain / ".gitignore").exists():
             (brain / ".gitignore").write_text(_GITIGNORE)
         with self.editing() as agents:
             known = next((a for a in agents.values() if a.id == _id_in(root)), None)
-            if known and (known.root == str(root) or _id_in(Path(known.root)) != known.id):
+            if known and (known.root == str(root) or not _is_in_place(known)):
                 agent = replace(agents.pop(known.root).moved_to(root), name=name or known.name)
             else:
                 agent = Agent(uuid.uuid4().hex, name or root.name, str(root))
@@ -178,7 +186,7 @@ class Registry:
         with FileLock(self.file.with_suffix(".lock")):
             agents = self.agents()
             yield agents
-            listing = msgspec.json.encode(_Listing(_FORMAT, tuple(agents.values())))
+            listing = msgspec.json.encode(_Listing(_REGISTRY_FORMAT, tuple(agents.values())))
             replace_file(self.file, msgspec.json.format(listing))
 
 
@@ -188,9 +196,23 @@ def _decode(content: bytes, file: Path) -> dict[str, Agent]:
         listing = msgspec.json.decode(content, type=_Listing)
     except msgspec.DecodeError as error:
         raise UsageError(f"{file} is damaged ({error}); mend it or move it away") from None
-    if listing.format > _FORMAT:
+    if listing.format > _REGISTRY_FORMAT:
         raise UsageError(f"{file} was written by a newer brain-inject; upgrade this one")
     return {agent.root: agent for agent in listing.agents}
+
+
+def _check_format(root: Path) -> None:
+    file = f"{root}/.brain/format"
+    written = _line_in(file).removeprefix("\ufeff") or "1"
+    if not (written.isascii() and written.isdecimal()):
+        raise UsageError(f"{file} should hold only the bank's format, such as {_BANK_FORMAT}")
+    if int(written) > _BANK_FORMAT:
+        raise UsageError(f"{root}/.brain was written by a newer brain-inject; upgrade this one")
+
+
+def _is_in_place(agent: Agent) -> bool:
+    """A project that has left a link at its old place has moved all the same."""
+    return _id_in(Path(agent.root)) == agent.id and os.path.realpath(agent.root) == agent.root
 
 
 def _id_in(root: Path) -> str:

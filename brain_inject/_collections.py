@@ -8,6 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from brain_inject._agent import ALL, BRAIN, Agent, Folder, Registry
+from brain_inject._files import true_path
 from brain_inject._home import Home
 from brain_inject._settings import bank_settings
 from brain_inject.errors import UsageError
@@ -76,7 +77,7 @@ def _existing(folder: Path) -> Path:
     if not folder.is_dir():
         what = "is not a folder" if folder.exists() else "does not exist"
         raise UsageError(f"{folder} {what}; give a folder that holds notes")
-    folder = folder.resolve()
+    folder = true_path(folder)
     if folder == folder.parent:
         raise UsageError(f"{folder} is the whole file system; give a folder that holds notes")
     if re.search("[\ud800-\udfff]", str(folder)):

@@ -1,9 +1,29 @@
-"""Write files so that no crash leaves half of one."""
+"""Give a folder one name, and write files so that no crash leaves half of one."""
 
 import os
 import shutil
+import unicodedata
 import uuid
+from contextlib import suppress
 from pathlib import Path
+
+
+def true_path(folder: Path) -> Path:
+    """Resolve a path and spell it as the disk does. macOS and Windows drives take any case."""
+    place, *names = (resolved := folder.resolve()).parts
+    if not resolved.exists():
+        return resolved
+    for name in names:
+        spelt = name
+        with suppress(OSError):  # a folder may be entered and yet not be listed
+            if name not in (listed := os.listdir(place)):  # noqa: PTH208
+                spelt = next((each for each in listed if _folded(each) == _folded(name)), name)
+        place = str(Path(place, spelt))
+    return Path(place)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def replace_file(file: Path, content: bytes, *, durable: bool = True) -> None:

@@ -1,9 +1,13 @@
 """An agent recalls from its own bank and from no other."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
+from brain_inject._agent import Registry
+from brain_inject._home import Home
 from tests.rigs.hook import SILENCE
 from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES
 from tests.rigs.user import Project
@@ -49,12 +53,26 @@ def test_a_copy_is_not_live_until_init_makes_it_a_new_agent(shared_user, project
     assert (copy.root / ".brain/id").read_text() != (project.root / ".brain/id").read_text()
 
 
-def test_after_a_move_init_finds_the_same_agent(shared_user, project):
+@pytest.mark.parametrize("leaves_a_link", [False, True])
+def test_after_a_move_init_finds_the_same_agent(shared_user, project, leaves_a_link):
     identity = (project.root / ".brain/id").read_text()
     moved = Project(shared_user, project.root.rename(f"{project.root}-moved"))
+    if leaves_a_link:
+        project.root.symlink_to(moved.root)
     moved.run("init")
     assert (moved.root / ".brain/id").read_text() == identity
     assert moved.recalls(THEIRS) == [INVOICES]
+
+
+def test_another_letter_case_names_the_same_agent(home, monkeypatch):
+    registry, real, typed = Registry(Home.find()), home / "Café", home / "CAFE\u0301"
+    agent = registry.register(real)
+    if not typed.exists():  # this disk heeds case, so play one that does not
+        typed.symlink_to(real)
+        listdir = os.listdir
+        monkeypatch.setattr(Path, "resolve", Path.absolute)
+        monkeypatch.setattr(os, "listdir", lambda at: list(set(listdir(at)) - {typed.name}))
+    assert registry.find(typed) == registry.register(typed) == agent
 
 
 def test_a_subfolder_and_a_worktree_use_the_bank_but_a_nested_repository_does_not(project):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain_inject._agent import Agent, Registry
+from brain_inject._files import true_path
 from brain_inject._home import Home
 from brain_inject._settings import bank_settings
 from brain_inject.cli._index import bring_up_to_date
@@ -56,7 +57,7 @@ def install(
     registry = Registry(home)
     if folder and not folder.is_dir():
         raise UsageError(f"{folder} is not a folder; make it first, or leave out --bank")
-    agent = registry.agents().get(str(folder.resolve())) if folder else _agent_here(registry)
+    agent = registry.agents().get(str(true_path(folder))) if folder else _agent_here(registry)
     if harness == "letta" and not letta_agent and not (agent and agent.letta):
         letta_agent = _unbound_letta_agent(registry)
     agent = registry.register(folder or Path(agent.root if agent else "."))
