@@ -28,6 +28,14 @@ def daemons(user):
     return [int(line.split()[0]) for line in lines if all(mark in line for mark in marks)]
 
 
+def test_on_macos_it_serves_from_a_new_program_and_not_from_a_bare_fork(user):
+    start = "import sys, brain_inject.daemon.__main__ as d; sys.platform = 'darwin'; d.main()"
+    subprocess.run([sys.executable, "-c", start], env=user.environment, check=True)
+    pid = eventually(user.daemon_pid)
+    assert pid in daemons(user)  # the fork's command line was `-c ...`
+    assert str(pid) in user.run("daemon", "start").stdout
+
+
 def test_start_status_and_stop(user):
     assert user.run("daemon", "status", status=1).stdout == "not running\n"
     assert "ready" in user.run("daemon", "start").stdout

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import sys
 from logging.handlers import RotatingFileHandler
 
 from brain_inject._home import Home
 from brain_inject.daemon._claim import claim
 
 _LOG_BYTES = 512 * 1024
+_DETACHED = "--detached"
 
 
 class _Discreet(logging.Formatter):
@@ -19,11 +21,19 @@ class _Discreet(logging.Formatter):
         return redact(super().format(record))
 
 
-def main() -> None:
-    """Detach, claim the socket and serve."""
+def _detach() -> None:
     if os.fork():  # a harness kills a late hook's descendants, but an orphan is none of them
         os._exit(0)
     os.setsid()
+    if sys.platform == "darwin":  # its frameworks, FSEvents among them, are unsafe after a fork
+        again = ["-E", "-P", "-X", "utf8", "-m", "brain_inject.daemon", _DETACHED]
+        os.execv(sys.executable, [sys.executable, *again])
+
+
+def main() -> None:
+    """Detach, claim the socket and serve."""
+    if _DETACHED not in sys.argv:
+        _detach()
     os.chdir("/")
     # Our vectors are tiny, and idle pools of worker threads would spin against the model.
     os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
