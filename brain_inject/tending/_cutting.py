@@ -89,7 +89,7 @@ def _by_heading(blocks: list[Token]) -> list[int]:
     level = min((tag for tag, count in counts.items() if count > 1), default="")
     return [
         _start(block)
-        for before, block in pairwise([None, *blocks])
+        for before, block in zip([None, *blocks], blocks, strict=False)
         if block.type == "heading_open" and block.tag <= level
         if not (before and before.type == "heading_open")  # a heading alone is no fragment
     ]
@@ -109,6 +109,7 @@ def _by_paragraph(blocks: list[Token], lines: list[str]) -> list[int]:
         for before, block in pairwise(blocks)
         if block.type == "paragraph_open" and before.type != "heading_open"
         if not lines[_end(before) - 1].rstrip().endswith(":")
+        if not lines[_start(block)].startswith("[^")  # a footnote
     ]
 
 

@@ -18,13 +18,15 @@ from brain_inject.tending._plans import MAX_PARTS
 from brain_inject.walker._library import Library
 from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, plain, terms_of
 
-_NEIGHBOURS, _LEAST_VOTES = 5, 4
+_NEIGHBOURS, _LEAST_VOTES = 5, 3
 _LEAST_NEIGHBOURLY, _LEAST_GAIN = 0.3, 0.25
 _LEAST_BUCKET, _LEAST_PURITY = 4, 0.5
 _DUPLICATE_COSINE, _DUPLICATE_WORDS = 0.8, 0.9
 _LEAST_PARTS, _SAMPLED_PARTS, _LEAST_PART_WORDS = 3, 6, 6
-_MOST_SUSPECTS = 40
-_MOST_SHARED_WORDS, _MOST_COHESION = 0.12, 0.1
+_MOST_SUSPECTS = 60
+_MOST_SHARED_WORDS = 0.12
+_SHORT_PART_WORDS, _MOST_COHESION, _MOST_COHESION_IF_SHORT = 25, 0.2, 0.05
+"""Short paragraphs are far apart even when they have one subject."""
 _PART_CHARS, _LONGEST_READ_CHARS = 500, 200_000
 _ROWS_AT_ONCE = 512
 
@@ -100,7 +102,8 @@ def _broad(library: Library, notes: Sequence[_Note]) -> Iterator[Finding]:
             break
         directions = embedder.centred(np.array(embedder.embed_politely(sample)))
         cohesion = np.mean([one @ other for one, other in combinations(directions, 2)])
-        if cohesion < _MOST_COHESION:
+        short = any(len(text.split()) < _SHORT_PART_WORDS for text in sample)
+        if cohesion < (_MOST_COHESION_IF_SHORT if short else _MOST_COHESION):
             reason = f"its {count} parts have little to do with each other"
             yield Finding("broad", path, reason, _command("split", path))
 

@@ -159,6 +159,7 @@ def test_a_split_keeps_front_matter_and_links_and_can_be_undone(agent, newline):
     [
         ("# T\n\n- one\n- two\n  - in\n", (), ["# T\n\n- one\n", "two\n- in\n"]),
         ("Run:\n\nthis\n\n    code\n\nNext.", (), ["Run:\n\nthis\n\n    code\n", "Next.\n"]),
+        ("a[^1]\n\nb\n\n[^1]: c d", (), ["a[^1]\n\n[^1]: c d\n", "b\n\n[^1]: c d\n"]),
         ("Steps\n\n1. a\n2. b\n\nOther", (), ["Steps\n\n1. a\n2. b\n", "Other\n"]),
         ("\ufeff# A\na\n# B\nb", (), ["\ufeff# A\na\n", "# B\n\nb\n"]),
         ("# T\n## A\n## B\nb\n## C\nc", (), ["# T\n## A\n## B\nb\n", "# T: C\n\nc\n"]),

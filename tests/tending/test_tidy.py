@@ -1,6 +1,5 @@
 """`tidy` finds each fault, and its own remedies end them."""
 
-import json
 import shlex
 
 from tests.rigs.notes import CERTIFICATE, NOTES
@@ -55,5 +54,5 @@ def test_each_remedy_ends_its_finding(user):
     assert project.run("tidy").stdout == "There is nothing to tidy.\n"
     assert project.json("search", "Kafka offsets")[0]["path"] == planned["into"][1]
 
-    undone = json.loads(project.run("split", "--undo", "--json").stdout)
+    undone = project.json("split", "--undo")
     assert (undone, (project.fragments / "misc.md").read_text()) == (planned, ODDS_AND_ENDS)

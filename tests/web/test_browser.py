@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -16,6 +15,7 @@ from brain_inject.learning._lessons import Lesson, Source
 from brain_inject.store import Store
 from tests.rigs import apt
 from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, UNRELATED
+from tests.rigs.waiting import eventually
 
 pytestmark = pytest.mark.external
 
@@ -66,6 +66,7 @@ def test_the_command_serves_helpful_empty_views_until_it_is_stopped(page, shared
     project = shared_user.project()
     opener = home / "browser"
     opener.write_text(f'#!/bin/sh\necho "$1" > "{home}/opened"\n')
+    (home / "opened").touch()
     opener.chmod(0o700)
     with subprocess.Popen(
         [*shared_user.program, "ui"],
@@ -84,7 +85,7 @@ def test_the_command_serves_helpful_empty_views_until_it_is_stopped(page, shared
             for key, command in enumerate(["remember", "write tasks", "write graph", "learn"], 2):
                 page.keyboard.press(str(key))
                 expect(page.locator(".empty pre")).to_contain_text(command)
-            opened = Path(home, "opened").read_text().strip()
+            opened = eventually(lambda: (home / "opened").read_text().strip())
             assert opened.partition("=")[0] == address.partition("=")[0]
             assert opened != address
         finally:

@@ -25,10 +25,11 @@ const ask = latestOnly();
 
 let turns = null;
 let chosen = null; // until a turn is chosen, the view follows the newest
+let busy = null; // but not away from one that somebody is about to mark
 let drawn = null;
 let unfolded = false;
 
-const current = () => chosen ?? turns?.[0]?.id;
+const current = () => chosen ?? busy ?? turns?.[0]?.id;
 
 function drawPlot() {
   if (turns?.length && chart.clientWidth) fill(chart, plot(turns, current(), chart.clientWidth));
@@ -50,8 +51,7 @@ async function refresh() {
     row(link("turns", turn.id),
       h("span", { class: "line" }, h("span", { class: "name" }, turn.prompt || "(no prompt)"), time(turn.time)),
       h("span", { class: `result ${turn.outcome}` }, SILENCES[turn.outcome] ?? turn.names.join(" · ")))));
-  // Do not pull the turn away from under somebody who is about to mark it.
-  if (detail.matches(":hover, :focus-within") || list.matches(":focus-within")) chosen ??= drawn;
+  busy = detail.matches(":hover, :focus-within") ? drawn : null;
   show();
 }
 
@@ -119,7 +119,7 @@ export default {
   refresh,
   async open(item) {
     chosen = Number(item) || null;
-    drawn = null;
+    busy = drawn = null;
     const showing = show();
     list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
     await showing;
