@@ -30,6 +30,7 @@ interface Answer {
   /** Recall is due on this turn, so the hook wants it again with the history. */
   due?: boolean;
   context?: string;
+  /** Lines for the person: what was recalled, and what is wrong. */
   systemMessage?: string;
 }
 
@@ -70,6 +71,8 @@ interface Letta {
       handler: (scope: Scope) => unknown,
     ): unknown;
   };
+  capabilities?: { ui?: { panels?: boolean } };
+  ui: { notify(message: string): void };
   diagnostics: { report(diagnostic: { message: string; severity: "warning" }): void };
 }
 
@@ -81,10 +84,22 @@ export default function activate(letta: Letta): void {
       // There is nowhere else to say it.
     }
   };
+  /** Only the terminal interface can show a line, so a warning is also kept as a diagnostic. */
+  const tell = (line: string): void => {
+    if (!line.startsWith("recalled ")) report(line);
+    if (letta.capabilities?.ui?.panels) letta.ui.notify(line);
+  };
   if (!INSTALLED) {
     return report("This file was copied by hand. Run `brain-inject install letta` instead.");
   }
   const installed = INSTALLED;
+
+  let toldOfMissingHook = false;
+  const fail = (problem: NodeJS.ErrnoException): undefined => {
+    if (toldOfMissingHook || !problem.syscall?.startsWith("spawn")) return report(problem);
+    toldOfMissingHook = true;
+    tell(`brain-inject is not recalling: ${problem.message}. Run \`brain-inject install letta\`.`);
+  };
 
   /** Run the hook for an agent that has a bank. This settles by the deadline and never rejects. */
   const ask = (moment: Moment, scope: Scope, details = {}, deadline = Date.now() + allowance()) => {
@@ -95,7 +110,7 @@ export default function activate(letta: Letta): void {
       const payload = JSON.stringify({ moment, ...sender, ...details });
       return runHook(installed.commands[moment], payload, deadline);
     };
-    return by(deadline, asking()).catch(report);
+    return by(deadline, asking()).catch(fail).catch(report);
   };
 
   const recall = async (turn: Turn, context: Context) => {
@@ -111,7 +126,7 @@ export default function activate(letta: Letta): void {
       const history = (await by(halfway, historyOf(context)).catch(report)) ?? [];
       answer = await ask("prompt", turn, { input, history }, deadline);
     }
-    if (answer?.systemMessage) report(answer.systemMessage);
+    if (answer?.systemMessage) answer.systemMessage.split("\n").forEach(tell);
     if (!answer?.context) return undefined;
     // Letta drops items with the role `system`, and hides a part that is wrapped like this.
     const part = { type: "text", text: `<system-reminder>\n${answer.context}\n</system-reminder>` };

@@ -63,8 +63,8 @@ class Letta:
         return event.history
 
     def output(self, event: Event, block: str, notice: str) -> bytes:  # noqa: ARG002
-        """Give the mod the block. It shows the person nothing."""
-        return json.dumps({"context": block}).encode()
+        """Give the mod the block, and the lines for the person."""
+        return json.dumps({"context": block, "systemMessage": notice}).encode()
 
     def install(self, agent: Agent, home: Home) -> Path:  # noqa: ARG002
         """Copy the mod to where Letta Code loads it from, with the way to the hook filled in."""

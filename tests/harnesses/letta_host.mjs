@@ -1,9 +1,9 @@
-// Plays Letta Code's part for one turn: node letta_host.mjs MOD AGENT HISTORY INPUT
+// Plays Letta Code's part for one turn: node letta_host.mjs MOD AGENT HISTORY INPUT [terminal]
 // Prints one line of JSON. Anything else that is printed, or a crash, is the mod's doing.
 
-const [file, agentId, history, input] = process.argv.slice(2);
+const [file, agentId, history, input, terminal] = process.argv.slice(2);
 const handlers = {};
-const seen = { diagnostics: [], historyCalls: 0 };
+const seen = { diagnostics: [], historyCalls: 0, ...(terminal && { shown: [] }) };
 
 const histories = {
   failing: () => Promise.reject(new Error("the server is down")),
@@ -16,6 +16,8 @@ const getHistory = () => {
 
 (await import(file)).default({
   events: { on: (name, handler) => (handlers[name] = handler) },
+  capabilities: { ui: { panels: Boolean(terminal) } },
+  ui: { notify: (line) => seen.shown.push(line) },
   diagnostics: { report: ({ message }) => seen.diagnostics.push(message) },
 });
 const scope = { agentId, conversationId: "default" };

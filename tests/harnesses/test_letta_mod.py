@@ -44,11 +44,11 @@ class Mod:
             program.write_text(f"#!/bin/sh\n{script}\n")
             program.chmod(0o700)
 
-    def turn(self, said=PROMPT, history="[]", deadline="30"):
+    def turn(self, said=PROMPT, history="[]", deadline="30", interface=""):
         """Take a turn, in which the mod must neither print nor crash."""
         host = Path(__file__).with_name("letta_host.mjs")
         result = subprocess.run(
-            [node_22(), host, self.file, self.agent, history, json.dumps(said)],
+            [node_22(), host, self.file, self.agent, history, json.dumps(said), interface],
             env=self.user.environment | {"BRAIN_INJECT_DEADLINE": deadline},
             capture_output=True,
             text=True,
@@ -124,6 +124,21 @@ def test_a_frozen_daemon_leaves_the_turn_alone_and_recall_comes_back(user):
         with suppress(ProcessLookupError):  # the next daemon may have ended it
             os.kill(daemon, signal.SIGKILL)
     assert eventually(lambda: mod.turn([{"role": "user", "content": ABOUT[MIGRATIONS]}])["input"])
+
+
+def test_the_terminal_shows_what_surfaced_and_once_what_impairs_recall(project, mod):
+    (project.root / ".brain" / "feedback.sqlite").write_text("not a database")
+    turn = mod.turn(interface="terminal")
+    recalled, warning = turn["shown"]
+    assert (recalled, turn["diagnostics"]) == (f"recalled {INVOICES}", [warning])
+    assert "recall is impaired" in warning
+    assert mod.turn(interface="terminal")["shown"] == []
+
+
+def test_the_terminal_shows_once_that_the_hook_is_gone(mod):
+    mod.run_instead_of_the_hook(None)
+    (line,) = mod.turn(interface="terminal")["shown"]
+    assert "brain-inject install letta" in line
 
 
 def test_an_agent_without_a_bank_starts_no_process(mod):
