@@ -7,22 +7,36 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from brain_inject._agent import Agent
 from brain_inject._files import replace_file
 from brain_inject._secrets import find_secrets, redact
 from brain_inject.errors import UsageError
 
+if TYPE_CHECKING:
+    from fragments_indexer import Fragment
+
 MAX_TEXT_BYTES = 1024 * 1024
+_MAX_TAGS_CHARS = 8000
 _NAME_WORDS, _NAME_CHARS = 8, 60
 
 
 def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()) -> Path:
     """Save a text without its secrets, named for its first words. Twice makes one file."""
     body = redact(_checked(text))
+    today = dt.datetime.now().astimezone().date()
+    head, title = f"---\ndate: {today}\n", body.partition("\n")[0]
+    if own := _with_front_matter(body):
+        if tags and own.tags:
+            raise UsageError("the note's front matter has tags; add to them, and leave out --tag")
+        head, title = "---\n" if own.date or own.doubt else head, own.title or own.body
     tagged = f"tags: {json.dumps(list(tags), ensure_ascii=False)}\n" if tags else ""
-    rest = f"{tagged}---\n{body}\n".encode(errors="replace")
-    stem = stem_for(body.partition("\n")[0])
+    below = body.partition("\n")[2] if own else f"---\n{body}"
+    if len(tagged) > _MAX_TAGS_CHARS:  # or the front matter would be too long to be indexed
+        raise UsageError(f"the tags are over {_MAX_TAGS_CHARS:,} characters in all")
+    rest = f"{tagged}{below}\n".encode(errors="replace")
+    stem = stem_for(title)
     folder = bucket_folder(agent, bucket)
     folder.mkdir(parents=True, exist_ok=True)
     for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
@@ -30,11 +44,14 @@ def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()
         try:
             file.touch(exist_ok=False)  # claims the name against another writer
         except FileExistsError:
-            if file.is_file() and file.read_bytes().split(b"\n", 2)[-1] == rest:
+            if file.is_file() and file.read_bytes().split(b"\n", head.count("\n"))[-1] == rest:
                 break
         else:
-            today = dt.datetime.now().astimezone().date()
-            replace_file(file, f"---\ndate: {today}\n".encode() + rest)
+            try:
+                replace_file(file, head.encode() + rest)
+            except OSError as error:
+                file.unlink()
+                raise UsageError(f"cannot save {file}: {error.strerror}") from None
             break
     return file
 
@@ -55,12 +72,25 @@ def stem_for(text: str) -> str:
 def bucket_folder(agent: Agent, bucket: str) -> Path:
     """Give a bucket's folder, which must lie inside the bank and be one that is indexed."""
     folder = agent.fragments / bucket
-    hidden = any(part.startswith(".") for part in Path(bucket).parts)
+    hidden = any(part.startswith(".") or part == "node_modules" for part in Path(bucket).parts)
     if hidden or not bucket.isprintable() or Path(bucket).is_absolute():
         raise UsageError(f"the bucket {bucket!r} must be a plain subfolder, such as `decisions`")
     if folder.resolve() != folder:
         raise UsageError(f"{folder} is reached through a link, so it is not part of the bank")
     return folder
+
+
+def _with_front_matter(text: str) -> "Fragment | None":
+    """Read a text that brings front matter of its own, as a file piped in may."""
+    if not text.startswith("---"):
+        return None
+    from fragments_indexer import UnreadableFragmentError, parse_fragment
+
+    try:
+        note = parse_fragment(text.encode())
+    except UnreadableFragmentError as error:
+        raise UsageError(f"the note cannot be read: {error}") from None
+    return None if note.body.startswith("---") else note
 
 
 def _checked(text: str) -> str:

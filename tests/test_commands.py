@@ -45,11 +45,27 @@ def test_remember_reads_stdin_and_overwrites_nothing(project):
 
 
 @pytest.mark.parametrize(
+    ("lines", "options"), [("tags: [zoo]\r\n", []), ("date: 2026-01-02\n", ["--tag", "zoo"])]
+)
+def test_remember_keeps_a_notes_own_front_matter(project, lines, options):
+    note = f"---\ntitle: Otters\nsource: keeper\n{lines}---\nThey eat fish.\n"
+    for _ in range(2):
+        project.run("remember", "-", *options, stdin=note)
+    (file,) = project.fragments.glob("otters*")
+    hit = project.json("search", "otters")[0]
+    assert (hit["title"], hit["text"], hit["tags"]) == ("Otters", "They eat fish.", ["zoo"])
+    assert (file.read_text().count("date:"), "source: keeper" in file.read_text()) == (1, True)
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["remember", " "], "empty"),
         (["remember", b"caf\xe9"], "not UTF-8"),
         (["remember", "x", "--bucket", "../out"], "plain subfolder"),
+        (["remember", "x", "--bucket", "a/node_modules"], "plain subfolder"),
+        (["remember", "--", "---\ntitle: Otters\nThey eat fish."], "never closed"),
+        (["remember", "--tag", "b", "--", "---\ntags: a\n---\nOtters."], "leave out --tag"),
         (["search", " "], "empty"),
         (["search", "x", "--tier", "archive"], "no tier 'archive'"),
         (["search", "x", "-n", "0"], "number of results"),
