@@ -1,11 +1,11 @@
 """The real Claude Code, in a home of its own, talking to a stand-in for the model."""
 
 import os
-import subprocess
 from dataclasses import dataclass
 
 from tests.rigs import npm
 from tests.rigs.messages_api import Request
+from tests.rigs.program import output_of
 
 VERSION = "2.1.358"
 
@@ -35,18 +35,7 @@ class ClaudeCode:
 
     def run(self, *arguments, cwd):
         """Run any `claude` command, which must succeed, and give its output."""
-        result = subprocess.run(
-            [self.program, *arguments],
-            cwd=cwd,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
-            check=False,
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
+        return output_of([self.program, *arguments], cwd, self.environment)
 
     def ask(self, prompt, *options, cwd, replies=()):
         """Take one turn with `claude -p`. Pass `--continue` to go on with the conversation."""

@@ -1,11 +1,11 @@
 """A loopback stand-in for the Messages API, which records requests and replies from a script."""
 
 import json
-import threading
 import uuid
 from collections import deque
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.rigs.loopback import Handler, StandIn, text_of
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,17 @@ class Request:
     @property
     def text(self):
         """All the text of the conversation, tool results included, but not the system prompt."""
-        return _text_of(self.body["messages"])
+        return text_of(self.body["messages"])
 
     @property
     def latest(self):
         """The text that was added since the model last spoke."""
         messages = self.body["messages"]
         spoken = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
-        return _text_of(messages[max(spoken, default=-1) + 1 :])
+        return text_of(messages[max(spoken, default=-1) + 1 :])
 
 
-class MessagesApi:
+class MessagesApi(StandIn):
     """Serves inside a `with` block.
 
     Each request that offers tools takes the next scripted reply. One without tools is a side
@@ -49,17 +49,7 @@ class MessagesApi:
         self.requests = []
         self.otherwise = "Done."
         self._script = deque()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.api = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def script(self, *replies):
         self._script.extend(replies)
@@ -81,33 +71,22 @@ class MessagesApi:
         }
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def do_HEAD(self):
-        self._send("")
+        self.reply("")
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        route = self.path.partition("?")[0]
+        route, body = self.route_and_body()
         if route == "/v1/messages/count_tokens":
-            self._send(json.dumps({"input_tokens": 10}))
+            self.reply(json.dumps({"input_tokens": 10}))
         elif route != "/v1/messages":
             self.send_error(404)
         elif body.get("stream"):
             events = _events(self.server.api.answer(Request(body)))
             stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-            self._send(stream, "text/event-stream")
+            self.reply(stream, "text/event-stream")
         else:
-            self._send(json.dumps(self.server.api.answer(Request(body))))
-
-    def log_message(self, *arguments):
-        pass
-
-    def _send(self, text, kind="application/json"):
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
+            self.reply(json.dumps(self.server.api.answer(Request(body))))
 
 
 def _block(part):
@@ -131,11 +110,3 @@ def _events(message):
     ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
     yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
     yield {"type": "message_stop"}
-
-
-def _text_of(content):
-    if isinstance(content, list):
-        return "\n".join(map(_text_of, content))
-    if isinstance(content, dict):
-        return _text_of(content.get("text") or content.get("content") or "")
-    return content

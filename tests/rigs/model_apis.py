@@ -4,15 +4,14 @@ It speaks as much of the Responses, Gemini and Chat Completions APIs as those th
 """
 
 import json
-import threading
 import uuid
 from collections import deque
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.rigs.loopback import Handler, StandIn, text_of
 from tests.rigs.messages_api import ToolCall
 
 
-class ModelApis:
+class ModelApis(StandIn):
     """Serves inside a `with` block.
 
     A request that offers tools is recorded, and takes the next scripted reply: a text, or a text
@@ -26,55 +25,35 @@ class ModelApis:
         self.tokens_used = 10
         """What each reply says of the context's size. A large number brings on a compaction."""
         self.script = deque()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.api = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def answer(self, body):
         reply = self.otherwise
         messages = body.get("input") or body.get("contents") or body["messages"]
         if body.get("tools") or any(message.get("tools") for message in messages):
-            self.conversations.append([(m.get("role"), _text_of(m)) for m in messages])
+            self.conversations.append([(m.get("role"), text_of(m)) for m in messages])
             reply = self.script.popleft() if self.script else reply
         return (reply, None) if isinstance(reply, str) else reply
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def do_GET(self):
-        self._send(json.dumps({"object": "list", "data": [{"id": "stand-in"}], "models": []}))
+        self.reply(json.dumps({"object": "list", "data": [{"id": "stand-in"}], "models": []}))
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        api, route = self.server.api, self.path.partition("?")[0]
+        route, body = self.route_and_body()
+        api = self.server.api
         if route.endswith(":countTokens"):
-            return self._send(json.dumps({"totalTokens": 10}))
+            return self.reply(json.dumps({"totalTokens": 10}))
         speak = next((how for end, how in _ROUTES.items() if route.endswith(end)), None)
         if speak is None:
             return self.send_error(404)
         events = list(speak(*api.answer(body), api.tokens_used))
         if route.endswith(":generateContent"):
-            return self._send(json.dumps(events[0]))
-        return self._send(
+            return self.reply(json.dumps(events[0]))
+        return self.reply(
             "".join(f"data: {json.dumps(e)}\n\n" for e in events), "text/event-stream"
         )
-
-    def log_message(self, *arguments):
-        pass
-
-    def _send(self, text, kind="application/json"):
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
 
 
 def _responses(text, call: ToolCall | None, tokens):
@@ -109,11 +88,3 @@ def _chat(text, call: ToolCall | None, tokens):
 
 
 _ROUTES = {"/responses": _responses, "enerateContent": _gemini, "/chat/completions": _chat}
-
-
-def _text_of(content):
-    if isinstance(content, list):
-        return "\n".join(map(_text_of, content))
-    if isinstance(content, dict):
-        return _text_of(content.get("text") or content.get("content") or content.get("parts") or "")
-    return content

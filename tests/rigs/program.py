@@ -43,18 +43,7 @@ class Program:
 
     def run(self, *arguments, cwd=None):
         """Run a command, which must succeed, and give its output."""
-        result = subprocess.run(
-            [*self.command, *arguments],
-            cwd=cwd or self.home,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=300,
-            check=False,
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
+        return output_of([*self.command, *arguments], cwd or self.home, self.environment)
 
     def turn(self, take, replies):
         """Script the model, and see what reaches it during `take()`."""
@@ -62,3 +51,18 @@ class Program:
         before = len(self.api.conversations)
         output = take()
         return Turn(output, self.api.conversations[before])
+
+
+def output_of(command, cwd, environment):
+    result = subprocess.run(
+        command,
+        cwd=cwd,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
