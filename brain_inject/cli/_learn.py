@@ -57,7 +57,13 @@ def learn(
     from brain_inject.learning import learn as learning
 
     if undo:
-        say_changes(asyncio.run(learning.undo(agent, settings)))
+        for change in asyncio.run(learning.undo(agent, settings)):
+            say(
+                f"restored      {change.path}"
+                if change.path
+                else f"withdrawn     {change.old_path}"
+            )
+        _index_if_running()
         say("The last run is undone.")
         return
     settings = msgspec.structs.replace(
@@ -123,13 +129,19 @@ def say_changes(changes: Sequence["Change"]) -> None:
             warn(f"warning: you have edited {change.kept}, so it stays beside {change.path}")
     if any(change.kind in ("superseded", "withdrawn") and change.old_path for change in changes):
         say("`brain-inject list --forgotten` shows what gave way.")
-    if changes and running(Home.find()):
-        bring_up_to_date(this_bank())
+    if changes:
+        _index_if_running()
 
 
 def spent(usage: "Usage") -> str:
     """Write what the model has cost."""
     return f"{counted(usage.calls, 'call')}, {counted(usage.tokens, 'token')}"
+
+
+def _index_if_running() -> None:
+    """A daemon that starts later catches up by itself, and a background run must not revive one."""
+    if running(Home.find()):
+        bring_up_to_date(this_bank())
 
 
 def _meant(agent: Agent, ids: list[str] | None, *, every: bool) -> list[str]:

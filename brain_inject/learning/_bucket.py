@@ -150,10 +150,10 @@ class Bucket:
 
     def refuse(self, step: Step) -> Change:
         """Leave the files as they are, and do not propose this wording again."""
-        lesson, notes = step.lesson, self._ledger.notes
-        note = lesson and replace(
-            notes.get(step.item, _Note(lesson.neuron)), rejected=lesson.wording
-        )
+        note = None
+        if lesson := step.lesson:
+            before = self._ledger.notes.get(step.item, _Note(lesson.neuron))
+            note = replace(before, rejected=lesson.wording)
         self._settle(step.item, note)
         return step.change
 

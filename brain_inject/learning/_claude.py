@@ -4,10 +4,8 @@ import asyncio
 import json
 import os
 import shutil
-import signal
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from brain_inject.errors import ModelError
@@ -60,7 +58,7 @@ class ClaudeRuntime:
                 stdin=message,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=complaints,
-                cwd=Path(folder),
+                cwd=folder,
                 env=inherited | _VARIABLES,
                 limit=_LONGEST_LINE_BYTES,
             )
@@ -72,7 +70,7 @@ class ClaudeRuntime:
 async def _result(process: asyncio.subprocess.Process, request: Request) -> dict[str, Any]:
     """Pass on prose as it comes, and give the closing record. The process never outlives this."""
     assert process.stdout
-    result = {}
+    result: dict[Any, Any] = {}
     try:
         async with asyncio.timeout(_PATIENCE_S):
             async for line in process.stdout:
@@ -89,8 +87,8 @@ async def _result(process: asyncio.subprocess.Process, request: Request) -> dict
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                process.send_signal(signal.SIGKILL)
-            await process.communicate()
+                process.kill()
+            await process.wait()
     return result
 
 

@@ -1,5 +1,6 @@
 """The model that the user has chosen, with what it is told of fragments."""
 
+import json
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -64,8 +65,24 @@ def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:
         model = OpenAIChatModel(
             name, provider=server, profile={"supports_json_schema_output": True}
         )
-        return EmulatedTools(providers), model
+        return EmulatedTools(_InTenths(providers)), model
     provider, _, variant = name.partition(":")
     return (
         (EmulatedTools(ClaudeRuntime()), variant) if provider == CLAUDE_CODE else (providers, name)
     )
+
+
+class _InTenths:
+    """llama.cpp holds a model to a list of values, but not to the range of a fraction."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def call(self, request: Request) -> Response:
+        schema = json.loads(json.dumps(request.schema), object_hook=_listed)
+        return await self._runtime.call(replace(request, schema=schema))
+
+
+def _listed(part: dict[str, Any]) -> dict[str, Any]:
+    share = (part.get("type"), part.get("minimum"), part.get("maximum")) == ("number", 0, 1)
+    return {"type": "number", "enum": [tenths / 10 for tenths in range(11)]} if share else part

@@ -12,7 +12,7 @@ from brain_inject._settings import UserSettings
 from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning import _passages
 from brain_inject.learning._bucket import Change
-from brain_inject.learning._mind import Mind, in_our_words, open_mind
+from brain_inject.learning._mind import Access, Mind, in_our_words, open_mind
 from brain_inject.learning._passages import Passage
 from brain_inject.synthesis import BrainError, ModelOutputError, SpendingCapError, Usage
 
@@ -55,7 +55,7 @@ async def learn(
 ) -> Report:
     """Learn what is new. However the run ends, the next takes up from there."""
     given = [passage for file in material.files for passage in _read_file(file, material)]
-    access = "scratch" if dry_run else "write"
+    access: Access = "scratch" if dry_run else "write"
     async with open_mind(agent, settings, access, redact(purpose).strip()) as mind:
         run = _Run(mind, settings, on_progress)
         if not run.active:
@@ -158,11 +158,11 @@ class _Run:
                 item_ids=[str(each.source) for each in batch],
                 force_synthesis=not batch,
             )
-            for failed in result.failures:
-                raise failed.error or AssertionError
-        except ModelOutputError as error:
+            if error := next((each.error for each in result.failures), None):
+                raise error
+        except ModelOutputError as misfit:
             # One batch that a model cannot answer must not hold up the rest for ever.
-            report.failure, self._misfits = str(error), self._misfits + 1
+            report.failure, self._misfits = str(misfit), self._misfits + 1
             if self._misfits == _MOST_MISFITS:
                 raise
         else:

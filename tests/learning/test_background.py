@@ -69,6 +69,7 @@ def test_it_learns_only_once_asked_and_then_at_each_of_its_moments(user, server)
     project.index()
     assert project.recalls(PROMPT) == ["learned/the-project-uses-pnpm.md"]
     calls = len(server.asked)
+    assert "'enum': [0.0, 0.1," in str(server.asked[0]["response_format"])
 
     assert chat.fire("PreCompact", trigger="auto") == SILENCE
     eventually(lambda: runs() == 2)
