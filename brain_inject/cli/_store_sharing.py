@@ -14,7 +14,7 @@ from brain_inject._home import Home
 from brain_inject._messages import StoreStatus
 from brain_inject._settings import Scope, user_settings
 from brain_inject.cli._store import AnyScope, Owner, Prefix, app, open_store
-from brain_inject.cli._terminal import counted, say, this_bank, warn
+from brain_inject.cli._terminal import JsonFlag, counted, say, say_json, this_bank, warn
 from brain_inject.errors import UsageError
 
 __all__ = ["app", "serve"]
@@ -47,9 +47,12 @@ def serve(
 
 
 @app.command()
-def status() -> None:
+def status(*, as_json: JsonFlag = False) -> None:
     """Show where this project's entries are kept, and how many there are."""
     found = this_bank().call("store.status", None, StoreStatus)
+    if as_json:
+        say_json(found)
+        return
     if found.place is None:
         say("No store yet. The first write makes one.")
         return
@@ -150,9 +153,12 @@ def remove_members(name: TeamName, agents: Members = None) -> None:
 
 
 @team.command("list")
-def list_teams() -> None:
+def list_teams(*, as_json: JsonFlag = False) -> None:
     """Show each team's agents, with their ids."""
     home = Home.find()
+    if as_json:
+        say_json(user_settings(home).teams)
+        return
     known = {agent.id: f"{agent.name}  {agent.root}" for agent in Registry(home).agents().values()}
     for each in user_settings(home).teams:
         say(each.name, bold=True)

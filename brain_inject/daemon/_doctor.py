@@ -1,5 +1,6 @@
 """What `doctor` asks of the daemon."""
 
+import time
 from pathlib import Path
 
 from brain_inject._agent import ALL, address_of
@@ -10,6 +11,7 @@ from brain_inject.daemon._service import Service
 from fragments_indexer import Collection, Filter, UnreadableFragmentError, digest_of
 
 _PATIENCE_S = 30
+_HEARD_OF_WITHIN_S = 0.2
 _SAMPLES = 5
 _SAMPLE_CHARS = 200
 
@@ -18,7 +20,8 @@ def examine(service: Service, project: Path, tiers: tuple[str, ...]) -> Examinat
     """Compare the index with the files. It asks for no refresh, which would hide a stale one."""
     bank = ready_bank(service, project, vectors=False)
     if stale := _stale(bank):
-        bank.refresher.wait(1)  # a file that was saved this very moment
+        time.sleep(_HEARD_OF_WITHIN_S)  # a file may have been saved this very moment
+        bank.refresher.wait(_PATIENCE_S)
         stale &= _stale(bank)
     index, walker, feedback = bank.library.index, bank.walker, bank.feedback()
     files = {

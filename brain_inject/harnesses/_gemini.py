@@ -105,14 +105,20 @@ def _context(lines: Sequence[_Line]) -> list[Record]:
 
 def as_it_happened(lines: Sequence[_Line]) -> list[Record]:
     """Give every message that was not rewound, and mark where the context was compressed."""
-    return _context(
-        [
-            Record(f"without {line.removed[0]}", None, "compaction")
-            if isinstance(line, _Patch) and line.removed
-            else line
-            for line in lines
-        ]
-    )
+    kept: list[_Line] = []
+    prompts: set[str] = set()
+    for line in lines:
+        if isinstance(line, _Patch) and not prompts.isdisjoint(line.removed):
+            # Just before this, the summary and copies of the latest turns were written.
+            while not (isinstance(last := kept[-1], Record) and last.id in line.removed):
+                kept.pop()
+            kept.append(Record(f"without {line.removed[0]}", None, "compaction"))
+            prompts.clear()
+            continue
+        kept.append(line)
+        if isinstance(line, Record) and line.kind == "prompt":
+            prompts.add(line.id)
+    return _context(kept)
 
 
 @lru_cache(16)

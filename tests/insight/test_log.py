@@ -117,3 +117,8 @@ def test_the_log_is_bounded_by_count_and_by_age(tmp_path, monkeypatch):
     assert [each.id for each in log.read(Span(after=4))] == [5]
     log.append(replace(decision, time=decision.time + dt.timedelta(days=31)))
     assert [each.id for each in log.all()] == [6]
+
+
+def test_the_stores_reports_come_as_json_too(project):
+    assert report(project, "store", "status")["place"] is None
+    assert report(project, "store", "team", "list") == []

@@ -1,14 +1,13 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from brain_inject import UsageError
 from brain_inject.harnesses._whole import prompts_in, records_in
+from tests.harnesses.test_recordings import READ_IT, payloads
 from tests.rigs.commands import report, run
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, UNRELATED
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 MESSAGES = [
     {"role": "system", "content": "Be brief."},
     {"role": "user", "content": "One?"},
@@ -63,3 +62,16 @@ def test_chat_messages_are_read(tmp_path, text):
     (file := tmp_path / "chat.json").write_text(text, encoding="utf-8")
     first, second = prompts_in(records_in(file), 5, {})
     assert (first.prompt, second.prompt, second.exchanges[0].reply) == ("One?", "Two?", "Yes.")
+
+
+@pytest.mark.parametrize("harness", ["codex", "gemini"])
+def test_the_transcripts_of_other_harnesses_are_read(home, harness):
+    prompts = [each for each in payloads(harness, home) if "prompt" in each]
+    file = home / prompts[0]["transcript_path"]
+    first, second, *later = prompts_in(records_in(file), 5, {})
+    assert (first.prompt, first.exchanges) == ("Read my note.", ())
+    assert [each.reply for each in second.exchanges] == [READ_IT]
+    assert f"file:{CERTIFICATE}" in second.held
+    if harness == "gemini":  # its compression writes two of these a second time
+        assert [each.prompt for each in later[:3]] == ["Tell me more.", "Thanks.", "Go on."]
+        assert later[2].held == {}

@@ -52,12 +52,20 @@ def session(project, neighbour):
 
 
 def test_the_tools_say_when_to_use_them_and_what_they_change(session):
-    reads = {"search": True, "show": True, "walk": True, "remember": False}
+    reads = {"search": True, "show": True, "walk": True, "remember": False, "feedback": False}
     for name, only_reads in reads.items():
         tool = session.tools[name]
         assert "Use it " in tool.description
         assert tool.annotations.read_only_hint == only_reads
         assert "project" not in tool.input_schema["properties"]
+
+
+def test_the_agent_can_mute_a_note_and_take_that_back(session):
+    assert "no longer surfaces" in session.call("feedback", path=INVOICES, verdict="mute")
+    assert "has no feedback" in session.call("feedback", path=INVOICES, verdict="clear")
+    assert "no recorded turn" in session.call(
+        "feedback", path=INVOICES, verdict="noise", fails=True
+    )
 
 
 def test_search_covers_the_collections_and_takes_filters(session):

@@ -69,7 +69,8 @@ def _repaired() -> Report:
             break
         for name, finding in due:
             try:
-                finding.repair and finding.repair()
+                if finding.repair:
+                    finding.repair()
             except (BrainInjectError, OSError) as error:
                 warn(f"{name} could not be fixed: {error}")
         report, tried = _examined(), tried + due
@@ -92,11 +93,12 @@ def _for_programs(check: str, finding: Finding) -> dict[str, object]:
 
 def _print(report: Report) -> None:
     for name, finding in report:
-        status = finding.status
-        line = f"{status:9}{name:14}{finding.message}"
-        say(line, bold=status == "problem", dim=status == "skipped")
+        if finding.status != "skipped":
+            say(f"{finding.status:9}{name:14}{finding.message}", bold=finding.status == "problem")
         if finding.fix:
             say(f"{'':23}Fix: {finding.fix}")
+    if skipped := [name for name, finding in report if finding.status == "skipped"]:
+        say(f"{'skipped':9}{', '.join(skipped)}", dim=True)
 
 
 def _verdict(problems: list[Finding], *, tried: bool) -> str:

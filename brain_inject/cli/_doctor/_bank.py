@@ -31,7 +31,7 @@ def index(patient: Patient) -> Iterator[Finding]:
     elif not status.up_to_date:
         yield Finding("note", "indexing is under way", "`brain-inject index` waits for it")
     else:
-        yield Finding("ok", f"{counted(status.fragments, 'fragment')}, all as they are on disk")
+        yield Finding("ok", f"{counted(status.fragments, 'fragment')} indexed as on disk")
     if not found.watching:
         yield Finding(
             "note",

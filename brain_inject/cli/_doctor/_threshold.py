@@ -107,4 +107,5 @@ def _lost_to_the_floor(patient: Patient) -> int:
 
 
 def _unset(patient: Patient, name: str) -> str:
-    return f"take `{name}` out of {patient.file_that_sets(name)} (the default is {getattr(_USUAL, name)})"
+    file = patient.file_that_sets(name)
+    return f"take `{name}` out of {file} (the default is {getattr(_USUAL, name)})"
