@@ -19,6 +19,7 @@ _GROUPS = {
     },
     "See what it does": {
         "doctor": "_doctor.doctor",
+        "ui": "_ui.ui",
         "log": "_log.log",
         "why": "_log.why",
         "replay": "_replay.replay",
@@ -56,7 +57,6 @@ _GROUPS = {
         "daemon": "_daemon.app",
     },
     "Tend the bank": {
-        "ui": "_ui.ui",
         "tidy": "_tending.tidy",
         "split": "_tending.split",
         "move": "_tending.move",
