@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+
+from brain_inject.errors import UsageError
 
 _APP = "brain-inject"
 _LONGEST_SOCKET_PATH = 100  # macOS allows 103 bytes, Linux 107
@@ -26,6 +29,8 @@ class Home:
     @classmethod
     def find(cls) -> "Home":
         """Pick the folders that the environment asks for."""
+        if sys.platform == "win32":
+            raise UsageError("brain-inject does not run on native Windows; install it inside WSL.")
         if root := _folder_in("BRAIN_INJECT_HOME"):
             return cls.under(root)
         dirs = platformdirs.PlatformDirs(_APP)

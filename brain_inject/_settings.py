@@ -1,5 +1,6 @@
 """What the user has configured: defaults, then their own file, then the bank's."""
 
+import stat
 import tomllib
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,6 +13,8 @@ from msgspec import Meta
 from brain_inject._agent import BRAIN, Agent
 from brain_inject._home import Home
 from brain_inject.errors import UsageError
+
+_MAX_FILE_BYTES = 1024 * 1024
 
 Eagerness = Literal["quiet", "balanced", "eager"]
 Scope = Literal["tasks", "working", "graph", "semantic", "episodic"]
@@ -121,6 +124,9 @@ def overridden(settings: Settings, choices: Iterable[str]) -> Settings:
 
 def _read(file: Path) -> bytes:
     try:
+        info = file.stat()
+        if not stat.S_ISREG(info.st_mode) or info.st_size > _MAX_FILE_BYTES:
+            raise UsageError(f"{file}: settings must be a plain file of at most 1 MB")
         return file.read_bytes()
     except FileNotFoundError:
         return b""

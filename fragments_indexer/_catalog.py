@@ -38,6 +38,7 @@ CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB);
 CREATE TABLE IF NOT EXISTS unembedded (key TEXT PRIMARY KEY, text TEXT);
 CREATE TABLE IF NOT EXISTS terms (id INTEGER PRIMARY KEY, chunks INTEGER);
 """
+_PAGE_BYTES = 4096
 _ANY = "(SELECT value FROM json_each(?))"
 _TERM = np.dtype([("id", "<u4"), ("weight", "<f4")])
 
@@ -77,17 +78,28 @@ class Catalog:
 
     def __init__(self, file: Path) -> None:
         """Open or create the file. A damaged one raises `sqlite3.DatabaseError`."""
+        self._sizes = {file: 0, file.with_name(f"{file.name}-wal"): 0}
         self._db = sqlite3.connect(file, check_same_thread=False)
         try:
+            if file.stat().st_size % _PAGE_BYTES:  # SQLite would read the missing end as zeros
+                raise sqlite3.DatabaseError("it ends within a page")
             self._db.executescript(_SCHEMA)
             if (verdict := self._column("PRAGMA quick_check(1)")) != ["ok"]:
                 raise sqlite3.DatabaseError(*verdict)
         except sqlite3.DatabaseError:
             self._db.close()
             raise
+        self.is_whole()
 
     def close(self) -> None:
         self._db.close()
+
+    def is_whole(self) -> bool:
+        """Say whether no file has shrunk or gone since the last look. Open ones only grow."""
+        sizes = {file: file.stat().st_size if file.exists() else 0 for file in self._sizes}
+        if whole := all(sizes[file] >= size for file, size in self._sizes.items()):
+            self._sizes = sizes
+        return whole
 
     def versions(self, collection: str) -> dict[str, tuple[str, str]]:
         query = "SELECT path, stamp, digest FROM files WHERE collection = ?"

@@ -13,6 +13,7 @@ from fragments_indexer._errors import IndexerError, UnreadableFragmentError
 from fragments_indexer._markdown import MAX_FRAGMENT_BYTES
 
 IGNORE_FILE = ".brainignore"
+_MAX_IGNORE_BYTES = 1024 * 1024
 _SUFFIXES = (".md", ".markdown", ".txt")
 _COARSEST_CLOCK_NS = 2_000_000_000
 
@@ -64,6 +65,9 @@ class Collection:
         """Read the folder's ignore file, if it has one."""
         file = self.folder / IGNORE_FILE
         try:
+            info = file.stat()
+            if not stat.S_ISREG(info.st_mode) or info.st_size > _MAX_IGNORE_BYTES:
+                raise ValueError("it must be a plain file of at most 1 MB")
             return GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig").splitlines())
         except (FileNotFoundError, NotADirectoryError):
             return None

@@ -37,8 +37,10 @@ class EdgeShard:
 
     def close(self) -> None:
         """Write everything out, and seal the folder if it holds all that it should."""
-        self._shard.flush()
-        self._shard.close()
+        try:
+            self._shard.flush()
+        finally:
+            self._shard.close()
         if self.intact:
             seal = {"files": self._stamps(), "dead": self._dead, "has_vectors": self._has_vectors}
             (self._folder / _SEAL).write_text(json.dumps(seal))

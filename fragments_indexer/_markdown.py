@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -15,6 +16,8 @@ from fragments_indexer._errors import UnreadableFragmentError
 
 MAX_FRAGMENT_BYTES = 4 * 1024 * 1024
 MAX_FRONT_MATTER_CHARS = 16 * 1024
+MAX_HEADINGS = 20_000
+"""Each may begin a chunk, and a file's chunks are all in memory at once."""
 _MAX_TITLE_CHARS = 200
 
 # A horizontal rule looks like the start of front matter, which is told apart by its first key.
@@ -71,6 +74,8 @@ def digest_of(content: bytes) -> str:
 def parse_fragment(content: bytes) -> Fragment:
     """Read a file's bytes. The title is the front matter's, or else the opening heading."""
     fields, body = _split_front_matter(_decode(content))
+    if body.count("\n") >= MAX_HEADINGS and any(islice(headings(body), MAX_HEADINGS, None)):
+        raise UnreadableFragmentError(f"it has over {MAX_HEADINGS:,} headings; split it")
     title = _line(fields.get("title"))
     first, level = next(headings(body), None), 0
     if first and first.start == 0 and title in ("", first.text) and (rest := body[first.end :]):

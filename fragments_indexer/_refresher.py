@@ -40,6 +40,7 @@ class Refresher:
             self.reconcile, "interval", hours=RECONCILE_HOURS, misfire_grace_time=None
         )
         self._thread = threading.Thread(target=self._run, name="refresher", daemon=True)
+        index.on_failure = self._on_failure
         self._thread.start()
 
     @property
@@ -90,10 +91,16 @@ class Refresher:
             self._asked += 1
             self._changed.notify_all()
 
+    def _on_failure(self) -> None:
+        if threading.current_thread() is not self._thread:  # which retries at its own pace
+            self._on_change()
+
     def _run(self) -> None:
+        failures = 0
         while True:
             # No event tells that a full disk has room again, or that a watch can now be had.
-            patience = _RETRY_S if self.failure or not self._watcher.armed else None
+            pause = min(failures or _RETRY_S, _RETRY_S)
+            patience = pause if self.failure or not self._watcher.armed else None
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._stopping or self._asked > self._synced, patience
@@ -105,9 +112,10 @@ class Refresher:
                 asked, thorough, self._thorough = self._asked, self._thorough, False
             try:
                 self._round(asked, thorough=thorough)
+                failures = 0
             except Exception as error:  # noqa: BLE001 - a background job's outer edge
                 _log.exception("indexing failed")
-                self.failure = str(error)
+                self.failure, failures = str(error), failures + 1
                 self._announce(asked, embedded=True)
 
     def _round(self, asked: int, *, thorough: bool) -> None:

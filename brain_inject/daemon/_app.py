@@ -14,13 +14,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 
+from brain_inject._messages import MAX_REQUEST_BYTES
 from brain_inject.daemon._hooks import HookCall, answer
 from brain_inject.daemon._operations import operation_named
 from brain_inject.daemon._service import Service
 from brain_inject.errors import NoBankError, UsageError
 from brain_inject.harnesses import HARNESSES
-
-MAX_REQUEST_BYTES = 32 * 1024 * 1024
 
 _log = logging.getLogger(__name__)
 

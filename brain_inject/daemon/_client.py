@@ -13,6 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from brain_inject._home import Home, build_time
+from brain_inject._messages import MAX_REQUEST_BYTES
 from brain_inject.errors import DaemonError, NoBankError, UsageError
 
 _START_PATIENCE_S = 45
@@ -33,6 +34,8 @@ class Client:
     def call(self, operation: str, argument: object, result: type[_T]) -> _T:
         """Run one of the daemon's operations."""
         body = json.dumps(msgspec.to_builtins(argument)).encode()
+        if len(body) > MAX_REQUEST_BYTES:  # the daemon would hang up before it was all sent
+            raise UsageError(f"the request is over {MAX_REQUEST_BYTES >> 20} MB")
         status = 503
         while status == 503:  # an outdated daemon says so and leaves
             self.start()

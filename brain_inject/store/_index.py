@@ -14,6 +14,7 @@ from brain_inject.store._walker import EntryWalker, bucket_of
 from fragments_indexer import Fragment, Index, Passage, Source
 
 _GATHER_S = 0.05
+_RETRY_S = 15
 _FLOOD = 32
 """With more changes than this at a time, indexing waits, so that it slows no writer."""
 _FLOOD_WATCH_S = 0.2
@@ -59,7 +60,7 @@ class EntryIndex:
 
         With `vectors`, a few new entries are embedded first. A backlog is never waited for.
         """
-        if self._open and self.place is not None and self.place >= head:
+        if self._open and self.place is not None and self.place >= head and self._open[0].sound:
             index, walker = self._open
         else:
             index, walker = self._follow(head)
@@ -87,8 +88,13 @@ class EntryIndex:
         found = {e.version: e for e in self._database.at_versions(set(versions.values()))}
         return {chunk: found[version] for chunk, version in versions.items() if version in found}
 
+    def _on_failure(self) -> None:
+        if threading.current_thread() is not self._thread:  # which retries at its own pace
+            self.nudge()
+
     def _run(self) -> None:
         while not self._stopping.is_set():
+            patience = None
             self.idle = False
             self._nudged.clear()
             try:
@@ -100,10 +106,11 @@ class EntryIndex:
                     if self._nudged.is_set():
                         break
             except Exception:  # noqa: BLE001 - a background job's outer edge
+                patience = _RETRY_S  # no event tells that a full disk has room again
                 if not self._stopping.is_set():
                     _log.exception("indexing the store failed")
             self.idle = not self._nudged.is_set()
-            self._nudged.wait()
+            self._nudged.wait(patience)
             self._stopping.wait(_GATHER_S)
 
     def _ebb(self) -> int:
@@ -129,9 +136,15 @@ class EntryIndex:
                 self._check_open()
                 if self._open is None:
                     index = self._open_index()
+                    index.on_failure = self._on_failure
                     self._open = index, EntryWalker(index)
                 index = self._open[0]
-                index.restore()
+                openings = index.openings
+                try:
+                    index.restore()
+                finally:
+                    if index.openings != openings:
+                        self.place = None  # it may have come back empty
                 if self.place is None:
                     self.place = self._reconcile(index)
                 if self.place >= head:
