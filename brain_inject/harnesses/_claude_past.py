@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ def turns_of(recording: Recording) -> list[Turn]:
     with recording.file.open("rb") as stream:
         for text in stream:
             with suppress(*_MISSHAPEN):  # half written, or of a shape that we do not know
-                if record := parse_record(_redacted(line := json.loads(text))):
+                if record := _record_of(line := json.loads(text)):
                     records.append(record)
                     dates[record.id] = (
                         dt.datetime.fromisoformat(line["timestamp"]).astimezone().date()
@@ -125,6 +126,16 @@ def _short(name: object) -> str:
     return digest_of(ascii(name).encode())[:12]
 
 
+def _record_of(line: dict[str, Any]) -> Record | None:
+    """What the user typed while the agent worked is an attachment. It keeps its text here."""
+    match line.get("attachment"):
+        case {"type": "queued_command", "commandMode": "prompt", "prompt": typed, **more}:
+            said = {"type": "user", "message": {"content": typed}, "isMeta": more.get("isMeta")}
+            record = parse_record(_redacted(line | said))
+            return replace(record, kind="other") if record else None
+    return parse_record(_redacted(line))
+
+
 def _redacted(line: dict[str, Any]) -> dict[str, Any]:
     """Redact before a long text loses its middle, where a `<private>` tag may stand."""
     if line.get("type") in ("user", "assistant") and isinstance(line.get("message"), dict):
@@ -145,4 +156,9 @@ def _answered(branch: list[Record]) -> Iterator[tuple[Record, str]]:
             turns.append((record, []))
         elif record.kind == "reply" and record.text and turns:
             turns[-1][1].append(record.text)
+        elif record.text and turns:
+            opening, texts = turns.pop()
+            turns.append(
+                (replace(opening, text=f"{opening.text}\n\n{record.text}".lstrip()), texts)
+            )
     return ((opening, "\n\n".join(texts)) for opening, texts in turns if texts)

@@ -88,6 +88,19 @@ def test_only_new_turns_are_read_with_the_reply_that_they_answer(desk, model):
     ]
 
 
+def test_a_correction_typed_while_the_agent_works_is_learned(desk, model):
+    chat = desk.talk()
+    chat.prompt("Add dayjs.")
+    chat.tool("Bash", {"command": "npm install dayjs"})
+    for mode, text in (("prompt", f"{PNPM.said} <private>!</private>"), ("task-notification", "A")):
+        queued = {"type": "queued_command", "prompt": text, "commandMode": mode}
+        chat.add("attachment", attachment=queued)
+    chat.reply("Understood.")
+    desk.run("learn")
+    assert observed(model)[0] == f"Add dayjs.\n\n{PNPM.said} [redacted]"
+    assert list(desk.fragments) == [OF_PNPM]
+
+
 def test_recalled_notes_and_tool_traffic_are_not_learned(desk, model):
     block = render(desk.bucket, [Memory("fragment", {"path": "a.md"}, "Zebras deploy on Fridays.")])
     chat = desk.talk()
