@@ -48,7 +48,7 @@ def report(data: Path, work: Path, seed: int) -> None:
     """Print a row for each kind of fault."""
     notes = dict(read_notes(data, "short-notes"))
     faults = planted(notes, random.Random(seed))
-    with bank_of("tidy", notes, KeepingEmbedder(DEFAULT_MODEL, work)) as bank:
+    with bank_of(f"tidy-{seed}", notes, KeepingEmbedder(DEFAULT_MODEL, work)) as bank:
         reported = findings(bank.library)
     print("| fault | planted | found | other fragments reported |\n|---|---|---|---|")
     for kind, each in faults.items():
@@ -61,6 +61,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     asked = parser.parse_args()
     report(asked.data, asked.work, asked.seed)

@@ -20,7 +20,7 @@ from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, 
 
 _NEIGHBOURS, _LEAST_VOTES = 5, 3
 _LEAST_NEIGHBOURLY, _LEAST_GAIN = 0.3, 0.25
-_LEAST_BUCKET, _LEAST_PURITY = 4, 0.5
+_LEAST_BUCKET, _LEAST_PURITY = 4, 0.3
 _DUPLICATE_COSINE, _DUPLICATE_WORDS = 0.8, 0.9
 _LEAST_PARTS, _SAMPLED_PARTS, _LEAST_PART_WORDS = 3, 6, 6
 _MOST_SUSPECTS = 60
@@ -57,7 +57,8 @@ def findings(library: Library) -> list[Finding]:
     neighbours = _neighbours(notes)
     found: dict[str, Finding] = {}
     for each in (*_broad(library, notes), *_duplicates(neighbours), *_misplaced(neighbours)):
-        found.setdefault(each.path, each)
+        if each.other not in found:  # a twin that is itself to be split or forgotten is no reason
+            found.setdefault(each.path, each)
     return list(found.values())
 
 
@@ -145,7 +146,8 @@ def _misplaced(neighbours: _Neighbours) -> Iterator[Finding]:
     by_subject = {
         bucket
         for bucket, members in at_home.items()
-        if bucket and len(members) >= _LEAST_BUCKET and np.mean(members) > _LEAST_PURITY
+        if bucket and len(members) >= _LEAST_BUCKET
+        if np.mean(members) - len(members) / len(neighbours) > _LEAST_PURITY  # above chance
     }
     sums: dict[str, Vector] = {}
     for note in neighbours:

@@ -101,7 +101,7 @@ function edit(fragment) {
       return save();
     };
     fill(conflict, h("div", { class: "conflict" },
-      h("p", {}, h("strong", {}, "Not saved: "), `${cause}. Your text is still below.`),
+      h("p", {}, h("strong", {}, "Not saved: "), `${cause.replace(fragment.file, "the file")}. Your text is still below.`),
       onDisk && [
         h("pre", { "aria-label": "On disk" }, onDisk.text),
         h("span", { class: "actions" }, button("Keep the version on disk", leave), button("Replace it with mine", replace)),
