@@ -59,6 +59,7 @@ def test_offline_recall_goes_on_by_keyword_until_the_model_is_back(project, requ
 
 
 @pytest.mark.external
+@pytest.mark.parametrize("project", ["cut short"], indirect=True)
 def test_online_doctor_fetches_it_again(project):
     del project.user.environment["HF_HUB_OFFLINE"]
     assert "fixed    model" in project.run("doctor", "--fix").stdout

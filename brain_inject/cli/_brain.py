@@ -28,28 +28,29 @@ def ask(
     deep: Annotated[
         bool, typer.Option("--deep", help="Let the model question the neurons in turn.")
     ] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Have a model answer from what `learn` has understood.
 
     brain-inject ask "why did we drop the queue"
     """
-    _answer(question, "deep" if deep else "direct")
+    _answer(question, "deep" if deep else "direct", as_json=as_json)
 
 
-def consult(question: Question) -> None:
+def consult(question: Question, *, as_json: JsonFlag = False) -> None:
     """Ask the brain about its own overview, and about what it has been missing.
 
     brain-inject consult "which questions went unanswered"
     """
-    _answer(question, "consult")
+    _answer(question, "consult", as_json=as_json)
 
 
-def inspect(question: Question) -> None:
+def inspect(question: Question, *, as_json: JsonFlag = False) -> None:
     """Ask about the neurons themselves: their subjects, knowledge and health.
 
     brain-inject inspect "which neurons overlap"
     """
-    _answer(question, "inspect")
+    _answer(question, "inspect", as_json=as_json)
 
 
 def evolve(
@@ -152,13 +153,18 @@ def _change(action: "Action", ids: list[str], words: str = "") -> None:
     say(str(asyncio.run(shaping.change(agent, settings, action, ids, words))))
 
 
-def _answer(words: list[str], way: "Way") -> None:
+def _answer(words: list[str], way: "Way", *, as_json: bool) -> None:
     agent, settings = this_agent(), ready_settings(Home.find())
     from brain_inject.learning.asking import question
 
     def show(piece: str) -> None:
-        typer.echo(harmless(piece), nl=False)
+        if not as_json:
+            typer.echo(harmless(piece), nl=False)
 
     reply = asyncio.run(question(agent, settings, " ".join(words), way, show))
-    say(reply.footnotes)
+    if as_json:
+        names = ("text", "fragments", "gaps", "failures")
+        say_json({name: getattr(reply, name) for name in names})
+    else:
+        say(reply.footnotes)
     typer.secho(spent(reply.usage), dim=True, err=True)

@@ -50,6 +50,13 @@ def test_a_deep_ask_is_led_by_the_model(desk, model):
     assert desk.run("ask", "--deep", "Which?").startswith(f"Surely pnpm.\n\n{SOURCES}")
 
 
+def test_an_answer_comes_as_json_too(desk, model):
+    desk.teach(PNPM)
+    model.script("answer", "pnpm.")
+    reply = json.loads(desk.run("ask", "--json", "Which?").removesuffix("2 calls, 30 tokens\n"))
+    assert (reply["text"], reply["fragments"]) == ("pnpm.", ["learned/the-project-uses-pnpm.md"])
+
+
 def test_inspect_reads_the_neurons(desk, model):
     model.script("inspect", [call("list_neurons")], lambda r: tool_results(r)[0][1]["id"])
     assert desk.run("inspect", "Which is the second?").startswith("pitfalls\n")
