@@ -16,7 +16,7 @@ _MODEL_PATIENCE_S = 15
 _SYNC_PATIENCE_S = 30
 _EMBEDDING_PATIENCE_S = 0.5
 _PROGRESS_EVERY_S = 0.25
-_LEAST_SCORE_OF_AN_ANSWER = 0.15
+_LEAST_SCORE_OF_AN_ANSWER = 0.3
 
 
 def daemon_status(service: Service, _project: Path, wait_s: float) -> DaemonStatus:
