@@ -5,6 +5,7 @@ up to the system. The last two fifths of the prompts meet no fault, because a da
 killed now and then could hide a leak.
 """
 
+import math
 import os
 import random
 import signal
@@ -26,13 +27,14 @@ from tests.rigs.waiting import eventually
 DEADLINE_S = 1.5
 _HOOKS_WAIT_S = DEADLINE_S - 0.15
 _CONVERSATIONS = 8
-_PROMPTS_PER_FAULT = 200
+_PROMPTS_PER_FAULT = 300
 _PROMPTS_ON_A_BAD_DISK = 24
 _TALK = [*ABOUT.values(), UNRELATED, PROMPT, "Is our mascot a walrus?", "ok, go on"]
 
 
 class FaultRun:
-    def __init__(self, user, prompts, seed):
+    def __init__(self, user, prompts, seed, minutes):
+        self._began, self._most_s = time.monotonic(), minutes * 60
         self._user, self._prompts, self._seed = user, prompts, seed
         self._disk = Disk(user)
         self.banks = [WatchedBank(user, self._disk, name) for name in OWNERS]
@@ -47,8 +49,8 @@ class FaultRun:
         chores = {
             WatchedBank.change_a_file: 8,
             WatchedBank.write_an_entry: 4,
-            WatchedBank.remember: 120,
-            WatchedBank.learn: max(self._prompts // 15, 200),
+            WatchedBank.remember: max(self._prompts // 40, 120),
+            WatchedBank.learn: max(self._prompts // 9, 200),
         }
         with ThreadPoolExecutor(_CONVERSATIONS + len(chores) + 1) as pool:
             self._actors = [pool.submit(self._converse, n) for n in range(_CONVERSATIONS)]
@@ -100,7 +102,8 @@ class FaultRun:
         rounds = max(stormy // _PROMPTS_PER_FAULT // len(kinds), 1)
         faults = [fault for _ in range(rounds) for fault in chance.sample(kinds, len(kinds))]
         for number, fault in enumerate(faults):
-            self._wait_for_prompt(stormy * (number + chance.random() / 2) / len(faults))
+            share = (number + chance.random() / 2) / len(faults)
+            self._wait_for_prompt(stormy * share, self._most_s * share / 2)
             fault(random.Random(chance.random()))
             self._recover(fault.__name__.strip("_").replace("_", " "))
 
@@ -124,12 +127,12 @@ class FaultRun:
 
     def _calm(self):
         left = max(self._prompts - len(self.seconds), self._prompts * 2 // 5)
-        for prompt in (len(self.seconds) + left // 4, len(self.seconds) + left):
-            self._wait_for_prompt(prompt)
+        for share, prompt in [(s, len(self.seconds) + left * s) for s in (0.25, 1)]:
+            self._wait_for_prompt(prompt, self._most_s * (2 + share) / 3)
             self.footprints.append(_footprint(eventually(self._user.daemon_pid)))
 
-    def _wait_for_prompt(self, number):
-        while len(self.seconds) < number:
+    def _wait_for_prompt(self, number, at_latest=math.inf):
+        while len(self.seconds) < number and time.monotonic() - self._began < at_latest:
             for actor in self._actors:
                 if actor.done():
                     actor.result()
@@ -173,14 +176,20 @@ class FaultRun:
         seconds = sorted(self.seconds)
         lines = [
             f"seed {self._seed}: {len(seconds):,} prompts, {dict(self.outcomes)}",
-            f"hook: median {seconds[len(seconds) // 2]:.2f} s, longest {seconds[-1]:.2f} s,"
-            f" {sum(each > DEADLINE_S for each in seconds)} over {DEADLINE_S} s",
+            (
+                f"hook: median {seconds[len(seconds) // 2]:.2f} s, longest {seconds[-1]:.2f} s,"
+                f" {sum(each > DEADLINE_S for each in seconds)} over {DEADLINE_S} s"
+            ),
             f"hooks that waited their whole time: {sum(each > _HOOKS_WAIT_S for each in seconds)}",
-            f"a process that only sleeps that long: longest {max(self.sleepers):.2f} s,"
-            f" {sum(each > DEADLINE_S for each in self.sleepers)} of {len(self.sleepers)} over",
-            f"acknowledged: {sum(len(bank.entries) for bank in self.banks):,} entries,"
-            f" {sum(len(bank.remembered) for bank in self.banks)} fragments,"
-            f" {sum(bank.learned for bank in self.banks)} runs of learn",
+            (
+                f"a process that only sleeps that long: longest {max(self.sleepers):.2f} s,"
+                f" {sum(each > DEADLINE_S for each in self.sleepers)} of {len(self.sleepers)} over"
+            ),
+            (
+                f"acknowledged: {sum(len(bank.entries) for bank in self.banks):,} entries,"
+                f" {sum(len(bank.remembered) for bank in self.banks)} fragments,"
+                f" {sum(bank.learned for bank in self.banks)} runs of learn"
+            ),
             *(
                 f"{fault}: {len(times)} times, recall back within {max(times):.1f} s"
                 for fault, times in self.recoveries.items()

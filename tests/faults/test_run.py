@@ -9,6 +9,8 @@ from tests.learning.test_background import server  # noqa: F401
 
 PROMPTS = int(os.environ.get("FAULT_PROMPTS", "300"))
 SEED = int(os.environ.get("FAULT_SEED", "1"))
+MINUTES = float(os.environ.get("FAULT_MINUTES", "60"))
+"""A run that is too slow for this meets every fault, but fewer prompts."""
 GRACE_S = 10
 """A busy machine is slow to start and to reap a process. The report counts without this."""
 
@@ -16,7 +18,7 @@ GRACE_S = 10
 @linux_only
 def test_no_fault_breaks_a_prompt_leaks_a_memory_or_loses_one(user, server):  # noqa: F811
     user.configure(learn_model="small", learn_url=f"http://127.0.0.1:{server.server_port}/v1")
-    run = FaultRun(user, PROMPTS, SEED)
+    run = FaultRun(user, PROMPTS, SEED, MINUTES)
     with ExitStack() as stores:
         for bank in run.banks:
             stores.enter_context(bank.store)
