@@ -84,7 +84,8 @@ def _tell_once(folder: str, problem: str, payload: bytes) -> bytes:
     session = zlib.crc32(ascii(json.loads(payload)["session_id"]).encode())
     if not _first_to_make(f"{folder}/told-{session:x}"):
         return b""
-    message = f"brain-inject is not recalling: {problem}. Run `brain-inject doctor`."
+    sentence = problem if problem.endswith((".", "?")) else f"{problem}."
+    message = f"brain-inject is not recalling: {sentence} Run `brain-inject doctor`."
     return json.dumps({"systemMessage": message}).encode()
 
 

@@ -131,6 +131,11 @@ def test_a_wrong_setting_is_named_with_its_file(project, content, cause):
     assert (str(file) in error, cause in error, error.count("\n")) == (True, True, 1)
 
 
+def test_the_hook_names_a_misspelt_setting_in_whole_sentences(project):
+    project.configure(topk=2)
+    assert project.chat().submit(PROMPT).notice.endswith("`top_k`? Run `brain-inject doctor`.")
+
+
 def test_settings_may_be_saved_the_windows_way(project):
     (project.root / ".brain" / "config.toml").write_bytes(b"\xef\xbb\xbftop_k = 2\r\nevery = 4\r\n")
     assert project.json("status")["settings"]["top_k"] == 2
