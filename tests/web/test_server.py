@@ -58,6 +58,7 @@ def test_it_listens_on_loopback_and_names_a_port_that_is_taken():
 
 def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
     client, _ = served
+    before = set(agent.brain.iterdir())
     answers = {
         name: client.post(f"/api/{name}", content="null").json()
         for name in ("turns", "tasks", "graph", "learning")
@@ -65,7 +66,7 @@ def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
     assert answers["turns"] == answers["tasks"]["tasks"] == answers["graph"]["links"] == []
     assert answers["learning"]["waiting"] == []
     assert not Home.find().socket.exists()
-    assert {file.name for file in agent.brain.iterdir()} == {".gitignore", "fragments", "id"}
+    assert set(agent.brain.iterdir()) == before
 
 
 def test_a_bad_save_changes_nothing(served, agent, home):
