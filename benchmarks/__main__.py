@@ -24,6 +24,7 @@ search.report(asked.data, asked.work)
 speed.report(asked.data, asked.work, asked.program, asked.qmd)
 for command in (
     ["feedback", asked.data, "--work", asked.work],
+    ["tidy", asked.data, "--work", asked.work],
     ["scaling"],
     ["store"],
     ["synthesis"],

@@ -13,6 +13,7 @@ _OWN_SETS = {
     "notes": ("short-notes", "long-notes"),
     "facts": ("facts",),
     "verbose": ("verbose",),
+    "short prompts": ("short-prompts",),
     "40 turns": ("long-talks",),
 }
 
@@ -66,9 +67,9 @@ def read_notes(data: Path, bank: str) -> dict[str, bytes]:
 
 
 def write_notes(folder: Path, notes: Iterable[tuple[str, bytes]]) -> Path:
-    """Write the notes that a folder lacks, so that a second run finds them unchanged."""
+    """Write the notes that differ, so that a second run finds them unchanged."""
     for path, content in notes:
-        if not (file := folder / path).exists():
+        if not (file := folder / path).exists() or file.read_bytes() != content:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     return folder

@@ -14,6 +14,7 @@ from brain_inject.recall._evidence import Evidence, Scene, measure
 from brain_inject.recall._strategies import classic, gather
 from fragments_indexer import Filter
 
+_IN_TINY_BANKS = ("reference", "facts", "short prompts")
 _TINY_SIZES = (1, 3, 10)
 
 
@@ -56,7 +57,7 @@ def situations(data: Path, embedder: KeepingEmbedder) -> Iterator[Situation]:
     for name, cases in sets.items():
         for size in ("full", "small") if name in ("reference", "notes") else ("full",):
             yield from in_banks(data, embedder, name, size)
-        for bank_name in sorted({c.bank for c in cases}) if name in ("reference", "facts") else ():
+        for bank_name in sorted({c.bank for c in cases}) if name in _IN_TINY_BANKS else ():
             own, notes = [c for c in cases if c.bank == bank_name], read_notes(data, bank_name)
             if name == "facts":
                 with bank_of(bank_name, notes, embedder) as bank:

@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,9 +46,7 @@ class Embedder:
         self._loaded: TextEmbedding | None = None
         self._foreground = ThreadPoolExecutor(self.threads, "embed-now")
         self._background = ThreadPoolExecutor(self.threads, "embed-later")
-        self._begin = lru_cache(_REMEMBERED_TEXTS)(
-            partial(self._foreground.submit, self._embed_one)
-        )
+        self._begin = lru_cache(_REMEMBERED_TEXTS)(self._submit)
         self._centre: Vector = np.zeros(1, np.float32)
         self._polyglot = False
         self.ready = False
@@ -98,6 +96,9 @@ class Embedder:
             return self._embed_one(text)
 
         return list(self._background.map(embed_in_turn, texts))
+
+    def _submit(self, text: str) -> Future[Vector]:
+        return self._foreground.submit(self._embed_one, text)
 
     def _embed_one(self, text: str) -> Vector:
         if self._loaded is None:

@@ -21,6 +21,8 @@ _LEAST_NORM = 5
 """Added to a short text's weight, so that one shared word is not a perfect match."""
 _LEAST_CROWD, _LEAST_TERMS = 100, 30
 """A tiny bank or a one-line note has fewer chance matches, but must not win by that alone."""
+_BRIEF = 30
+"""The summed rarity of four or five words."""
 _RARE_AS_ONE_IN = 150
 
 
@@ -69,6 +71,8 @@ def measure(scene: Scene) -> Evidence:
     features = meaning | words
     features |= {
         "overlap_in_crowd": crowd * np.repeat(best, np.diff([*fragments, len(passages)])),
+        # A few words are near whatever shares one of them.
+        "brevity": meaning["drift"] * _BRIEF / (_BRIEF + information.sum()),
         "crowd": np.full(len(passages), crowd),
         "prompt_says": np.full(len(passages), prompt_says),
         "opening": np.array([each.position == 0 for each in passages], float),

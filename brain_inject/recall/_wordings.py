@@ -54,8 +54,8 @@ def repeats(
 ) -> set[int]:
     """Pick out those that only say again what an earlier one says. `spoken` is the talk's terms."""
     kept: list[int] = []
-    repeated = set()
-    for at in np.flatnonzero(passed).tolist():
+    repeated: set[int] = set()
+    for at in map(int, np.flatnonzero(passed)):
         if earlier := [other for other in kept if alike[at, other]]:
             claims = {int(i): _Claim.of(passages[i]) for i in np.flatnonzero(alike[at])}
             odd = _dissenters(claims, spoken)
