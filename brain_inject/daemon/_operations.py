@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from brain_inject import __version__
 from brain_inject._agent import ALL, BRAIN, Agent
@@ -83,7 +83,9 @@ def ready_bank(service: Service, project: Path, *, vectors: bool = True) -> Open
     return bank
 
 
-OPERATIONS: dict[str, Callable[[Service, Path, Any], object]] = {
+Operation = Callable[[Service, Path, Any], object]
+
+OPERATIONS: dict[str, Operation] = {
     "bank_status": bank_status,
     "daemon_status": daemon_status,
     "refresh": refresh,
@@ -91,11 +93,10 @@ OPERATIONS: dict[str, Callable[[Service, Path, Any], object]] = {
 }
 
 
-def operation_named(name: str) -> Callable[[Service, Path, Any], object]:
+def operation_named(name: str) -> Operation:
     """Look an operation up. `browsing.show` is in `_browsing.py`, which loads on first use."""
     if name in OPERATIONS:
         return OPERATIONS[name]
     module, _, operation = name.partition(".")
-    table: dict[str, Callable[[Service, Path, Any], object]]
     table = import_module(f"brain_inject.daemon._{module}").OPERATIONS
-    return table[operation]
+    return cast(Operation, table[operation])

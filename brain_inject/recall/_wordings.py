@@ -29,7 +29,7 @@ _PARTICULAR = re.compile(r"\b\w*\d\w*|(?<=[a-z,] )[A-Z]\w+")
 def compare(
     passages: Sequence[Passage], profiles: Sequence[Profile]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Say for each pair whether it shares a subject, and whether it is about the very same thing."""
+    """Say for each pair whether it shares a subject, and whether it is about one thing."""
     directions = [profile.direction for profile in profiles if profile.direction is not None]
     if len(directions) == len(passages):
         likeness = np.array(directions) @ np.array(directions).T
@@ -57,7 +57,7 @@ def repeats(
     repeated: set[int] = set()
     for at in map(int, np.flatnonzero(passed)):
         if earlier := [other for other in kept if alike[at, other]]:
-            claims = {int(i): _Claim.of(passages[i]) for i in np.flatnonzero(alike[at])}
+            claims = {i: _Claim.of(passages[i]) for i in map(int, np.flatnonzero(alike[at]))}
             odd = _dissenters(claims, spoken)
             if any(
                 odd.isdisjoint({at, i}) and not claims[at].contradicts(claims[i]) for i in earlier
