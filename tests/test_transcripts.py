@@ -195,3 +195,26 @@ def test_the_last_turns_are_found_through_any_noise_and_rewinds(tmp_path, turns,
     found = read_history(transcript.file, count).exchanges
     transcript.file.unlink()
     assert list(found[-count:]) == [exchange for _, exchange in live[-count:]]
+
+
+def test_colour_codes_in_pasted_output_are_dropped(tmp_path):
+    transcript = Transcript(tmp_path / "coloured.jsonl")
+    transcript.exchange("It says \x1b[1;31mdeadlock\x1b[0m.", "A \x1b[32mwalrus\x1b[m did it.")
+    (exchange,) = read_history(transcript.file, 5).exchanges
+    assert exchange == Exchange("It says deadlock.", "A walrus did it.")
+
+
+def test_what_is_typed_while_the_agent_works_joins_that_turns_prompt(transcript):
+    transcript.prompt("Add dayjs.")
+    transcript.tool("Bash", {"command": "npm install dayjs"})
+    for queued in (
+        {"commandMode": "prompt", "prompt": "Use pnpm."},
+        {"commandMode": "prompt", "prompt": [{"type": "text", "text": "And pin it."}]},
+        {"commandMode": "prompt", "prompt": "A timer fired.", "isMeta": True},
+        {"commandMode": "task-notification", "prompt": "A job is done."},
+    ):
+        transcript.add("attachment", attachment={"type": "queued_command", **queued})
+    transcript.reply("Done.")
+    assert read_history(transcript.file, 5).exchanges == (
+        Exchange("Add dayjs.\n\nUse pnpm.\n\nAnd pin it.", "Done."),
+    )

@@ -236,5 +236,9 @@ def _stdin() -> str:
 def _parsed(value: str) -> Any:
     try:
         return json.loads(value)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        from brain_inject.store._limits import MAX_VALUE_DEPTH
+
+        raise UsageError(f"the value is nested more than {MAX_VALUE_DEPTH} deep") from None
+    except ValueError as error:
         raise UsageError(f"VALUE is not JSON ({error}); for plain text, add --text") from None

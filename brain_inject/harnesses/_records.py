@@ -19,6 +19,7 @@ _HARNESS_MARKUP = re.compile(
     r"|</?pasted_content\b[^<>]*>",
     re.DOTALL,
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in pasted terminal output, it sticks to a word
 _FRAGMENT_PATH = re.compile(r"\.brain/fragments/([^\s'\"<>|;&]+)")
 _SHOWN_PATH = re.compile(r"brain-inject show ['\"]?([^\s'\"<>|;&]+)")
 _REMEMBERED = re.compile(r"Remembered (/.+?\.md)\b")
@@ -31,8 +32,9 @@ class Record:
 
     id: str
     parent: str | None
-    kind: Literal["prompt", "cause", "reply", "compaction", "other"] = "other"
-    """A `cause` opens a turn that nobody typed, such as a background job's report."""
+    kind: Literal["prompt", "cause", "aside", "reply", "compaction", "other"] = "other"
+    """A `cause` opens a turn that nobody typed, such as a background job's report.
+    An `aside` is typed while the agent works, and belongs to the turn under way."""
     text: str = ""
     held: Held = field(default_factory=dict)
     preserved: frozenset[str] = frozenset()
@@ -45,7 +47,7 @@ def spoken(text: str) -> str:
         text = _HARNESS_MARKUP.sub("", without_blocks(text))
     if len(text) > _MAX_TEXT_CHARS:
         text = f"{text[: _MAX_TEXT_CHARS // 2]}\n\n{text[-_MAX_TEXT_CHARS // 2 :]}"
-    return text.strip()
+    return _COLOUR_CODE.sub("", text).strip()
 
 
 def lookback_for(event: Event) -> int:
@@ -61,6 +63,8 @@ def exchanges_in(records: Iterable[Record]) -> list[Exchange]:
             turns.append((record.text, []))
         elif record.kind == "reply" and record.text:
             turns[-1][1].append(record.text)
+        elif record.kind == "aside" and record.text:
+            turns[-1] = f"{turns[-1][0]}\n\n{record.text}".lstrip(), turns[-1][1]
     *finished, (prompt, texts) = turns
     exchanges = [Exchange(prompt, "\n\n".join(texts)) for prompt, texts in finished if texts]
     return [*exchanges, Exchange(prompt, "\n\n".join(texts))] if prompt or texts else exchanges

@@ -38,20 +38,15 @@ def shell(project, command):
 
 
 @pytest.fixture(scope="module")
-def capped_user(shared_user):
+def project(shared_user):
     """The daemon may grow by the same amount, and must still be the same one at the end."""
-    shared_user.project(NOTES)
+    project = shared_user.project(NOTES)
     status = Path(f"/proc/{(pid := shared_user.daemon_pid())}/status").read_text()
     most = (int(status.partition("VmData:")[2].split()[0]) + ROOM_KB) * 1024
     resource.prlimit(pid, resource.RLIMIT_DATA, (most, most))
-    yield shared_user
+    yield project
     assert "MemoryError" not in shared_user.home.log.read_text()
     assert shared_user.daemon_pid() == pid
-
-
-@pytest.fixture
-def project(capped_user):
-    return capped_user.project(NOTES)
 
 
 def test_the_cap_holds(project):
@@ -68,8 +63,8 @@ def test_the_cap_holds(project):
         ("walk invoices --depth 11", "the depth"),
         ("replay huge", "over 512 MB"),
         ("store write semantic k - < /dev/zero", "the limit"),
-        (f"store write semantic k {'[' * 65}{']' * 65}", "nested more than 64 deep"),
-        (f"store write semantic k {'[' * 50_000}{']' * 50_000}", "nested"),
+        (f"store write semantic k '{'[' * 65}{']' * 65}'", "nested more than 64 deep"),
+        (f"store write semantic k '{'[' * 50_000}{']' * 50_000}'", "nested more than 64 deep"),
     ],
     ids=lambda text: text[:24],
 )
@@ -100,11 +95,11 @@ def test_fragments_past_a_limit_are_named_and_stop_no_other(project):
 def test_settings_without_end_are_named(project, name, make):
     (file := project.root / ".brain" / name).unlink(missing_ok=True)
     make(file)
-    project.write({"new.md": "A walrus"})
     with project.user.acting():
         Bank(project.root).remember("A trombone")  # which waits for the index
     notice = project.chat().submit(ABOUT[INVOICES]).notice
     file.unlink()
+    project.index()
     assert str(file) in notice
     assert "at most 1 MB" in notice
 
