@@ -73,7 +73,7 @@ def turns_of(recording: Recording) -> list[Turn]:
     with recording.file.open("rb") as stream:
         for text in stream:
             with suppress(*_MISSHAPEN):  # half written, or of a shape that we do not know
-                if record := _record_of(line := json.loads(text)):
+                if record := parse_record(line := _redacted(json.loads(text))):
                     records.append(record)
                     dates[record.id] = (
                         dt.datetime.fromisoformat(line["timestamp"]).astimezone().date()
@@ -126,27 +126,23 @@ def _short(name: object) -> str:
     return digest_of(ascii(name).encode())[:12]
 
 
-def _record_of(line: dict[str, Any]) -> Record | None:
-    """What the user typed while the agent worked is an attachment. It keeps its text here."""
-    match line.get("attachment"):
-        case {"type": "queued_command", "commandMode": "prompt", "prompt": typed, **more}:
-            said = {"type": "user", "message": {"content": typed}, "isMeta": more.get("isMeta")}
-            record = parse_record(_redacted(line | said))
-            return replace(record, kind="other") if record else None
-    return parse_record(_redacted(line))
-
-
 def _redacted(line: dict[str, Any]) -> dict[str, Any]:
     """Redact before a long text loses its middle, where a `<private>` tag may stand."""
-    if line.get("type") in ("user", "assistant") and isinstance(line.get("message"), dict):
-        content = line["message"].get("content")
-        if not isinstance(content, str):
-            texts = [block["text"] for block in content or () if block.get("type") == "text"]
-            if not texts or any(block.get("type") == "tool_result" for block in content or ()):
-                return line
-            content = "\n\n".join(texts)
-        line["message"]["content"] = redact(content)
+    match line:
+        case {"type": "user" | "assistant", "message": {"content": content}}:
+            line["message"]["content"] = _redacted_content(content)
+        case {"attachment": {"type": "queued_command", "prompt": content}}:
+            line["attachment"]["prompt"] = _redacted_content(content)
     return line
+
+
+def _redacted_content(content: Any) -> Any:
+    if isinstance(content, str):
+        return redact(content)
+    texts = [block["text"] for block in content or () if block.get("type") == "text"]
+    if not texts or any(block.get("type") == "tool_result" for block in content):
+        return content
+    return redact("\n\n".join(texts))
 
 
 def _answered(branch: list[Record]) -> Iterator[tuple[Record, str]]:
@@ -156,7 +152,7 @@ def _answered(branch: list[Record]) -> Iterator[tuple[Record, str]]:
             turns.append((record, []))
         elif record.kind == "reply" and record.text and turns:
             turns[-1][1].append(record.text)
-        elif record.text and turns:
+        elif record.kind == "aside" and record.text and turns:
             opening, texts = turns.pop()
             turns.append(
                 (replace(opening, text=f"{opening.text}\n\n{record.text}".lstrip()), texts)

@@ -52,6 +52,10 @@ def _attachment_record(link: tuple[str, str | None], attachment: dict[str, Any])
     if attachment.get("type") == "hook_additional_context":
         held = [blocks_in(context) for context in attachment["content"]]
         return Record(*link, held={mark: cost for each in held for mark, cost in each.items()})
+    match attachment:
+        case {"type": "queued_command", "commandMode": "prompt", "prompt": typed}:
+            if not attachment.get("isMeta"):
+                return Record(*link, "aside", _user_record(link, typed).text)
     return Record(*link)
 
 
