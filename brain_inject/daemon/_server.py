@@ -11,6 +11,7 @@ import uvicorn
 from brain_inject._home import Home
 from brain_inject.daemon._app import make_app
 from brain_inject.daemon._service import Service
+from brain_inject.daemon._uvicorn import config_for
 
 _WORKERS = 32
 _LONGEST_NAP_S = 30
@@ -20,17 +21,7 @@ class _Server(uvicorn.Server):
     """Sleeps between requests, where uvicorn would wake ten times a second."""
 
     def __init__(self, service: Service) -> None:
-        config = uvicorn.Config(
-            make_app(service),
-            http="httptools",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            timeout_graceful_shutdown=2,
-        )
-        super().__init__(config)
+        super().__init__(config_for(make_app(service), grace_s=2))
         self._service = service
 
     async def main_loop(self) -> None:
@@ -50,7 +41,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(home: Home, listener: socket.socket) -> None:
-    """Answer on a socket, and close every index before returning."""
+    """Answer on a socket, and save the indexes before returning."""
     service = Service(home)
     gc.freeze()  # a full collection would walk every imported module in the middle of a prompt
     try:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from brain_inject.daemon._uvicorn import config_for
 from brain_inject.errors import UsageError
 
 
@@ -15,17 +16,7 @@ class Port(uvicorn.Server):
     """A second server on the daemon's event loop, with an app of its own."""
 
     def __init__(self, app: ASGIApp, address: tuple[str, int], closing: asyncio.Event) -> None:
-        super().__init__(
-            uvicorn.Config(
-                app,
-                http="httptools",
-                ws="none",
-                lifespan="off",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-            )
-        )
+        super().__init__(config_for(app))
         host, port = address
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET

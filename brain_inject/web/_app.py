@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from brain_inject.daemon._client import Client
+from brain_inject.daemon._uvicorn import config_for
 from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.tending._changes import ChangedOnDiskError
 from brain_inject.web import _fragments, _learning, _store, _turns
@@ -40,17 +41,7 @@ def listen(port: int) -> socket.socket:
 def make_server(client: Client, port: int, keys: Keys) -> uvicorn.Server:
     """Give a server for one bank, to be run on the socket from `listen`."""
     app = Guard(_make_app(Desk(client), keys), port, keys)
-    return uvicorn.Server(
-        uvicorn.Config(
-            app,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            timeout_graceful_shutdown=3,
-        )
-    )
+    return uvicorn.Server(config_for(app, grace_s=3))
 
 
 def _make_app(desk: Desk, keys: Keys) -> ASGIApp:
