@@ -15,9 +15,10 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 
 from brain_inject._messages import MAX_REQUEST_BYTES
-from brain_inject.daemon._hooks import HookCall, answer
+from brain_inject.daemon._hooks import answer
 from brain_inject.daemon._operations import operation_named
 from brain_inject.daemon._service import Service
+from brain_inject.daemon._turn import HookCall
 from brain_inject.errors import NoBankError, UsageError
 from brain_inject.harnesses import HARNESSES
 

@@ -158,7 +158,8 @@ import json, os, sys, time
 from pathlib import Path
 import brain_inject.cli._app, brain_inject.daemon._server
 from brain_inject._home import Home
-from brain_inject.daemon._hooks import HookCall, answer
+from brain_inject.daemon._hooks import answer
+from brain_inject.daemon._turn import HookCall
 from brain_inject.daemon._service import Service
 from brain_inject.harnesses import HARNESSES
 
