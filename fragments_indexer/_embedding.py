@@ -21,6 +21,10 @@ from fragments_indexer._precedence import Precedence
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
 
+# ONNX Runtime reports to Microsoft unless this is set before fastembed or qdrant-client loads it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 Vector = NDArray[np.float32]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
