@@ -26,13 +26,16 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def replace_file(file: Path, content: bytes, *, durable: bool = True) -> None:
-    """Give a file new content in one step, keeping its permissions and any link to it."""
+def replace_file(file: Path, content: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
+    """Give a file new content in one step, keeping its permissions and any link to it.
+
+    `mode` is for a file that is new.
+    """
     file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("wb") as stream:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
             if file.exists():
                 shutil.copymode(file, draft)
             stream.write(content)

@@ -94,8 +94,10 @@ def export(
         entries = store.list()
     if file is None or str(file) == "-":
         sys.stdout.buffer.write(pack(entries))
+    elif file.exists() and not file.is_file():
+        raise UsageError(f"{file} is not a plain file; leave it out to write to stdout")
     else:
-        replace_file(file, pack(entries))
+        replace_file(file, pack(entries), mode=0o600)  # as private as the store
     warn(f"Entries exported: {len(entries):,}")
 
 

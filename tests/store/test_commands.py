@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 
 from mcp import Client, StdioServerParameters
 
@@ -27,6 +28,14 @@ def test_an_entry_is_written_read_queried_listed_and_deleted(agent):
     assert store(agent, "list") == f"episodic call: lang: he; text: {HEBREW['text']}\n"
     assert store(agent, "delete", "episodic", "call") == "deleted\n"
     assert store(agent, "read", "episodic", "call") == "null\n"
+
+
+def test_an_export_is_private_and_takes_the_place_of_nothing_but_a_file(agent, tmp_path):
+    store(agent, "export", tmp_path / "entries.jsonl")
+    assert (tmp_path / "entries.jsonl").stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert "not a plain file" in agent.project.run("store", "export", pipe, status=1).stderr
+    assert pipe.is_fifo()
 
 
 def test_a_value_can_be_text_negative_or_piped(agent):
