@@ -18,12 +18,12 @@ from brain_inject.errors import NoBankError, UsageError
 from brain_inject.harnesses._claude_records import parse_record
 from brain_inject.harnesses._claude_transcript import branch_of
 from brain_inject.harnesses._records import Record
+from brain_inject.harnesses._tail import MISSHAPEN
 from fragments_indexer import digest_of
 
 _SLUG_CHARS = 200
 """Claude Code cuts a longer folder name here, and adds a hash."""
 _OPENING_LINES = 100
-_MISSHAPEN = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
 def config_folder() -> Path:
@@ -61,7 +61,7 @@ def opening_of(file: Path) -> tuple[str, str]:
     """Give a transcript's lineage and the folder in which it began; both empty until it has."""
     with suppress(OSError), file.open("rb") as stream:
         for text in islice(stream, _OPENING_LINES):
-            with suppress(*_MISSHAPEN):
+            with suppress(*MISSHAPEN):
                 if b'"uuid"' in text and (line := json.loads(text))["uuid"]:
                     return _short(line["uuid"]), str(line.get("cwd", ""))
     return "", ""
@@ -72,7 +72,7 @@ def turns_of(recording: Recording) -> list[Turn]:
     records, dates = [], {}
     with recording.file.open("rb") as stream:
         for text in stream:
-            with suppress(*_MISSHAPEN):  # half written, or of a shape that we do not know
+            with suppress(*MISSHAPEN):
                 if record := parse_record(line := _redacted(json.loads(text))):
                     records.append(record)
                     dates[record.id] = (

@@ -9,6 +9,8 @@ from typing import Any, BinaryIO, Generic, TypeVar
 
 FIRST_READ_BYTES = 256 * 1024
 MAX_LOOKBACK_BYTES = 32 * 1024 * 1024
+MISSHAPEN = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+"""What reading JSON raises when it is half written, or of a shape that we do not know."""
 _MOST_RECORDS = 4000
 _SEAM_BYTES = 256
 
@@ -84,8 +86,8 @@ class Tail(Generic[_R]):
         for line in lines.split(b"\n"):
             try:
                 record = self._parse(json.loads(line)) if line else None
-            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-                continue  # half written, or of a shape that we do not know
+            except MISSHAPEN:
+                continue
             if record is not None:
                 records.append(record)
         return records

@@ -12,11 +12,11 @@ from brain_inject.harnesses import _codex, _gemini
 from brain_inject.harnesses._claude_records import parse_record
 from brain_inject.harnesses._claude_transcript import branch_of
 from brain_inject.harnesses._records import Record, exchanges_in, remembered_in, spoken
+from brain_inject.harnesses._tail import MISSHAPEN
 from brain_inject.recall import Conversation, Held
 
 MAX_TRANSCRIPT_BYTES = 512 * 1024 * 1024
 _LOOKBACK_RECORDS = 4000
-_MISSHAPEN = (ValueError, TypeError, KeyError, AttributeError, RecursionError, UsageError)
 
 _R = TypeVar("_R")
 
@@ -35,7 +35,7 @@ def records_in(file: Path) -> list[Record]:
         lambda: _chat(json.loads(file.read_bytes())),
     ]
     for read in readers:
-        with suppress(*_MISSHAPEN):
+        with suppress(*MISSHAPEN, UsageError):
             records = read()
             if any(record.kind == "prompt" for record in records):
                 return records
@@ -64,7 +64,7 @@ def prompts_in(records: Sequence[Record], replies: int, held: Held) -> Iterator[
 def _lines(file: Path, parse: Callable[[Any], _R | None]) -> Iterator[_R]:
     with file.open("rb") as stream:
         for text in stream:
-            with suppress(*_MISSHAPEN):  # half written, or of a shape that we do not know
+            with suppress(*MISSHAPEN, UsageError):
                 if (parsed := parse(json.loads(text))) is not None:
                     yield parsed
 
