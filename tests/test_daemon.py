@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from brain_inject._agent import Registry
 from tests.rigs.installation import install_copy
 from tests.rigs.notes import ABOUT, INVOICES, NOTES
-from tests.rigs.user import Project, User
+from tests.rigs.user import Project, User, write_files
 from tests.rigs.waiting import eventually
 
 PROMPT = ABOUT[INVOICES]
@@ -147,3 +148,28 @@ def test_without_brain_inject_home_the_platforms_folders_are_used(home, embedder
         assert project.recalls(PROMPT) == [INVOICES]
         assert user.home.log.is_relative_to(home)
         assert user.home.log.exists()
+
+
+CLOSE_WITH_NO_TIME = """
+import os, pathlib, sys
+from brain_inject._home import Home
+from brain_inject.daemon import _service
+
+_service._CLOSING_S = 0
+service = _service.Service(Home.find())
+for root in sys.argv[1:]:
+    service.bank(pathlib.Path(root)).refresher.wait()
+service.close()
+os._exit(0)
+"""
+
+
+def test_out_of_time_it_saves_the_largest_index_and_the_others_refill(user, tmp_path):
+    small, large = (Registry(user.home).register(tmp_path / name) for name in ("small", "large"))
+    write_files(small.fragments, {INVOICES: NOTES[INVOICES]})
+    write_files(large.fragments, NOTES)
+    command = [sys.executable, "-c", CLOSE_WITH_NO_TIME, small.root, large.root]
+    subprocess.run(command, env=user.environment, check=True)
+    indexes = user.home.cache / "indexes"
+    assert [seal.relative_to(indexes).parts[0] for seal in indexes.rglob("seal.json")] == [large.id]
+    assert INVOICES in Project(user, tmp_path / "small").run("search", PROMPT).stdout

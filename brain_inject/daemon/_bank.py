@@ -12,7 +12,7 @@ from brain_inject._home import Home
 from brain_inject._messages import BankStatus
 from brain_inject.errors import UsageError
 from brain_inject.walker import Walker
-from fragments_indexer import Collection, Embedder, Index, Refresher, Shards
+from fragments_indexer import Collection, Embedder, Index, IndexerError, Refresher, Shards
 
 if TYPE_CHECKING:
     from brain_inject.recall._feedback import Feedback
@@ -104,6 +104,13 @@ class OpenBank:
             problems=(*problems, *filter(None, [self.refresher.failure])),
             failure=self.refresher.failure,
         )
+
+    def count_chunks(self) -> int:
+        """Say how large the index is. One that cannot be read has nothing worth saving."""
+        try:
+            return self._index.census().chunks
+        except IndexerError:
+            return 0
 
     def close(self) -> None:
         """Stop refreshing, and save the index."""

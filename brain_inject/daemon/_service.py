@@ -22,6 +22,8 @@ from brain_inject.errors import UsageError
 from fragments_indexer import Embedder, Shards, shards_at
 
 _STORAGE_SETTINGS = ("store_url", "qdrant_url", "qdrant_api_key", "change_log_days")
+_CLOSING_S = 2
+"""Qdrant Edge saves one index at a time, and the next daemon's prompts wait for this one to go."""
 
 _log = logging.getLogger(__name__)
 
@@ -135,11 +137,14 @@ class Service:
         self.on_leaving()
 
     def close(self) -> None:
-        """Save everything."""
+        """Save indexes, the largest first, for a while. One that is left refills when opened."""
         self._later.shutdown()
         with self._opening:
-            for bank in self.banks.values():
+            deadline = time.monotonic() + _CLOSING_S
+            for bank in sorted(self.banks.values(), key=OpenBank.count_chunks, reverse=True):
                 bank.close()
+                if time.monotonic() > deadline:
+                    break
         self.scheduler.shutdown(wait=False)
 
     def _refresh_all(self) -> None:
