@@ -4,19 +4,23 @@ import datetime as dt
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from types import NoneType
 from typing import Literal
 
 from brain_inject._agent import BRAIN, Registry
-from brain_inject._chat import read_messages
+from brain_inject._chat import Message, read_messages
 from brain_inject._home import Home
 from brain_inject._messages import Hit, Query
 from brain_inject._remember import remember, secret_warning
 from brain_inject.daemon._client import Client
-from brain_inject.errors import BrainInjectError, DaemonError
+from brain_inject.errors import BrainInjectError, DaemonError, UsageError
+
+_DEADLINE_S = "1.5"  # as in hooks/client.py
 
 _log = logging.getLogger("brain_inject")
 
@@ -29,6 +33,7 @@ class Bank:
         home = Home.find()
         self._agent = Registry(home).find(Path(project).expanduser().absolute())
         self._client = Client(home, Path(self._agent.root))
+        self._deadline = os.environ.get("BRAIN_INJECT_DEADLINE") or _DEADLINE_S
 
     def __repr__(self) -> str:
         return f"Bank({self._agent.root!r})"
@@ -83,23 +88,41 @@ class Bank:
         """Give the block to add after the last message, or "" when nothing should surface.
 
         Keep the block in the messages, and its fragments are not recalled again. A failure, or
-        an answer that takes over `timeout` seconds, gives "" and a logged warning.
+        an answer that takes over `timeout` seconds, gives "" and a logged warning. The default
+        is the hook's deadline; `math.inf` waits for a cold daemon.
         """
         said = list(read_messages(messages))
+        try:
+            return self._recall_within(
+                said, _seconds(self._deadline) if timeout is None else timeout
+            )
+        except (BrainInjectError, OSError) as error:
+            _log.warning("nothing was recalled: %s", error)
+            return ""
+
+    def _recall_within(self, said: list[Message], seconds: float) -> str:
+        """Ask on a thread, which goes on starting the daemon after the caller has given up."""
+        patience = min(seconds, threading.TIMEOUT_MAX)
+        asked = said, time.time() + patience
         block: Future[str] = Future()
 
         def ask() -> None:
             try:
-                block.set_result(self._client.call("chat.recall", said, str))
+                block.set_result(self._client.call("chat.recall", asked, str))
             except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
                 block.set_exception(error)
 
         threading.Thread(target=ask, name="recall", daemon=True).start()
-        try:
-            return block.result(timeout)
-        except (BrainInjectError, OSError) as error:
-            _log.warning("nothing was recalled: %s", str(error) or f"no answer in {timeout} s")
-            return ""
+        with suppress(TimeoutError):
+            return block.result(patience)
+        raise DaemonError(f"no answer in {seconds:g} s")
+
+
+def _seconds(deadline: str) -> float:
+    with suppress(ValueError):
+        if (seconds := float(deadline)) > 0:
+            return seconds
+    raise UsageError("BRAIN_INJECT_DEADLINE must be a number of seconds")
 
 
 def _names(names: Sequence[str]) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ A repository's file must not be able to send a conversation elsewhere or to spen
 | Variable | Meaning |
 |---|---|
 | `BRAIN_INJECT_OFF` | `1` turns the hook off. |
-| `BRAIN_INJECT_DEADLINE` | The seconds after which the hook gives up; 1.5 unless set. |
+| `BRAIN_INJECT_DEADLINE` | The seconds that the hook and `Bank.recall` wait; 1.5 unless set. |
 | `BRAIN_INJECT_HOME` | One folder for your settings, the registry, indexes, logs and the socket. |
 | `BRAIN_INJECT_MODELS` | Where the embedding model is kept. `BRAIN_INJECT_HOME` does not move it. |
 """

@@ -1,5 +1,6 @@
 """The operation behind `Bank.recall`."""
 
+import time
 from pathlib import Path
 
 from brain_inject._chat import Message
@@ -14,8 +15,9 @@ from brain_inject.recall import recall, text_mark
 _PATIENCE_S = 10
 
 
-def recall_for(service: Service, project: Path, messages: list[Message]) -> str:
-    """Give the block for a conversation. Its messages are all the state there is."""
+def recall_for(service: Service, project: Path, asked: tuple[list[Message], float]) -> str:
+    """Give the block for some messages, which are all the state there is, and a deadline."""
+    messages, deadline = asked
     recorder = Recorder(service, "python")
     bank = ready_bank(service, project)
     settings = bank_settings(service.home, bank.agent)
@@ -29,7 +31,8 @@ def recall_for(service: Service, project: Path, messages: list[Message]) -> str:
         )
     opening = next((each.text for each in messages if each.speaker == "user"), "")
     session = text_mark(opening).removeprefix("text:")  # its opening is all that names it
-    recorder.record(bank.agent, session, conversation, settings, recollection)
+    late = time.time() > deadline
+    recorder.record(bank.agent, session, conversation, settings, recollection, late=late)
     return recollection.block
 
 

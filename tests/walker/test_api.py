@@ -1,6 +1,7 @@
 """`brain_inject.Bank`."""
 
 import datetime as dt
+import math
 import re
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from brain_inject import Bank, NoBankError, UsageError
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES, UNRELATED
+from tests.rigs.waiting import eventually
 
 
 @pytest.fixture
@@ -97,11 +99,21 @@ def test_a_failure_is_logged_and_the_prompt_goes_on(bank, project, caplog):
     assert "no setting `top_kay`" in caplog.text
 
 
-def test_recall_keeps_to_its_timeout_and_wakes_the_daemon(user, caplog):
+def test_recall_keeps_to_its_timeout_and_wakes_the_daemon(user, caplog, monkeypatch):
     project = user.project(NOTES)
     user.stop_daemon()
     messages = [{"role": "user", "content": ABOUT[INVOICES]}]
+    monkeypatch.setenv("BRAIN_INJECT_DEADLINE", "0.002")
     bank = Bank(project.root)
-    assert bank.recall(messages, timeout=0.001) == ""
-    assert "no answer in 0.001 s" in caplog.text
-    assert INVOICES in bank.recall(messages)
+    assert bank.recall(messages, timeout=0.001) == bank.recall(messages) == ""
+    assert re.findall("no answer in (.*) s", caplog.text) == ["0.001", "0.002"]
+    assert INVOICES in bank.recall(messages, timeout=math.inf)
+    eventually(lambda: len(project.json("log")) == 3)
+    assert sorted(turn["outcome"] for turn in project.json("log")) == ["late", "late", "spoke"]
+
+
+def test_a_deadline_that_is_no_number_is_named_and_the_prompt_goes_on(project, caplog, monkeypatch):
+    monkeypatch.setitem(project.user.environment, "BRAIN_INJECT_DEADLINE", "soon")
+    with project.user.acting():
+        assert Bank(project.root).recall([user(ABOUT[INVOICES])]) == ""
+    assert "BRAIN_INJECT_DEADLINE must be a number" in caplog.text
