@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from brain_inject._agent import Agent
 from brain_inject._messages import StoreStatus
-from brain_inject.errors import BrainInjectError
+from brain_inject.errors import BrainInjectError, UsageError
 
 if TYPE_CHECKING:
     from brain_inject.daemon._service import Service
@@ -152,7 +152,11 @@ class StoreDoor:
 def status(service: "Service", project: Path, _nothing: None) -> StoreStatus:
     """Report on a project's store."""
     service.model.want()
-    return service.store.status(service.registry.find(project))
+    agent = service.registry.find(project)
+    try:
+        return service.store.status(agent)
+    except BrainInjectError as error:  # the database's fault, which needs no traceback
+        raise UsageError(str(error)) from None
 
 
 def conversation(service: "Service", project: Path, harness_pid: int) -> str:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import socket
 import sqlite3
 from contextlib import closing
 
@@ -89,6 +90,24 @@ def test_a_broken_file_is_named_and_left_as_it_is(project, file, content, check,
     assert (found["check"], words in found["message"]) == (check, True), found
     assert str(project.root / file) in found["message"] + found["fix"]
     assert (project.root / file).read_bytes() == before
+
+
+def test_an_emptied_store_is_named_and_its_write_ahead_log_is_left(project):
+    write_files(project.root / ".brain", {"store.sqlite": "", "store.sqlite-wal": "what is left"})
+    (found,) = problems(project)
+    assert "is damaged (it is empty)" in found["message"]
+    assert (project.root / ".brain" / "store.sqlite-wal").read_text() == "what is left"
+
+
+def test_a_store_that_cannot_be_reached_is_named_without_its_password(user):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{deaf.getsockname()[1]}/memory"
+        user.configure(store_url=f"postgresql://me:s3cret@{place}")
+        (found,) = problems(user.project(NOTES))
+    assert found["message"].startswith(f"cannot use the store at postgresql://me:***@{place}")
+    assert found["fix"] == "start the server, or check `store_url`"
+    assert "s3cret" not in found["message"] + user.home.log.read_text()
 
 
 def test_notes_beside_the_fragments_folder_are_pointed_out(shared_user):

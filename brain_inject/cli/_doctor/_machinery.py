@@ -114,6 +114,8 @@ def _store(patient: Patient) -> Finding:
 
 def _damage_in(file: Path) -> str | None:
     """The daemon checks a store only when it opens it."""
+    if file.is_file() and not file.stat().st_size:
+        return "it is empty"  # SQLite would take it for a new one, and delete the log beside it
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db:
             verdict = " ".join(db.execute("PRAGMA quick_check(1)").fetchone()[0].split())
