@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route, Router
 
+from brain_inject._secrets import redact
 from brain_inject.daemon._store_port import Port
 from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.store._errors import STATUSES, TokenError
@@ -121,7 +122,7 @@ def _answering(
             if status := next((s for kind, s in STATUSES.items() if isinstance(error, kind)), None):
                 return _refusal(str(error), status)
             _log.exception("%s failed", request.url.path)
-            return _refusal(f"{type(error).__name__}: {error}", 500)
+            return _refusal(f"{type(error).__name__}: {redact(str(error))}", 500)
 
     return answer
 
