@@ -1,5 +1,6 @@
 """Fixtures for the whole suite. No test sees the real home folder."""
 
+import signal
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+# A background job starts with Ctrl-C ignored, and what the tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,6 +3,8 @@
 import os
 from contextlib import ExitStack
 
+import pytest
+
 from tests.faults.disk import linux_only
 from tests.faults.run import FaultRun
 from tests.learning.test_background import server  # noqa: F401
@@ -16,6 +18,7 @@ GRACE_S = 10
 
 
 @linux_only
+@pytest.mark.timeout(MINUTES * 60 + 300 if PROMPTS > 300 else 420)
 def test_no_fault_breaks_a_prompt_leaks_a_memory_or_loses_one(user, server):  # noqa: F811
     user.configure(learn_model="small", learn_url=f"http://127.0.0.1:{server.server_port}/v1")
     run = FaultRun(user, PROMPTS, SEED, MINUTES)
