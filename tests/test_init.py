@@ -36,7 +36,11 @@ def test_init_makes_recall_work_and_says_what_to_do_next(project):
     skill = (project.root / ".claude/skills/brain-inject/SKILL.md").read_text()
     assert all(f"brain-inject {command}" in skill for command in ("remember", "search"))
     for_git = project.git("ls-files", "--others", "--exclude-standard", ".brain").split()
-    assert set(for_git) == {".brain/.gitignore", *(f".brain/fragments/{path}" for path in NOTES)}
+    assert set(for_git) == {
+        ".brain/.gitignore",
+        ".brain/format",
+        *(f".brain/fragments/{path}" for path in NOTES),
+    }
 
 
 def test_other_peoples_hooks_outlive_installing_twice_and_uninstalling(project):

@@ -27,6 +27,8 @@ from tests.rigs.waiting import eventually
 DEADLINE_S = 1.5
 _HOOKS_WAIT_S = DEADLINE_S - 0.15
 _CONVERSATIONS = 8
+_PAUSE_S = 0.4
+"""Without it the conversations alone would take every core, and hide the faults' delays."""
 _PROMPTS_PER_FAULT = 300
 _PROMPTS_ON_A_BAD_DISK = 24
 _TALK = [*ABOUT.values(), UNRELATED, PROMPT, "Is our mascot a walrus?", "ok, go on"]
@@ -70,7 +72,7 @@ class FaultRun:
             chat = bank.chat()
             chat.environment["BRAIN_INJECT_DEADLINE"] = str(DEADLINE_S)
             for _ in range(chance.randint(2, 20)):
-                if self._over.is_set():
+                if self._over.wait(chance.uniform(0, 2 * _PAUSE_S)):
                     break
                 prompt, revisions = chance.choice(_TALK), dict(bank.revisions)
                 began = time.monotonic()

@@ -59,7 +59,7 @@ def test_what_was_there_outlives_installing_twice_and_uninstalling(folder, harne
     once = file.read_text()
     folder.run("install", harness)
     assert file.read_text() == once
-    assert once.count(f"client.py {harness} ") == 4
+    assert once.count(f"client.py {harness} ") == (5 if harness == "claude-code" else 4)
     assert "echo hello" in once
     assert f"Removed the hooks of {harness}." in folder.run("uninstall", harness).stdout
     assert json.loads(file.read_text()) == THEIRS
