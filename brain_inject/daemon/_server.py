@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -28,6 +29,8 @@ class _Server(uvicorn.Server):
         loop, leaving = asyncio.get_running_loop(), asyncio.Event()
         loop.set_default_executor(ThreadPoolExecutor(_WORKERS, "request"))
         self._service.on_leaving = lambda: loop.call_soon_threadsafe(leaving.set)
+        # This also wakes the loop when the signal is delivered to another thread.
+        loop.add_signal_handler(signal.SIGTERM, self._service.leave)
         while not self._service.should_leave():
             with suppress(TimeoutError):
                 await asyncio.wait_for(
