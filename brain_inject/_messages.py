@@ -6,6 +6,8 @@ from typing import Literal
 
 from brain_inject._agent import BRAIN, address_of
 
+MAX_HITS = 1000
+
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
 
 

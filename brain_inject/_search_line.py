@@ -10,14 +10,13 @@ import typer
 
 from brain_inject import _filters
 from brain_inject._agent import Agent
-from brain_inject._messages import Hit, Query
+from brain_inject._messages import MAX_HITS, Hit, Query
 from brain_inject._printing import harmless, json_text
 from brain_inject.errors import UsageError
 
 _SNIPPET_CHARS = 280
 _WIDTH = 96
 _INDENT = " " * 6
-_MOST_HITS = 1000
 _STYLE = re.compile(r"\x1b\[\d+m")
 
 
@@ -85,7 +84,7 @@ def read_line(
     asked = Query(
         " ".join(query),
         tiers=_filters.tiers_meant(tiers, collections),
-        limit=_MOST_HITS if every else limit,
+        limit=MAX_HITS if every else limit,
         min_score=min_score,
         mode=mode,
         collections=tuple(collections or ()),

@@ -95,10 +95,10 @@ def _by_meaning(
     centre = scene.weights**2 @ cues
     drift = passages @ centre / (np.linalg.norm(centre) or 1)
     prompt = cosines[in_prompt].max(axis=0) if in_prompt.any() else drift
-    usual = np.sort(np.vstack([cosines, np.zeros((2, len(passages)))]), axis=0)
+    padded = np.vstack([cosines, np.zeros((2, len(passages)))])  # so that a lone cue can stand out
     features = {
         # A note on the project's subject is near every cue; the one that matters stands out in one.
-        "contrast": usual[-1] - (usual[len(usual) // 2] + usual[(len(usual) - 1) // 2]) / 2,
+        "contrast": padded.max(axis=0) - np.median(padded, axis=0),
         "drift": drift,
         "turn": (prompt - drift) * prompt_says,
     }

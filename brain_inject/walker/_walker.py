@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from brain_inject._messages import Hit, Query
+from brain_inject._messages import MAX_HITS, Hit, Query
 from brain_inject.errors import UsageError
 from brain_inject.walker._probe import Probe
 from brain_inject.walker._prober import Prober
@@ -21,7 +21,6 @@ from fragments_indexer import (
 )
 
 MAX_QUERY_CHARS = 20_000
-MAX_HITS = 1000
 _LEAST_POOL = 40
 
 
