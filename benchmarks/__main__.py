@@ -17,7 +17,7 @@ parser.add_argument("--model", type=Path, help="a folder that holds another ONNX
 speed.add_options(parser)
 asked = parser.parse_args()
 
-gate.report(asked.data, asked.work, picture=Path(__file__).parents[1] / "docs" / "gate.png")
+gate.report(asked.data, asked.work, picture=Path(__file__).with_name("gate.png"))
 if asked.model:
     gate.report_on_model(asked.data, asked.work, asked.model)
 search.report(asked.data, asked.work)

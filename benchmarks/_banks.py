@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._data import write_notes
-from brain_inject._agent import BRAIN
-from brain_inject._home import Home
-from brain_inject.walker import Walker
-from brain_inject.walker._library import Library
+from brain_inject.bank.agent import OWN
+from brain_inject.system.home import Home
+from brain_inject.walker.library import Library
+from brain_inject.walker.walker import Walker
 from fragments_indexer import Collection, Embedder, Index, Vector, digest_of, sync
 
 
@@ -46,10 +46,10 @@ class Bank:
     """An index whose notes can be exchanged."""
 
     def __init__(self, folder: Path, embedder: Embedder) -> None:
-        self._notes = Collection(BRAIN, folder / "notes")
+        self._notes = Collection(OWN, folder / "notes")
         self._index = Index(folder / "index", embedder)
         self._index.restore()
-        self.walker = Walker(self._index, {BRAIN: [self._notes]})
+        self.walker = Walker(self._index, {OWN: [self._notes]})
         self.library = Library(self._index, [self._notes], self.walker)
 
     def hold(self, notes: Mapping[str, bytes]) -> None:
@@ -58,7 +58,7 @@ class Bank:
         for path in self._notes.scan().keys() - notes.keys():
             (folder / path).unlink()
         sync(self._index, self._notes)
-        while self._index.embedder.ready and self._index.embed_some():
+        while self._index.embedder.ready and self._index.embed_batch():
             pass
 
     def close(self) -> None:

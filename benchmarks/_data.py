@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from brain_inject.recall import Conversation, Exchange
+from brain_inject.protocol.conversation import Conversation, Exchange
 
 CASES = Path(__file__).with_name("cases")
 _OWN_SETS = {
@@ -41,9 +41,13 @@ def read_cases(file: Path) -> list[Case]:
     """Read a file with one case a line."""
     return [
         Case(
-            *(row["id"], row["bank"], row["kind"]),
-            tuple(Exchange(turn["user"], turn["assistant"]) for turn in row["turns"]),
-            *(row["prompt"], frozenset(row["relevant"]), frozenset(row["acceptable"])),
+            id=row["id"],
+            bank=row["bank"],
+            kind=row["kind"],
+            exchanges=tuple(Exchange(turn["user"], turn["assistant"]) for turn in row["turns"]),
+            prompt=row["prompt"],
+            relevant=frozenset(row["relevant"]),
+            acceptable=frozenset(row["acceptable"]),
         )
         for row in _rows(file)
     ]

@@ -10,11 +10,11 @@ from benchmarks._situations import Situation
 
 def fit(situations: Sequence[Situation], names: Sequence[str]) -> dict[str, float]:
     """Maximise the likelihood of the right choice. Acceptable notes count neither way."""
-    usable = [each for each in situations if each.scene and each.is_answerable]
+    usable = [each for each in situations if each.pool and each.is_answerable]
     rows = [np.column_stack([each.evidence.features[name] for name in names]) for each in usable]
     offsets = np.cumsum([0, *map(len, rows)])
     starts = np.concatenate(
-        [s.evidence.fragments + at for s, at in zip(usable, offsets, strict=False)]
+        [s.evidence.fragment_starts + at for s, at in zip(usable, offsets, strict=False)]
     )
     fragment = np.repeat(np.arange(len(starts)), np.diff([*starts, offsets[-1]]))
     situation = np.repeat(np.arange(len(usable)), [len(each.paths) for each in usable])

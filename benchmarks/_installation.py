@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks._data import write_notes
-from brain_inject._agent import BRAIN, Registry
-from brain_inject._home import Home
-from brain_inject.harnesses._hook_settings import installed_hooks
-from brain_inject.recall import Exchange
+from brain_inject.bank.agent import OWN
+from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.hook_settings import installed_hooks
+from brain_inject.protocol.conversation import Exchange
+from brain_inject.system.home import Home
 from fragments_indexer import Collection, Embedder, Index, sync
 
 
@@ -44,8 +45,8 @@ class Project:
         folder = self.home.cache / "indexes" / Registry(self.home).find(self.root).id
         with closing(Index(folder, embedder)) as index:
             index.restore()
-            sync(index, Collection(BRAIN, self.notes))
-            while index.embed_some():
+            sync(index, Collection(OWN, self.notes))
+            while index.embed_batch():
                 pass
             return index.chunks
 

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from benchmarks._banks import Bank, KeepingEmbedder, bank_of
 from benchmarks._data import Case, case_sets, read_notes
-from brain_inject._settings import Settings
-from brain_inject.recall import Conversation, Exchange
-from brain_inject.recall._cues import cues_of
-from brain_inject.recall._evidence import Evidence, Scene, measure
-from brain_inject.recall._strategies import classic, gather
-from fragments_indexer import Filter
+from brain_inject.bank.settings import Settings
+from brain_inject.protocol.conversation import Conversation, Exchange
+from brain_inject.recall._evidence import CandidatePool, Evidence, measure
+from brain_inject.recall._gate import Candidate
+from brain_inject.recall._strategies import STRATEGIES, drift_cues, drift_search
 
 _IN_TINY_BANKS = ("reference", "facts", "short prompts")
 _TINY_SIZES = (1, 3, 10)
@@ -26,7 +25,7 @@ class Situation:
     case: Case
     last: bool
     """Whether this is the labelled prompt. The earlier ones of unrelated work measure noise."""
-    scene: Scene | None
+    pool: CandidatePool | None
     evidence: Evidence | None
     baselines: dict[str, list[tuple[str, float]]]
     """For each simpler strategy, its best three fragments with their similarity."""
@@ -34,7 +33,7 @@ class Situation:
     @property
     def paths(self) -> list[str]:
         """The candidate fragments."""
-        return [self.scene.passages[at].path for at in self.evidence.fragments]
+        return [self.pool.passages[at].path for at in self.evidence.fragment_starts]
 
     @property
     def is_answerable(self) -> bool:
@@ -109,18 +108,21 @@ def _plays(group: str, case: Case, bank: Bank, *, baselines: bool = False) -> It
 def _situation(
     group: str, case: Case, turn: Conversation, bank: Bank, *, last: bool, baselines: bool = False
 ) -> Situation:
-    scene = gather(cues_of(turn.prompt, turn.exchanges[-5:]), bank.walker, Filter())
+    pool = drift_search(drift_cues(turn, Settings()), bank.walker, Settings())
     others = _baselines(turn, bank) if baselines else {}
-    return Situation(group, case, last, scene, scene and measure(scene), others)
+    return Situation(group, case, last, pool, pool and measure(pool), others)
 
 
 def _baselines(turn: Conversation, bank: Bank) -> dict[str, list[tuple[str, float]]]:
     """`classic` as the product has it, and the same recipe with the prompt for a query."""
     as_reply = Conversation("", (Exchange("", turn.prompt),))
     return {
-        name: [
-            (each.passage.path, each.score)
-            for each in classic(talk, bank.walker, Settings())[1][:3]
-        ]
+        name: [(each.passage.path, each.score) for each in _classic(talk, bank)[:3]]
         for name, talk in (("classic", turn), ("prompt only", as_reply))
     }
+
+
+def _classic(turn: Conversation, bank: Bank) -> list[Candidate]:
+    classic, settings = STRATEGIES["classic"], Settings()
+    pool = classic.search(classic.cues(turn, settings), bank.walker, settings, frozenset())
+    return classic.judge(pool, settings) if pool else []

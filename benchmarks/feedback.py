@@ -7,18 +7,19 @@ import argparse
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from benchmarks._banks import KeepingEmbedder, bank_of
 from benchmarks._data import Case, case_sets, read_notes
-from brain_inject._decisions import Mark
-from brain_inject._feedback import KeptMark
-from brain_inject._settings import Settings
-from brain_inject.recall import Conversation, Exchange, recall
+from brain_inject.bank.settings import Settings
+from brain_inject.history.feedback import Mark, StoredMark
+from brain_inject.protocol.conversation import Conversation, Exchange
 from brain_inject.recall._cues import cues_of
-from brain_inject.recall._feedback import Feedback, gist_of
-from brain_inject.walker import Walker
+from brain_inject.recall.feedback import Feedback, fingerprint_of
+from brain_inject.recall.pipeline import Sources, recall
+from brain_inject.walker.walker import Walker
 from fragments_indexer import DEFAULT_MODEL
 
 SETS = ("reference", "notes")
@@ -42,7 +43,7 @@ class Trial:
         for case, talk in self._talks.items():
             self._plain[case] = self._shown(talk)
             cues = cues_of(talk.prompt, talk.exchanges[-settings.replies :])
-            self._gists[case] = gist_of(cues, walker, settings, DEFAULT_MODEL)
+            self._gists[case] = fingerprint_of(cues, walker, settings, DEFAULT_MODEL)
 
     def counts(self) -> Iterator[tuple[str, int, int]]:
         """Give each case's share of each figure, without feedback and with it."""
@@ -69,11 +70,13 @@ class Trial:
 
     def _as_noise(self, pairs: Iterable[tuple[Case, str]]) -> Feedback:
         now = dt.datetime.now(dt.UTC)
-        marks = (KeptMark(Mark(path, "noise", now, 0, ""), self._gists[c]) for c, path in pairs)
+        marks = (StoredMark(Mark(path, "noise", now, 0, ""), self._gists[c]) for c, path in pairs)
         return Feedback(marks, DEFAULT_MODEL)
 
     def _shown(self, talk: Conversation, feedback: Feedback | None = None) -> set[str]:
-        recalled = recall(talk, self._walker, self._settings, Path("/notes"), None, feedback)
+        recalled = recall(
+            talk, Sources(self._walker, Path("/notes"), feedback or Feedback()), self._settings
+        )
         return {passage.path for passage in recalled.shown}
 
 

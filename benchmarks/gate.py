@@ -15,7 +15,7 @@ from benchmarks._banks import KeepingEmbedder
 from benchmarks._figures import Outcome, figures, table
 from benchmarks._fitting import fit
 from benchmarks._situations import Situation, in_banks, situations
-from brain_inject._settings import Settings
+from brain_inject.bank.settings import Settings
 from brain_inject.recall._gate import CUT_OFFS, WEIGHTS, WEIGHTS_FILE, Candidate, Weights, judge
 from fragments_indexer import DEFAULT_MODEL
 
@@ -46,10 +46,10 @@ def fit_folds(played: Sequence[Situation], without: str = "") -> list[Weights]:
 
 def judged(situation: Situation, folds: Sequence[Weights], level: str) -> list[Candidate]:
     """Run the product's gate with weights that have not seen the case."""
-    if situation.scene is None:
+    if situation.pool is None:
         return []
     weights = folds[fold_of(situation)]
-    return judge(situation.scene, situation.evidence, Settings(eagerness=level), weights)
+    return judge(situation.pool, situation.evidence, Settings(eagerness=level), weights)
 
 
 def outcomes(

@@ -23,14 +23,14 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks._installation import Project
-from brain_inject._agent import BRAIN
-from brain_inject._home import Home
-from brain_inject._messages import BankStatus
-from brain_inject.daemon import _claim
-from brain_inject.daemon._client import Client
-from brain_inject.harnesses._whole import prompts_in, records_in
-from brain_inject.recall import Exchange
+from brain_inject.bank.agent import OWN
+from brain_inject.harnesses.replay import prompts_in, records_in
+from brain_inject.protocol import operations
+from brain_inject.protocol.client import Client
+from brain_inject.protocol.conversation import Exchange
+from brain_inject.protocol.daemon_lock import daemon_pid
 from brain_inject.store import Store
+from brain_inject.system.home import Home
 from fragments_indexer import DEFAULT_MODEL, Collection, Embedder, Index, sync
 
 _WORDS_IN_A_NOTE = (20, 40, 40, 80, 80, 160, 600)
@@ -89,8 +89,8 @@ def _index(count: int, *, vectors: bool) -> _Cost:
         embedder.load()
 
     def work() -> None:
-        sync(index, Collection(BRAIN, notes))
-        while vectors and index.embed_some():
+        sync(index, Collection(OWN, notes))
+        while vectors and index.embed_batch():
             pass
 
     with tempfile.TemporaryDirectory() as folder:
@@ -138,7 +138,7 @@ def entries(count: int) -> _Cost:
         with Store(project.root) as store:
             store.write("semantic", "first", "It opens the store.")
             store.query("first")
-            return _cost(work, _claim.running(project.home) or 0)
+            return _cost(work, daemon_pid(project.home) or 0)
 
 
 _SIZES = {keywords: 2000, vectors: 200, transcript: 5000, entries: 500}
@@ -179,7 +179,7 @@ def precedence() -> None:
             (project.notes / name).write_bytes(note)
         print(f"| While 5,000 notes are indexed | {prompts(200_000)} |")
         client = Client(project.home, project.root)
-        if client.call("bank_status", None, BankStatus).up_to_date:
+        if client.call(operations.BANK_STATUS, None).up_to_date:
             print("The index was done before the last prompt, so that row flatters.")
 
 

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from benchmarks._banks import KeepingEmbedder, bank_of
 from benchmarks._data import case_sets, locomo, read_notes
-from brain_inject._messages import Query
+from brain_inject.protocol.search import Query
 from fragments_indexer import DEFAULT_MODEL, parse_fragment
 from fragments_indexer._chunking import split
 

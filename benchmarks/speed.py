@@ -24,10 +24,10 @@ import numpy as np
 from benchmarks._banks import KeepingEmbedder
 from benchmarks._data import Case, read_cases, read_notes
 from benchmarks._installation import Project
-from brain_inject._home import Home
-from brain_inject.cli._index import bring_up_to_date
-from brain_inject.daemon import _claim
-from brain_inject.daemon._client import Client
+from brain_inject.cli.index import bring_up_to_date
+from brain_inject.protocol.client import Client
+from brain_inject.protocol.daemon_lock import daemon_pid
+from brain_inject.system.home import Home
 from fragments_indexer import DEFAULT_MODEL, Embedder, Vector, parse_fragment, plain
 from fragments_indexer._chunking import split
 
@@ -48,7 +48,7 @@ list(TextEmbedding(name, cache).embed(json.load(sys.stdin)))
 class _Synthetic(Embedder):
     """Random unit vectors: the index scans them as it would real ones."""
 
-    def embed_politely(self, texts: Sequence[str]) -> list[Vector]:
+    def embed_in_background(self, texts: Sequence[str]) -> list[Vector]:
         vectors = np.random.default_rng(zlib.crc32(texts[0].encode())).normal(
             size=(len(texts), 384)
         )
@@ -100,7 +100,7 @@ def hook(projects: dict[str, Project], cases: Sequence[Case]) -> None:
         bring_up_to_date(Client(project.home, project.root))
         again.append(time.perf_counter() - began)
     _row("Re-index of 1,871 unchanged notes", f"{median(again):.2f} s")
-    process = Path(f"/proc/{_claim.running(project.home)}")
+    process = Path(f"/proc/{daemon_pid(project.home)}")
     pages = int((process / "statm").read_text().split()[1])
     _row(
         "Daemon's resident memory, both banks", f"{pages * os.sysconf('SC_PAGESIZE') / 1e6:.0f} MB"

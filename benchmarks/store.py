@@ -21,13 +21,14 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from brain_inject._agent import Registry
-from brain_inject._home import Home
-from brain_inject._messages import StoreStatus
-from brain_inject.cli._index import bring_up_to_date
-from brain_inject.daemon import _claim
-from brain_inject.daemon._client import Client
+from brain_inject.bank.registry import Registry
+from brain_inject.cli.index import bring_up_to_date
+from brain_inject.protocol import operations
+from brain_inject.protocol.client import Client
+from brain_inject.protocol.daemon_lock import stop_daemon
+from brain_inject.protocol.status import StoreStatus
 from brain_inject.store import AsyncStore, Entry, Scope
+from brain_inject.system.home import Home
 from fragments_indexer import _background
 
 WRITERS, WRITES, SUBSCRIBERS, ROUNDS, NOTES = 32, 5000, 100, 200, 100
@@ -200,7 +201,7 @@ async def filled(home: Home, folder: Path, entries: int, distinct: int) -> Clien
 
 def status(daemon: Client) -> StoreStatus:
     """Ask how the store is."""
-    return daemon.call("store.status", None, StoreStatus)
+    return daemon.call(operations.STORE_STATUS, None)
 
 
 def settle(daemon: Client) -> None:
@@ -267,7 +268,7 @@ def main() -> None:
         try:
             asyncio.run(measure(folder, options.entries, options.distinct))
         finally:
-            _claim.stop(Home.find())
+            stop_daemon(Home.find())
 
 
 if __name__ == "__main__":

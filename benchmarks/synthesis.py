@@ -19,7 +19,7 @@ from brain_inject.synthesis import Brain, Request, Response
 
 DELAY = 0.5
 ROUNDS = 3
-LIMITS = {"birth of 3 neurons": 3, "a batch observed by 10 neurons": 2, "ask of 10 neurons": 4}
+LIMITS = {"creation of 3 neurons": 3, "a batch observed by 10 neurons": 2, "ask of 10 neurons": 4}
 
 DESIGNS = [{"name": f"Subject {n}", "instructions": f"Track subject {n}."} for n in range(10)]
 REPLIES = {
@@ -54,9 +54,10 @@ async def one_round(folder: Path) -> list[tuple[float, int]]:
     """For each entry of `LIMITS`, the delays waited and the calls made."""
     model = SlowModel()
     usual = {"prompt": "Track it all.", "model": "slow", "llm": model}
-    bare = await timed(model.call(Request("slow", "", "answer", "", ())))
-    birth = asyncio.ensure_future(Brain.create(store=folder / "three.db", **usual))
-    rows = [(await timed(birth) / bare, birth.result().usage.calls)]
+    request = Request(model="slow", slot="", purpose="answer", system="", messages=())
+    bare = await timed(model.call(request))
+    creation = asyncio.ensure_future(Brain.create(store=folder / "three.db", **usual))
+    rows = [(await timed(creation) / bare, creation.result().usage.calls)]
     async with await Brain.create(neurons=DESIGNS, store=folder / "ten.db", **usual) as brain:
         batch = asyncio.ensure_future(brain.inject([f"Item {n}" for n in range(20)]))
         rows.append((await timed(batch) / bare, batch.result().usage.calls))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks._banks import KeepingEmbedder, bank_of
 from benchmarks._data import read_notes
-from brain_inject.tending._tidy import findings
+from brain_inject.tending.tidy import suggestions
 from fragments_indexer import DEFAULT_MODEL, parse_fragment
 
 _EACH = 20
@@ -49,7 +49,7 @@ def report(data: Path, work: Path, seed: int) -> None:
     notes = dict(read_notes(data, "short-notes"))
     faults = planted(notes, random.Random(seed))
     with bank_of(f"tidy-{seed}", notes, KeepingEmbedder(DEFAULT_MODEL, work)) as bank:
-        reported = findings(bank.library)
+        reported = suggestions(bank.library)
     print("| fault | planted | found | other fragments reported |\n|---|---|---|---|")
     for kind, each in faults.items():
         paths = {finding.path for finding in reported if finding.kind == kind}

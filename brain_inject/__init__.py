@@ -5,9 +5,9 @@ __all__ = ["Bank", "BrainInjectError", "DaemonError", "Hit", "NoBankError", "Usa
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from brain_inject._bank import Bank
-    from brain_inject._messages import Hit
+    from brain_inject._api import Bank
     from brain_inject.errors import BrainInjectError, DaemonError, NoBankError, UsageError
+    from brain_inject.protocol.search import Hit
 else:
 
     def __getattr__(name: str) -> object:
@@ -16,7 +16,7 @@ else:
 
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Bank": "_bank", "Hit": "_messages"}.get(name, "errors")
+        module = {"Bank": "_api", "Hit": "protocol.search"}.get(name, "errors")
         return getattr(import_module(f"{__name__}.{module}"), name)
 
     def __dir__() -> list[str]:

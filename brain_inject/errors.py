@@ -1,4 +1,4 @@
-"""What can go wrong, split by whose fault it is. Each message is one line that names the cause."""
+"""The errors that callers can catch, split by whose fault they are. Each message is one line."""
 
 
 class BrainInjectError(Exception):

@@ -7,7 +7,14 @@ from fragments_indexer._errors import IndexerError, ModelUnavailableError, Unrea
 from fragments_indexer._filter import Filter
 from fragments_indexer._index import Index, shards_at
 from fragments_indexer._keywords import Terms, identifiers_in, terms_of
-from fragments_indexer._markdown import Fragment, digest_of, headings, parse_fragment
+from fragments_indexer._markdown import (
+    Fragment,
+    cut_at,
+    digest_of,
+    headings,
+    parse_fragment,
+    section_level,
+)
 from fragments_indexer._models import DEFAULT_MODEL
 from fragments_indexer._names import IGNORE_FILE, SUFFIXES, composed
 from fragments_indexer._records import Census, Outline, Passage, Source
@@ -37,11 +44,13 @@ __all__ = [
     "UnreadableFragmentError",
     "Vector",
     "composed",
+    "cut_at",
     "digest_of",
     "headings",
     "identifiers_in",
     "parse_fragment",
     "plain",
+    "section_level",
     "shards_at",
     "sync",
     "terms_of",

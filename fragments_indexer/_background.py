@@ -1,4 +1,4 @@
-"""Ordinary talk about software, against which "rare" and "near" are measured.
+"""The background corpus: ordinary text about software, the baseline for rarity and similarity.
 
 A bank of three notes cannot tell which words are common, and every model has its own idea of how
 alike two unrelated texts are. `background.txt` is model-written, one passage a line.
@@ -14,12 +14,12 @@ from fragments_indexer._chunking import plain
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._languages import FUNCTION_WORDS
 
-ONE_SENTENCE = (
+TRANSLATIONS = (
     "The weather is cold today, so we are staying at home.",
     "Сегодня холодная погода, поэтому мы остаёмся дома.",
     "今天天气很冷，所以我们待在家里。",
 )
-"""A model that finds these alike reads more than English."""
+"""One sentence in three languages. A model that finds them alike is multilingual."""
 
 _WEIGHT = 2
 """How many of a bank's own chunks one passage counts for."""
@@ -32,16 +32,16 @@ def passages() -> list[str]:
     return [plain(line) for line in lines]
 
 
-def rarities(terms: Iterable[int], holders: Mapping[int, int], chunks: int) -> Terms:
+def rarities(terms: Iterable[int], frequencies: Mapping[int, int], chunks: int) -> Terms:
     """Give each term's inverse document frequency in a bank and the background together."""
-    everything, usual = chunks + _WEIGHT * len(passages()), _holders()
+    total, background = chunks + _WEIGHT * len(passages()), _background_frequencies()
     return {
-        term: math.log(everything / (holders.get(term, 0) + _WEIGHT * usual.get(term, 0) + 0.5))
+        term: math.log(total / (frequencies.get(term, 0) + _WEIGHT * background.get(term, 0) + 0.5))
         for term in terms
     }
 
 
 @cache
-def _holders() -> Counter[int]:
-    holders = Counter(term for passage in passages() for term in terms_of(passage))
-    return holders | Counter(dict.fromkeys(terms_of(FUNCTION_WORDS), len(passages()) // 2))
+def _background_frequencies() -> Counter[int]:
+    frequencies = Counter(term for passage in passages() for term in terms_of(passage))
+    return frequencies | Counter(dict.fromkeys(terms_of(FUNCTION_WORDS), len(passages()) // 2))

@@ -39,25 +39,25 @@ CREATE TABLE IF NOT EXISTS unembedded (chunk INTEGER PRIMARY KEY, key TEXT, text
 CREATE TABLE IF NOT EXISTS terms (id INTEGER PRIMARY KEY, chunks INTEGER);
 """
 _PAGE_BYTES = 4096
-_MOST_UNCOUNTED_CHUNKS = 500
-"""Terms are hashes, so each update of their counts rewrites much of that table. It is put off,
-and `user_version` holds the id of the last chunk that the table counts."""
-_ANY = "(SELECT value FROM json_each(?))"
+_MAX_UNCOUNTED_CHUNKS = 500
+"""How many chunks may be added before the `terms` table is updated. Terms are hashes, so an update
+rewrites much of the table. `user_version` holds the id of the last chunk that it counts."""
+_JSON_LIST = "(SELECT value FROM json_each(?))"
 _TERM = np.dtype([("id", "<u4"), ("weight", "<f4")])
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
-    """A source, worked into table rows. That is the slow part, and it needs no lock."""
+class FileRows:
+    """A source's rows in `files` and `chunks`. Building them is slow, and needs no lock."""
 
     file: tuple[Any, ...]
     chunks: list[tuple[str, str, Terms, str]]
 
     @classmethod
-    def of(cls, source: Source, chunk_chars: int) -> "Rows":
+    def of(cls, source: Source, chunk_chars: int) -> "FileRows":
         """Chunk a source and weigh its words."""
         content = source.content
-        fragment = Fragment("", "", doubt=content) if isinstance(content, str) else content
+        fragment = Fragment("", "", warning=content) if isinstance(content, str) else content
         path = PurePosixPath(source.path)
         title = fragment.title or re.sub(r"[-_ ]+", " ", composed(path.stem))
         labels = " ".join([*path.parent.parts, *fragment.tags, "" if fragment.title else title])
@@ -67,7 +67,12 @@ class Rows:
             for words in [chunk.searchable]
         ]
         file = (
-            *(source.collection, source.path, source.stamp, source.digest, fragment.doubt, title),
+            source.collection,
+            source.path,
+            source.stamp,
+            source.digest,
+            fragment.warning,
+            title,
             json.dumps(list(terms_of(f"{title} {fragment.description}"))),
             json.dumps(fragment.tags),
             fragment.date and fragment.date.isoformat(),
@@ -77,7 +82,7 @@ class Rows:
 
 
 class Catalog:
-    """The tables. The caller lets in one thread at a time."""
+    """An index's SQLite database. It is not thread-safe: the caller holds the lock."""
 
     def __init__(self, file: Path) -> None:
         """Open or create the file. A damaged one raises `sqlite3.DatabaseError`."""
@@ -90,12 +95,12 @@ class Catalog:
             if (verdict := self._column("PRAGMA quick_check(1)")) != ["ok"]:
                 raise sqlite3.DatabaseError(*verdict)
             (counted,) = self._column("PRAGMA user_version")
-            later = self._column("SELECT terms FROM chunks WHERE id > ?", counted)
+            uncounted = self._column("SELECT terms FROM chunks WHERE id > ?", counted)
         except sqlite3.DatabaseError:
             self._db.close()
             raise
-        self._uncounted = Counter(term for terms in later for term in _unpack(terms))
-        self._uncounted_chunks = len(later)
+        self._uncounted = Counter(term for terms in uncounted for term in _unpack(terms))
+        self._uncounted_chunks = len(uncounted)
         self.is_whole()
 
     def close(self) -> None:
@@ -112,8 +117,8 @@ class Catalog:
         query = "SELECT path, stamp, digest FROM files WHERE collection = ?"
         return {row[0]: row[1:] for row in self._db.execute(query, [collection])}
 
-    def collections(self) -> list[str]:
-        return self._column("SELECT DISTINCT collection FROM files")
+    def collections(self) -> set[str]:
+        return set(self._column("SELECT DISTINCT collection FROM files"))
 
     def outlines(self) -> list[Outline]:
         query = """
@@ -122,8 +127,12 @@ class Catalog:
             FROM files WHERE chunks ORDER BY 1, 2"""
         return [
             Outline(
-                *(collection, path, title, tuple(json.loads(tags))),
-                *(date and dt.date.fromisoformat(date), range(first, first + chunks)),
+                collection=collection,
+                path=path,
+                title=title,
+                tags=tuple(json.loads(tags)),
+                date=date and dt.date.fromisoformat(date),
+                chunks=range(first, first + chunks),
             )
             for collection, path, title, tags, date, chunks, first in self._db.execute(query)
         ]
@@ -146,22 +155,22 @@ class Catalog:
         )
 
     def replace(
-        self, old: Iterable[tuple[str, str]], new: Iterable[Rows]
+        self, old: Iterable[tuple[str, str]], new: Iterable[FileRows]
     ) -> tuple[list[int], list[int]]:
-        """Swap files in one transaction; give the ids of the chunks that left and that came."""
+        """Swap files in one transaction; give the ids of the removed and of the added chunks."""
         change: Counter[int] = Counter()
         with self._db:
-            left = [chunk for file in old for chunk in self._delete(file, change)]
-            came = [chunk for rows in new for chunk in self._insert(rows, change)]
-            if due := left or self._uncounted_chunks >= _MOST_UNCOUNTED_CHUNKS:
+            removed = [chunk for file in old for chunk in self._delete(file, change)]
+            added = [chunk for rows in new for chunk in self._insert(rows, change)]
+            if due := removed or self._uncounted_chunks >= _MAX_UNCOUNTED_CHUNKS:
                 change.update(self._uncounted)
-                self._count(change)
+                self._update_term_counts(change)
         if due:
             self._uncounted, self._uncounted_chunks = Counter(), 0
         else:
             self._uncounted.update(change)
-            self._uncounted_chunks += len(came)
-        return left, came
+            self._uncounted_chunks += len(added)
+        return removed, added
 
     def restamp(self, collection: str, stamps: dict[str, str]) -> None:
         with self._db:
@@ -181,27 +190,27 @@ class Catalog:
         rows = self._db.execute(query, [limit]).fetchall()
         return [row[0] for row in rows], {key: text for _, key, text, new in rows if new}
 
-    def set_vectors(self, vectors: dict[str, Vector], awaiting: Sequence[int]) -> None:
-        """Keep vectors by their text's key, and end the wait of the chunks that now have one."""
+    def set_vectors(self, vectors: dict[str, Vector], chunk_ids: Sequence[int]) -> None:
+        """Store vectors by their text's key, and take the chunks that have one off the backlog."""
         with self._db:
             self._db.executemany(
                 "INSERT OR REPLACE INTO vectors VALUES (?, ?)",
                 [(key, vector.tobytes()) for key, vector in vectors.items()],
             )
             self._db.execute(
-                f"DELETE FROM unembedded WHERE chunk IN {_ANY}"
+                f"DELETE FROM unembedded WHERE chunk IN {_JSON_LIST}"
                 " AND EXISTS (SELECT 1 FROM vectors WHERE key = unembedded.key)",
-                [json.dumps(awaiting)],
+                [json.dumps(chunk_ids)],
             )
 
     def prune(self) -> None:
-        """Drop what no chunk uses. Until then a rename or a branch switch finds its vectors."""
+        """Drop unused vectors and terms. Until then, a renamed or restored file reuses them."""
         with self._db:
             self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
             self._db.execute("DELETE FROM terms WHERE chunks = 0")
 
     def frequencies(self, terms: Sequence[int]) -> dict[int, int]:
-        query = f"SELECT id, chunks FROM terms WHERE id IN {_ANY}"
+        query = f"SELECT id, chunks FROM terms WHERE id IN {_JSON_LIST}"
         counted = dict(self._db.execute(query, [json.dumps(terms)]))
         return {term: counted.get(term, 0) + self._uncounted.get(term, 0) for term in terms}
 
@@ -210,10 +219,10 @@ class Catalog:
             SELECT c.id, collection, path, digest, title, tags, date, position, chunks, text,
                    terms, title_terms, vector
             FROM chunks c JOIN files f ON f.id = c.file LEFT JOIN vectors v USING (key)
-            WHERE c.id IN {_ANY}"""
-        return [_passage(*row) for row in self._db.execute(query, [json.dumps(ids)])]
+            WHERE c.id IN {_JSON_LIST}"""
+        return [_passage(row) for row in self._db.execute(query, [json.dumps(ids)])]
 
-    def _count(self, change: Counter[int]) -> None:
+    def _update_term_counts(self, change: Counter[int]) -> None:
         self._db.executemany(
             "INSERT INTO terms VALUES (?1, ?2) ON CONFLICT DO UPDATE SET chunks = chunks + ?2",
             sorted(change.items()),
@@ -223,19 +232,19 @@ class Catalog:
 
     def _delete(self, file: tuple[str, str], change: Counter[int]) -> list[int]:
         query = "DELETE FROM files WHERE collection = ? AND path = ? RETURNING id"
-        gone = [
+        deleted = [
             row
             for file_id in self._column(query, *file)
             for row in self._db.execute(
                 "DELETE FROM chunks WHERE file = ? RETURNING id, terms", [file_id]
             ).fetchall()
         ]
-        for chunk, terms in gone:
+        for chunk, terms in deleted:
             change.subtract(_unpack(terms).keys())
             self._db.execute("DELETE FROM unembedded WHERE chunk = ?", [chunk])
-        return [row[0] for row in gone]
+        return [row[0] for row in deleted]
 
-    def _insert(self, rows: Rows, change: Counter[int]) -> list[int]:
+    def _insert(self, rows: FileRows, change: Counter[int]) -> list[int]:
         query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         (file_id,) = self._column(query, *rows.file)
         ids = []
@@ -260,8 +269,8 @@ def _unpack(packed: bytes) -> Terms:
     return dict(zip(terms["id"].tolist(), terms["weight"].tolist(), strict=True))
 
 
-def _passage(*row: Any) -> Passage:
-    chunk, collection, path, digest, title, tags, date, position, siblings, text = row[:10]
+def _passage(row: Sequence[Any]) -> Passage:
+    chunk, collection, path, digest, title, tags, date, position, chunk_count, text = row[:10]
     terms, title_terms, vector = row[10:]
     return Passage(
         id=chunk,
@@ -272,7 +281,7 @@ def _passage(*row: Any) -> Passage:
         tags=tuple(json.loads(tags)),
         date=date and dt.date.fromisoformat(date),
         position=position,
-        siblings=siblings,
+        chunk_count=chunk_count,
         text=text,
         terms=_unpack(terms),
         title_terms=frozenset(json.loads(title_terms)),

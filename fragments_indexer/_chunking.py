@@ -1,4 +1,4 @@
-"""A fragment, cut along its structure into chunks that each make sense alone."""
+"""Cut a fragment along its structure into chunks that each make sense alone."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from semantic_text_splitter import MarkdownSplitter
 
-from fragments_indexer._markdown import Fragment, Heading, headings
+from fragments_indexer._markdown import Fragment, Heading, cut_at, headings
 
 CHUNK_CHARS = 1000
 _MAX_HEADING_CHARS = 200
@@ -19,7 +19,7 @@ _MARKUP = re.compile(r"^ *```\w*|[`*\[\]|#>]+|[-=_+~.─━]{3,}", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """A passage, and what a reader must be told to place it."""
+    """A piece of a fragment's text, with the context needed to understand it."""
 
     context: str
     """The fragment's title and description, and the headings above the passage."""
@@ -37,19 +37,19 @@ def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
     chunks = [
         Chunk(". ".join(filter(None, [*title, trail[-_MAX_HEADING_CHARS:]])), text)
         for trail, section in _sections(fragment.body)
-        for text in ([section] if len(section) <= size else _cut(section, size))
+        for text in ([section] if len(section) <= size else _split_in_windows(section, size))
     ]
     if not chunks and (only := fragment.body or fragment.description or fragment.title):
-        return [Chunk(fragment.title, text) for text in _cut(only, size)]
+        return [Chunk(fragment.title, text) for text in _split_in_windows(only, size)]
     return chunks
 
 
 def plain(markdown: str) -> str:
-    """Drop addresses and markup, which cost the model time and tell it little."""
+    """Drop URLs and markup, which cost the model time and tell it little."""
     return " ".join(_MARKUP.sub(" ", _LINK_TARGET.sub(" ", markdown)).split())
 
 
-def _cut(text: str, size: int) -> Iterator[str]:
+def _split_in_windows(text: str, size: int) -> Iterator[str]:
     """Split a window at a time, because the splitter's cost grows faster than its input."""
     splitter = MarkdownSplitter(size)
     start = 0
@@ -65,9 +65,8 @@ def _cut(text: str, size: int) -> Iterator[str]:
 def _sections(body: str) -> Iterator[tuple[str, str]]:
     """Give the text under each heading, with the trail of headings that leads to it."""
     trail: list[Heading] = []
-    start = 0
-    for heading in [*headings(body), Heading(0, "", len(body), len(body))]:
-        if text := body[start : heading.start].strip():
+    for heading, text in cut_at(body, headings(body)):
+        if heading:
+            trail = [*(above for above in trail if above.level < heading.level), heading]
+        if text := text.strip():
             yield " > ".join(above.text for above in trail), text
-        trail = [*(above for above in trail if above.level < heading.level), heading]
-        start = heading.end

@@ -28,10 +28,10 @@ class Collection:
     """Gitignore patterns, joined by commas. Without any, .md, .markdown and .txt files count."""
 
     def scan(self) -> dict[str, str]:
-        """Give each file's path and a stamp, which is empty or new whenever the file is."""
+        """Map each file's path to a stamp that changes with it, or is empty if it just changed."""
         ignored = self.ignored()
         wanted = GitIgnoreSpec.from_lines(composed(self.glob).split(",")) if self.glob else None
-        recently = time.time_ns() - _COARSEST_CLOCK_NS
+        cutoff = time.time_ns() - _COARSEST_CLOCK_NS
         stamps = {}
         for path, entry in _walk(str(self.folder), "", ignored):
             if wanted.match_file(composed(path)) if wanted else _looks_like_notes(entry):
@@ -40,8 +40,8 @@ class Collection:
                 except OSError:
                     continue  # gone since the folder was listed
                 # A file changed just now could change again within one tick of the disk's clock.
-                settled = info.st_ctime_ns < recently
-                stamps[path] = f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}" if settled else ""
+                stable = info.st_ctime_ns < cutoff
+                stamps[path] = f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}" if stable else ""
         return stamps
 
     def skips(self, path: PurePosixPath) -> bool:
@@ -87,7 +87,7 @@ def _is_skipped(name: str, path: str, ignored: GitIgnoreSpec | None) -> bool:
 
 
 def _looks_like_notes(entry: os.DirEntry[str]) -> bool:
-    """A folder that was not entered counts, so that the user hears why its notes are missing."""
+    """Accept a note's suffix, or an unreadable folder, so that it is reported to the user."""
     return entry.name.lower().endswith(SUFFIXES) or os.path.isdir(entry)  # noqa: PTH112
 
 

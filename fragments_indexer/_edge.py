@@ -12,7 +12,7 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from fragments_indexer._embedding import Vector
-from fragments_indexer._filter import PAYLOAD_KINDS, Filter, payload_of
+from fragments_indexer._filter import PAYLOAD_TYPES, Filter, payload_of
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Passage
 
@@ -40,7 +40,7 @@ class EdgeShard:
             (self._folder / _SEAL).write_text(json.dumps(seal))
 
     def add(self, passages: Sequence[Passage]) -> None:
-        self._make_room_for_vectors(passages)
+        self._ensure_dense_vector(passages)
         points = [
             edge.Point(p.id, {_SPARSE: _sparse(p.terms), **_dense(p)}, payload_of(p))
             for p in passages
@@ -48,13 +48,13 @@ class EdgeShard:
         self._shard.update(edge.UpdateOperation.upsert_points(points))
 
     def add_vectors(self, passages: Sequence[Passage]) -> None:
-        """Edge refuses a vector for a point that it lacks. `add` will bring those along."""
-        self._make_room_for_vectors(passages)
+        """Set vectors of existing points. Edge refuses any other, and `add` will bring those."""
+        self._ensure_dense_vector(passages)
         found = self._shard.retrieve(
             [p.id for p in passages], with_payload=False, with_vector=False
         )
-        here = {point.id for point in found}
-        vectors = [edge.PointVectors(p.id, {**_dense(p)}) for p in passages if p.id in here]
+        present = {point.id for point in found}
+        vectors = [edge.PointVectors(p.id, {**_dense(p)}) for p in passages if p.id in present]
         self._shard.update(edge.UpdateOperation.update_vectors(vectors))
 
     def remove(self, ids: Sequence[int]) -> None:
@@ -100,12 +100,12 @@ class EdgeShard:
         )
         self._shard = edge.EdgeShard.create(str(self._folder), config)
         self.dead, self._has_vectors = 0, False
-        for key, kind in PAYLOAD_KINDS.items():
+        for key, kind in PAYLOAD_TYPES.items():
             schema = getattr(edge.PayloadSchemaType, kind.title())
             self._shard.update(edge.UpdateOperation.create_field_index(key, schema))
 
-    def _make_room_for_vectors(self, passages: Sequence[Passage]) -> None:
-        """Declare the vectors' size on first sight: keywords are indexed before a model loads."""
+    def _ensure_dense_vector(self, passages: Sequence[Passage]) -> None:
+        """Declare the vectors' size when the first arrives: keywords are indexed without them."""
         size = next((len(p.vector) for p in passages if p.vector is not None), None)
         if size and not self._has_vectors:
             self._shard.update(
@@ -133,7 +133,7 @@ def _dense(passage: Passage) -> dict[str, list[float]]:
 
 
 def _conditions(within: Filter) -> edge.Filter | None:
-    must = [edge.FieldCondition(key, edge.MatchAny(any_of)) for key, any_of in within.choices()]
-    if days := within.days():
+    must = [edge.FieldCondition(key, edge.MatchAny(any_of)) for key, any_of in within.conditions()]
+    if days := within.day_range():
         must.append(edge.FieldCondition("day", range=edge.RangeFloat(gte=days[0], lte=days[1])))
     return edge.Filter(must=[*must]) if must else None

@@ -1,4 +1,4 @@
-"""Text as vectors."""
+"""Turn texts into vectors."""
 
 import os
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from fragments_indexer import _background
 from fragments_indexer._errors import ModelUnavailableError
 from fragments_indexer._languages import is_english
 from fragments_indexer._markdown import digest_of
-from fragments_indexer._models import edition_of, load_model
+from fragments_indexer._models import fingerprint_of, load_model
 from fragments_indexer._precedence import Precedence
 
 if TYPE_CHECKING:
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 Vector = NDArray[np.float32]
 
-_MOST_THREADS = 4
-_REMEMBERED_TEXTS = 512
-_LEAST_LIKENESS_OF_TRANSLATIONS = 0.4
+_MAX_THREADS = 4
+_CACHED_TEXTS = 512
+_MIN_TRANSLATION_SIMILARITY = 0.4
 
 
 class Embedder:
@@ -36,58 +36,58 @@ class Embedder:
     """
 
     def __init__(self, model: str, cache: Path, threads: int | None = None) -> None:
-        """`model` is a fastembed model's name, or the absolute path of an ONNX model's folder."""
+        """Take a fastembed model's name, or the absolute path of an ONNX model's folder."""
         self.model = model
-        self.edition = edition_of(model)
-        """Vectors of different editions cannot be compared."""
+        self.fingerprint = fingerprint_of(model)
+        """Identifies the model's weights. Vectors from different weights cannot be compared."""
         self.precedence = Precedence()
-        self.threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+        self.threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
         self._cache = cache
         self._loaded: TextEmbedding | None = None
         self._foreground = ThreadPoolExecutor(self.threads, "embed-now")
         self._background = ThreadPoolExecutor(self.threads, "embed-later")
-        self._begin = lru_cache(_REMEMBERED_TEXTS)(self._submit)
+        self._submit_cached = lru_cache(_CACHED_TEXTS)(self._submit)
         self._centre: Vector = np.zeros(1, np.float32)
-        self._polyglot = False
+        self._multilingual = False
         self.ready = False
         """Whether `load` has succeeded."""
 
     def load(self) -> None:
         """Load the model, downloading it first if the cache lacks it."""
         self._loaded = load_model(self.model, self._cache)
-        self._begin.cache_clear()
-        first, *translations = self.embed(_background.ONE_SENTENCE)
+        self._submit_cached.cache_clear()
+        first, *translations = self.embed(_background.TRANSLATIONS)
         self._centre = self._find_centre(first)
-        likeness = self.centred(np.array(translations)) @ self.centred(first)
-        self._polyglot = bool(likeness.min() > _LEAST_LIKENESS_OF_TRANSLATIONS)
+        similarity = self.centred(np.array(translations)) @ self.centred(first)
+        self._multilingual = bool(similarity.min() > _MIN_TRANSLATION_SIMILARITY)
         self.ready = True
 
-    def reads(self, text: str) -> bool:
-        """Say whether a text's vector means something. To an English model, all Hebrew is alike."""
-        return self.ready and (self._polyglot or is_english(text))
+    def understands(self, text: str) -> bool:
+        """Say whether the model is loaded and knows a text's language."""
+        return self.ready and (self._multilingual or is_english(text))
 
     def centred(self, vectors: Vector) -> Vector:
-        """Take out what all texts share, so that unrelated ones score about 0 under any model."""
-        moved = vectors - self._centre
-        return np.asarray(moved / np.linalg.norm(moved, axis=-1, keepdims=True))
+        """Subtract the background's mean vector and normalise, so unrelated texts score about 0."""
+        shifted = vectors - self._centre
+        return np.asarray(shifted / np.linalg.norm(shifted, axis=-1, keepdims=True))
 
-    def begin(self, texts: Sequence[str]) -> None:
-        """Set about texts that will be asked for, the longest first so the workers end together."""
+    def prefetch(self, texts: Sequence[str]) -> None:
+        """Start embedding texts for `embed`, the longest first so the workers finish together."""
         for text in sorted(texts, key=len, reverse=True):
-            self._begin(text)
+            self._submit_cached(text)
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         """Give each text's unit vector, as soon as possible. A recent text costs nothing."""
-        return [begun.result() for begun in list(map(self._begin, texts))]
+        return [future.result() for future in list(map(self._submit_cached, texts))]
 
-    def embed_politely(self, texts: Sequence[str]) -> list[Vector]:
+    def embed_in_background(self, texts: Sequence[str]) -> list[Vector]:
         """Give the same vectors as `embed`, pausing for urgent work."""
 
-        def embed_in_turn(text: str) -> Vector:
-            self.precedence.give_way()
+        def embed_when_idle(text: str) -> Vector:
+            self.precedence.wait_for_urgent()
             return self._embed_one(text)
 
-        return list(self._background.map(embed_in_turn, texts))
+        return list(self._background.map(embed_when_idle, texts))
 
     def _submit(self, text: str) -> Future[Vector]:
         return self._foreground.submit(self._embed_one, text)

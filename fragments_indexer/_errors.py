@@ -1,4 +1,4 @@
-"""What can go wrong between a folder of Markdown and its index."""
+"""The indexer's errors."""
 
 
 class IndexerError(Exception):
@@ -6,7 +6,7 @@ class IndexerError(Exception):
 
 
 class UnreadableFragmentError(IndexerError):
-    """One file cannot be taken in. The others are not affected."""
+    """One file cannot be indexed. The others are not affected."""
 
 
 class ModelUnavailableError(IndexerError):

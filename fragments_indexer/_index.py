@@ -15,7 +15,7 @@ from typing import TypeVar
 from cachetools import LRUCache
 
 from fragments_indexer._background import rarities
-from fragments_indexer._catalog import Catalog, Rows
+from fragments_indexer._catalog import Catalog, FileRows
 from fragments_indexer._chunking import CHUNK_CHARS
 from fragments_indexer._edge import EdgeShard
 from fragments_indexer._embedding import Embedder, Vector
@@ -26,22 +26,23 @@ from fragments_indexer._records import Census, Outline, Passage, Source
 from fragments_indexer._shard import Shards
 
 _FORMAT = 4
-"""Raise it when parsing, chunking, terms, tables or payloads change, and every index rebuilds."""
+"""The index's format. Raise it when parsing, chunking, terms, tables or payloads change: every
+index then rebuilds."""
 
 _CHUNKS_PER_WRITE = 32
 _CHUNKS_PER_EMBEDDER_THREAD = 12
-_MOST_DEAD_CHUNKS = 1000
-"""Only remaking a shard frees the 2.5 kB of a dropped chunk. That waits for more of them than
-this and than of live ones, so it costs no more than the writes that led to it."""
+_MAX_DEAD_CHUNKS = 1000
+"""A shard is rebuilt once its deleted chunks outnumber both this and its live ones. Nothing else
+frees their 2.5 kB each, and at that rate it costs no more than the writes that led to it."""
 _CACHED_PASSAGES = 600
 _CACHED_TERMS = 50_000
-_LEAST_ROOM_BYTES = 2 * 1024 * 1024
+_MIN_FREE_BYTES = 2 * 1024 * 1024
 
 _T = TypeVar("_T")
 
 
 def shards_at(url: str | None, api_key: str | None = None) -> Shards:
-    """Keep indexes' points on the Qdrant server at a URL, or without one in this process."""
+    """Give a function that opens shards: on the Qdrant server at `url`, or else in this process."""
     if url is None:
         return EdgeShard
     from fragments_indexer._server import ServerShard, connect  # qdrant-client is slow to import
@@ -50,7 +51,10 @@ def shards_at(url: str | None, api_key: str | None = None) -> Shards:
 
 
 class Index:
-    """Safe for many threads, but for one process at a time. All of it can be rebuilt from files."""
+    """A keyword and vector index of fragments. All of it can be rebuilt from the files.
+
+    It is safe for many threads, but for one process at a time.
+    """
 
     def __init__(
         self,
@@ -59,11 +63,11 @@ class Index:
         chunk_chars: int = CHUNK_CHARS,
         shards: Shards = EdgeShard,
     ) -> None:
-        """`shards` opens the Qdrant part; see `shards_at`."""
+        """Open or create the index in a folder. `shards` opens its Qdrant part; see `shards_at`."""
         self.embedder = embedder
         self.generation = 0
         """Grows with every change, so that what was computed from the index can be dropped."""
-        self.openings = 0
+        self.open_count = 0
         """Grows whenever `restore` opens the files anew."""
         self._chunk_chars = chunk_chars
         self._lock = threading.RLock()
@@ -72,38 +76,38 @@ class Index:
         self.on_failure: Callable[[], object] = lambda: None
         """Called when a use fails, so that whoever keeps the index fresh can `restore` it."""
         self._folder, self._shards = folder, shards
-        self._recipe = f"format {_FORMAT}, model {embedder.edition}, chunks of {chunk_chars}\n"
+        self._recipe = f"format {_FORMAT}, model {embedder.fingerprint}, chunks of {chunk_chars}\n"
         self._failed = self._damaged = False
-        with _as_our_error(folder):
+        with _as_indexer_error(folder):
             self._open()
 
     @property
-    def sound(self) -> bool:
+    def healthy(self) -> bool:
         """Whether the files are whole and not mostly dead, and no use of them has failed."""
         with self._lock:
-            worn = self._shard.dead > max(_MOST_DEAD_CHUNKS, self.chunks)
-            return not (self._failed or self._damaged or worn) and self._catalog.is_whole()
+            mostly_dead = self._shard.dead > max(_MAX_DEAD_CHUNKS, self.chunks)
+            return not (self._failed or self._damaged or mostly_dead) and self._catalog.is_whole()
 
     def close(self) -> None:
-        """Save and let go of the files. What cannot be saved is rebuilt at the next opening."""
+        """Save and close the files. What cannot be saved is rebuilt at the next opening."""
         with self._lock:
             if self._damaged or not self._catalog.is_whole():
                 with suppress(OSError):
                     (self._folder / "recipe").unlink()
             self._catalog.close()
             self._shard.intact &= not self._failed
-            with suppress(IndexerError), _as_our_error(self._folder):
+            with suppress(IndexerError), _as_indexer_error(self._folder):
                 self._shard.close()
 
     def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
         """Give the ids of the chunks whose vectors are nearest."""
         with self._using():
-            return self._shard.nearest(vector, limit, self._simplest(within))
+            return self._shard.nearest(vector, limit, self._simplify(within))
 
     def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
         """Give the ids of the chunks that score best for weighted terms."""
         with self._using():
-            return self._shard.matching(terms, limit, self._simplest(within))
+            return self._shard.matching(terms, limit, self._simplify(within))
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give those of the chunks that still exist, once each and in order of id."""
@@ -121,7 +125,7 @@ class Index:
         return within.select(files)
 
     def rarities(self, terms: Collection[int]) -> Terms:
-        """Say how much it tells that a text holds each term."""
+        """Give each term's inverse document frequency."""
         with self._using():
             known = self._rarities
             if len(known) > _CACHED_TERMS:
@@ -138,20 +142,20 @@ class Index:
     def collections(self) -> set[str]:
         """Name the collections that have files here."""
         with self._using():
-            return set(self._catalog.collections())
+            return self._catalog.collections()
 
     def census(self) -> Census:
-        """Count what is here."""
+        """Count the fragments and chunks, and list the files with problems."""
         with self._using():
             return self._catalog.census()
 
     def put(self, sources: Iterable[Source]) -> None:
         """Make files searchable by keyword, in place of their earlier versions."""
-        batch: dict[tuple[str, str], Rows] = {}
+        batch: dict[tuple[str, str], FileRows] = {}
         for source in sources:
-            self.embedder.precedence.give_way()
+            self.embedder.precedence.wait_for_urgent()
             self._collections.add(source.collection)
-            batch[source.collection, source.path] = Rows.of(source, self._chunk_chars)
+            batch[source.collection, source.path] = FileRows.of(source, self._chunk_chars)
             if sum(len(rows.chunks) + 1 for rows in batch.values()) >= _CHUNKS_PER_WRITE:
                 self._replace(list(batch), list(batch.values()))
                 batch.clear()
@@ -159,37 +163,37 @@ class Index:
             self._replace(list(batch), list(batch.values()))
 
     def remove(self, collection: str, paths: Iterable[str]) -> None:
-        """Take files out."""
-        for some in self._in_turns([(collection, path) for path in paths]):
-            self._replace(some, [])
+        """Remove files from the index."""
+        for batch in self._in_batches([(collection, path) for path in paths]):
+            self._replace(batch, [])
 
     def restamp(self, collection: str, stamps: dict[str, str]) -> None:
         """Note that files were touched without being changed."""
         with self._using():
             self._catalog.restamp(collection, stamps)
 
-    def embed_some(self) -> int:
+    def embed_batch(self) -> int:
         """Embed a few chunks that lack a vector; give how many, which is 0 when none are left."""
         with self._using():
-            few = _CHUNKS_PER_EMBEDDER_THREAD * self.embedder.threads
-            ids, texts = self._catalog.unembedded(few)
+            limit = _CHUNKS_PER_EMBEDDER_THREAD * self.embedder.threads
+            ids, texts = self._catalog.unembedded(limit)
         if ids:
             keys = sorted(texts, key=lambda key: -len(texts[key]))  # so the workers end together
-            vectors = self.embedder.embed_politely([texts[key] for key in keys])
+            vectors = self.embedder.embed_in_background([texts[key] for key in keys])
             with self._changing():
                 self._catalog.set_vectors(dict(zip(keys, vectors, strict=True)), ids)
                 self._shard.add_vectors(self._catalog.passages(ids))
         return len(ids)
 
     def restore(self) -> None:
-        """Mend what a crash, a failure, damage or wear left. A damaged index comes back empty."""
+        """Repair the index after a crash, damage or many deletions. A damaged one is emptied."""
         with self._lock:
-            if not self.sound:
-                with _as_our_error(self._folder):
-                    _need_room(self._folder)  # without it, half an index is better than none
+            if not self.healthy:
+                with _as_indexer_error(self._folder):
+                    _check_disk_space(self._folder)  # without it, half an index is better than none
                 self._failed = True
                 self.close()
-                self._forget()
+                self._clear_caches()
                 with self._using():
                     self._open()
                 self._failed = False
@@ -206,9 +210,9 @@ class Index:
 
     def _open(self) -> None:
         folder = self._folder
-        self.openings += 1
-        if not self._reopen():
-            _need_room(folder)  # a sound catalog does not open on a full disk either
+        self.open_count += 1
+        if not self._open_existing():
+            _check_disk_space(folder)  # a healthy catalog does not open on a full disk either
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             self._catalog = Catalog(folder / "catalog.sqlite")
@@ -220,9 +224,9 @@ class Index:
             self._catalog.close()
             raise
         self.chunks = self._catalog.chunk_count()
-        self._collections = set(self._catalog.collections())
+        self._collections = self._catalog.collections()
 
-    def _reopen(self) -> bool:
+    def _open_existing(self) -> bool:
         try:
             if (self._folder / "recipe").read_bytes() != self._recipe.encode():
                 return False
@@ -234,21 +238,21 @@ class Index:
             return False
         return True
 
-    def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[Rows]) -> None:
+    def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[FileRows]) -> None:
         with self._changing():
-            left, came = self._catalog.replace(old, new)
-            self.chunks += len(came) - len(left)
-            self._shard.remove(left)
-        self._add_to_shard(came)
+            removed, added = self._catalog.replace(old, new)
+            self.chunks += len(added) - len(removed)
+            self._shard.remove(removed)
+        self._add_to_shard(added)
 
     def _add_to_shard(self, ids: Sequence[int]) -> None:
-        for some in self._in_turns(ids):
+        for batch in self._in_batches(ids):
             with self._changing():
-                self._shard.add(self._catalog.passages(some))
+                self._shard.add(self._catalog.passages(batch))
 
-    def _in_turns(self, items: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    def _in_batches(self, items: Sequence[_T]) -> Iterator[Sequence[_T]]:
         for start in range(0, len(items), _CHUNKS_PER_WRITE):
-            self.embedder.precedence.give_way()
+            self.embedder.precedence.wait_for_urgent()
             yield items[start : start + _CHUNKS_PER_WRITE]
 
     @contextmanager
@@ -256,7 +260,7 @@ class Index:
         """Take the lock, and note a failure for `restore`."""
         with self._lock:
             try:
-                with _as_our_error(self._folder):
+                with _as_indexer_error(self._folder):
                     yield
             except IndexerError as error:
                 self._failed = True
@@ -271,33 +275,33 @@ class Index:
             if not self._catalog.is_whole():  # a write would hide the cut
                 raise sqlite3.DatabaseError("the index's files were cut short or deleted")
             intact, self._shard.intact = self._shard.intact, False
-            self._forget()
+            self._clear_caches()
             yield
             self._shard.intact = intact
             self._damaged |= not self._catalog.is_whole()
 
-    def _forget(self) -> None:
+    def _clear_caches(self) -> None:
         self._cache.clear()
         self._rarities.clear()
         self.generation += 1
 
-    def _simplest(self, within: Filter) -> Filter:
+    def _simplify(self, within: Filter) -> Filter:
         """Drop a condition that everything meets, since Qdrant would test it on every point."""
         if self._collections.issubset(within.collections):
             return replace(within, collections=())
         return within
 
 
-def _need_room(folder: Path) -> None:
+def _check_disk_space(folder: Path) -> None:
     """Raise the system's own error unless an index could be written there."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder) as trial:
-        trial.write(bytes(_LEAST_ROOM_BYTES))
+        trial.write(bytes(_MIN_FREE_BYTES))
 
 
 @contextmanager
-def _as_our_error(folder: Path) -> Iterator[None]:
-    """Qdrant raises a bare `Exception`, or a panic, which would end the thread that met it."""
+def _as_indexer_error(folder: Path) -> Iterator[None]:
+    """Raise any failure as `IndexerError`. Qdrant raises a bare `Exception`, or a panic."""
     try:
         yield
     except (IndexerError, KeyboardInterrupt, SystemExit):

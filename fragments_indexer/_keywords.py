@@ -1,4 +1,4 @@
-"""Text as BM25 terms.
+"""Turn text into BM25 terms.
 
 Qdrant stems, drops stop words and weighs. This module decides what a word is, because
 notes about software are full of words that ordinary tokenizers break or miss.
@@ -16,14 +16,14 @@ Terms = dict[int, float]
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, kana, Han, Hangul
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # Indic vowel signs are not \w
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}++(?:(?:::|[-._/']|__){_LETTER}++)*+")
-_JOINT = re.compile(r"[-._/:']+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_WORD_BOUNDARY = re.compile(r"[-._/:']+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _IDENTIFIER = re.compile(
     r"\b(?=\w{5})(?:[A-Za-z]+_\w+|[A-Za-z]*[a-z][A-Z]\w+|[A-Z]+\d{3,})", re.ASCII
 )
 _CLITIC = re.compile(r"'(?:s|d|m|t|ll|re|ve)$")
 _HEBREW_POINTS = re.compile("[\u0591-\u05bd\u05bf-\u05c7]")
 _HEBREW_PREFIXES = "והבלמשכ"
-_SHOUTED_STOP_WORDS = frozenset(
+_UPPERCASE_OPERATORS = frozenset(
     {"ALL", "AND", "ANY", "BETWEEN", "HAVING", "NOT", "OR", "OVER", "WHERE"}
 )
 
@@ -55,16 +55,16 @@ def _words(text: str) -> Iterator[str]:
         elif word.isalpha() and word.islower():
             yield word
         else:
-            yield from _readings(word)
+            yield from _variants(word)
 
 
-def _readings(word: str) -> Iterator[str]:
+def _variants(word: str) -> Iterator[str]:
     """Give a word whole, so that an exact match counts most, and then its parts."""
     if word.endswith("n't"):
         return
     word = _CLITIC.sub("", word)
-    yield f"={word}" if word in _SHOUTED_STOP_WORDS else word  # in capitals, it is an operator
-    if len(parts := _JOINT.split(word)) > 1:
+    yield f"={word}" if word in _UPPERCASE_OPERATORS else word  # in capitals, it is an operator
+    if len(parts := _WORD_BOUNDARY.split(word)) > 1:
         yield from parts
     elif len(word) > 3 and word[0] in _HEBREW_PREFIXES:
         yield word[1:]

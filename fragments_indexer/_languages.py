@@ -29,7 +29,7 @@ FUNCTION_WORDS = f"{_SPACED} {_UNSPACED}"
 _FOREIGN = frozenset(_SPACED.split())
 _WORD = re.compile(r"[^\W\d_]+")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u024f]")
-_MOST_OTHER_LETTERS, _MOST_FOREIGN_WORDS = 0.2, 0.15
+_MAX_OTHER_LETTERS, _MAX_FOREIGN_WORDS = 0.2, 0.15
 
 
 def is_english(text: str) -> bool:
@@ -37,7 +37,7 @@ def is_english(text: str) -> bool:
     if text.isascii() and len(_FOREIGN.intersection(text.lower().split())) < 2:
         return True  # the usual case, at a fifth of the cost
     words = _WORD.findall(text.lower())
-    if len(_OTHER_SCRIPT.findall(text)) > _MOST_OTHER_LETTERS * sum(map(len, words)):
+    if len(_OTHER_SCRIPT.findall(text)) > _MAX_OTHER_LETTERS * sum(map(len, words)):
         return False
     foreign = [word for word in words if word in _FOREIGN]
-    return len(set(foreign)) < 2 or len(foreign) <= _MOST_FOREIGN_WORDS * len(words)
+    return len(set(foreign)) < 2 or len(foreign) <= _MAX_FOREIGN_WORDS * len(words)

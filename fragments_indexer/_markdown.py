@@ -1,9 +1,10 @@
-"""A Markdown file's bytes, read as a fragment."""
+"""Parse a Markdown file's bytes into a fragment, and find its headings and sections."""
 
 import datetime as dt
 import hashlib
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -17,7 +18,7 @@ from fragments_indexer._names import composed
 MAX_FRAGMENT_BYTES = 4 * 1024 * 1024
 MAX_FRONT_MATTER_CHARS = 16 * 1024
 MAX_HEADINGS = 20_000
-"""Each may begin a chunk, and a file's chunks are all in memory at once."""
+"""The most headings in a file. Each may begin a chunk, and all its chunks are in memory at once."""
 _MAX_TITLE_CHARS = 200
 
 # A horizontal rule looks like the start of front matter, which is told apart by its first key.
@@ -27,7 +28,7 @@ _FRONT_MATTER = re.compile(
 )
 _KNOWN_KEY = re.compile(r"^(?:title|tags|date|name|description):", re.MULTILINE | re.IGNORECASE)
 # People and agents write `title: Fix: the cache` or `title: Issue #4`, and mean all of it.
-_PROSE = re.compile(
+_UNQUOTED_VALUE = re.compile(
     r"^((?:title|name|description): +)(?=[`@]|[^\s\"'|>#].*(?:: |:$| #))(.*)$(?!\n[ \t])",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -50,7 +51,7 @@ class Fragment:
     description: str = ""
     tags: tuple[str, ...] = ()
     date: dt.date | None = None
-    doubt: str | None = None
+    warning: str | None = None
     """What could not be understood, though the rest was."""
     title_level: int = field(default=0, compare=False)
     """The level of the opening heading, if that was taken out of the body as the title."""
@@ -67,7 +68,7 @@ class Heading:
 
 
 def digest_of(content: bytes) -> str:
-    """Name a file's content, whatever the file is called."""
+    """Hash some content to 24 hexadecimal digits."""
     return hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
@@ -76,20 +77,20 @@ def parse_fragment(content: bytes) -> Fragment:
     fields, body = _split_front_matter(_decode(content))
     if body.count("\n") >= MAX_HEADINGS and any(islice(headings(body), MAX_HEADINGS, None)):
         raise UnreadableFragmentError(f"it has over {MAX_HEADINGS:,} headings; split it")
-    title = _line(fields.get("title"))
+    title = _one_line(fields.get("title"))
     first, level = next(headings(body), None), 0
     opens = first and body[: first.start].strip() in ("", "---")  # a rule says nothing
     if first and opens and title in ("", first.text) and (rest := body[first.end :]):
         title, body, level = first.text, rest.strip("\n"), first.level
-    day = _line(fields.get("date"))
+    day = _one_line(fields.get("date"))
     date = _date(day) if day else None
     return Fragment(
-        title=(title or _line(fields.get("name")))[:_MAX_TITLE_CHARS],
+        title=(title or _one_line(fields.get("name")))[:_MAX_TITLE_CHARS],
         body=body,
-        description=_line(fields.get("description")),
+        description=_one_line(fields.get("description")),
         tags=_tags(fields.get("tags")),
         date=date,
-        doubt=f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
+        warning=f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
         if day and not date
         else None,
         title_level=level,
@@ -106,10 +107,24 @@ def headings(text: str) -> Iterator[Heading]:
             elif fence.startswith(open_fence):
                 open_fence = ""
         elif not open_fence:
-            words = _line(match["atx"] or match["setext"])
+            words = _one_line(match["atx"] or match["setext"])
             unclosed = words.rstrip("#")
             words = unclosed.rstrip() if unclosed.endswith(" ") else words
             yield Heading(len(match["hashes"] or "#"), words, *match.span())
+
+
+def cut_at(text: str, headings: Iterable[Heading]) -> Iterator[tuple[Heading | None, str]]:
+    """Give the text before the first heading, and then each heading with the text under it."""
+    above, start = None, 0
+    for heading in headings:
+        yield above, text[start : heading.start]
+        above, start = heading, heading.end
+    yield above, text[start:]
+
+
+def section_level(levels: Iterable[int]) -> int:
+    """Give the highest level that has two headings, or 0. Subsections then stay with theirs."""
+    return min((level for level, count in Counter(levels).items() if count > 1), default=0)
 
 
 def _decode(content: bytes) -> str:
@@ -136,7 +151,8 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     if len(match[1]) > MAX_FRONT_MATTER_CHARS:
         raise UnreadableFragmentError(f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
     try:
-        source = _PROSE.sub(_quoted, match[1].replace("\xa0", " "))  # as pasted from a web page
+        source = match[1].replace("\xa0", " ")  # as pasted from a web page
+        source = _UNQUOTED_VALUE.sub(_quoted, source)
         # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
         fields = yaml.load(source, yaml.BaseLoader) or {}
     except yaml.MarkedYAMLError as error:
@@ -146,7 +162,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         ) from None
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise UnreadableFragmentError(
-            f"front matter is not valid YAML: {_line(str(error))}"
+            f"front matter is not valid YAML: {_one_line(str(error))}"
         ) from None
     if not isinstance(fields, dict):
         return {}, text.rstrip()
@@ -157,7 +173,7 @@ def _quoted(prose: re.Match[str]) -> str:
     return prose[1] + "'" + prose[2].replace("'", "''") + "'"
 
 
-def _line(value: object) -> str:
+def _one_line(value: object) -> str:
     if not isinstance(value, str):
         return ""
     # YAML leaves an emoji that was escaped the JSON way as two halves, which cannot be stored.
@@ -168,7 +184,7 @@ def _line(value: object) -> str:
 def _tags(value: object) -> tuple[str, ...]:
     if isinstance(value, str):
         value = value.split(",") if "," in value else value.split()
-    tags = [_line(tag).removeprefix("#") for tag in value] if isinstance(value, list) else []
+    tags = [_one_line(tag).removeprefix("#") for tag in value] if isinstance(value, list) else []
     return tuple(dict.fromkeys(filter(None, tags)))
 
 

@@ -1,4 +1,4 @@
-"""A model's name or folder, made into a running fastembed model."""
+"""Load a fastembed model by its name or from a folder."""
 
 import json
 import os
@@ -29,7 +29,7 @@ _DEFAULT_DESCRIPTION = {
     ],
 }
 _POOLINGS = {"mean": "MEAN", "cls": "CLS", "lasttoken": "LAST_TOKEN"}
-"""sentence-transformers' names, and fastembed's."""
+"""Maps sentence-transformers' pooling modes to fastembed's."""
 
 
 def load_model(model: str, cache: Path) -> "TextEmbedding":
@@ -47,8 +47,8 @@ def load_model(model: str, cache: Path) -> "TextEmbedding":
         raise ModelUnavailableError(f"cannot load the model {model}: {error}") from error
 
 
-def edition_of(model: str) -> str:
-    """Name a model so that the name changes when a local folder gets other weights."""
+def fingerprint_of(model: str) -> str:
+    """Give a model's name, with the size and time of its weights if it is a local folder."""
     if Path(model).is_absolute() and (file := _weights_in(Path(model))):
         info = Path(model, file).stat()
         return f"{model} ({info.st_size} bytes, saved at {info.st_mtime_ns})"
@@ -81,7 +81,7 @@ def _weights_in(folder: Path) -> str | None:
 
 
 def _pooling_in(folder: Path) -> str:
-    """sentence-transformers saves the mode's name since 5.4, and before that a flag for each."""
+    # sentence-transformers saves the mode's name since 5.4, and before that a flag for each.
     file = folder / "1_Pooling" / "config.json"
     saved = json.loads(file.read_bytes()) if file.exists() else {}
     flags = [key.split("_")[2] for key in saved if key.startswith("pooling_mode_") and saved[key]]

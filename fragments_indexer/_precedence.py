@@ -1,10 +1,10 @@
-"""Who gets the processor: a waiting person first, indexing after."""
+"""Pause background indexing while a person waits for an answer."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LONGEST_PAUSE_S = 1.0
+_MAX_PAUSE_S = 1.0
 
 
 class Precedence:
@@ -26,7 +26,7 @@ class Precedence:
                 self._urgent -= 1
                 self._changed.notify_all()
 
-    def give_way(self) -> None:
+    def wait_for_urgent(self) -> None:
         """Wait for urgent work to end, though not so long that indexing could starve."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._urgent, _LONGEST_PAUSE_S)
+            self._changed.wait_for(lambda: not self._urgent, _MAX_PAUSE_S)

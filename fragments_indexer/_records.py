@@ -1,4 +1,4 @@
-"""What goes into an index, and what comes out."""
+"""The records that an index takes and returns."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Passage:
     tags: tuple[str, ...]
     date: dt.date | None
     position: int
-    siblings: int
+    chunk_count: int
     """How many chunks its file has, itself included."""
     text: str
     terms: Terms
@@ -56,7 +56,7 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Census:
-    """What an index holds."""
+    """An index's counts, and the files with problems."""
 
     fragments: int
     chunks: int

@@ -13,7 +13,7 @@ from fragments_indexer._sync import sync
 from fragments_indexer._watching import Watcher
 
 RECONCILE_HOURS = 4
-_SETTLE_S = 0.1
+_DEBOUNCE_S = 0.1
 _RETRY_S = 15.0
 
 _log = logging.getLogger(__name__)
@@ -26,11 +26,12 @@ class Refresher:
         self, index: Index, collections: Sequence[Collection], scheduler: BaseScheduler
     ) -> None:
         self.failure: str | None = None
-        """Why the last round failed, if it did."""
+        """Why the last sync failed, if it did."""
         self._index = index
         self._collections = collections
         self._changed = threading.Condition()
-        self._asked, self._synced, self._embedded = 1, 0, 0
+        # Syncs are numbered: the last one requested, the last indexed and the last embedded.
+        self._requested, self._synced, self._embedded = 1, 0, 0
         self._due = 0.0
         self._thorough = False
         self._stopping = False
@@ -50,13 +51,13 @@ class Refresher:
 
     @property
     def is_watching(self) -> bool:
-        """Whether edits are heard of as they happen, rather than looked for now and then."""
+        """Whether the folders are watched for edits, rather than polled."""
         return self._watcher.armed
 
     def refresh(self) -> None:
         """Ask for a sync now."""
         with self._changed:
-            self._asked += 1
+            self._requested += 1
             self._due = 0.0
             self._changed.notify_all()
 
@@ -69,9 +70,11 @@ class Refresher:
     def wait(self, timeout: float | None = None, *, vectors: bool = False) -> bool:
         """Wait until all that was asked for so far is searchable; say whether it is."""
         with self._changed:
-            asked = self._asked
+            requested = self._requested
             return self._changed.wait_for(
-                lambda: self._stopping or (self._embedded if vectors else self._synced) >= asked,
+                lambda: (
+                    self._stopping or (self._embedded if vectors else self._synced) >= requested
+                ),
                 timeout,
             )
 
@@ -87,8 +90,8 @@ class Refresher:
     def _on_change(self) -> None:
         with self._changed:
             if self._due < time.monotonic():
-                self._due = time.monotonic() + _SETTLE_S  # saving a file is several events
-            self._asked += 1
+                self._due = time.monotonic() + _DEBOUNCE_S  # saving a file is several events
+            self._requested += 1
             self._changed.notify_all()
 
     def _on_failure(self) -> None:
@@ -100,25 +103,25 @@ class Refresher:
         while True:
             # No event tells that a full disk has room again, or that a watch can now be had.
             pause = min(failures or _RETRY_S, _RETRY_S)
-            patience = pause if self.failure or not self._watcher.armed else None
+            timeout = pause if self.failure or not self._watcher.armed else None
             with self._changed:
                 self._changed.wait_for(
-                    lambda: self._stopping or self._asked > self._synced, patience
+                    lambda: self._stopping or self._requested > self._synced, timeout
                 )
             time.sleep(max(0.0, self._due - time.monotonic()))
             with self._changed:
                 if self._stopping:
                     return
-                asked, thorough, self._thorough = self._asked, self._thorough, False
+                requested, thorough, self._thorough = self._requested, self._thorough, False
             try:
-                self._round(asked, thorough=thorough)
+                self._sync_and_embed(requested, thorough=thorough)
                 failures = 0
             except Exception as error:  # noqa: BLE001 - a background job's outer edge
                 _log.exception("indexing failed")
                 self.failure, failures = str(error), failures + 1
-                self._announce(asked, embedded=True)
+                self._report_progress(requested, embedded=True)
 
-    def _round(self, asked: int, *, thorough: bool) -> None:
+    def _sync_and_embed(self, requested: int, *, thorough: bool) -> None:
         self._watcher.arm()
         self._index.restore()
         for name in self._index.collections() - {c.name for c in self._collections}:
@@ -126,16 +129,16 @@ class Refresher:
         for collection in self._collections:
             sync(self._index, collection, thorough=thorough)
         self.failure = None
-        self._announce(asked, embedded=False)
+        self._report_progress(requested, embedded=False)
         if thorough:
             self._index.prune()
-        while self._index.embedder.ready and self._index.embed_some():
-            if self._stopping or self._asked > asked:
+        while self._index.embedder.ready and self._index.embed_batch():
+            if self._stopping or self._requested > requested:
                 return
-        self._announce(asked, embedded=True)
+        self._report_progress(requested, embedded=True)
 
-    def _announce(self, asked: int, *, embedded: bool) -> None:
+    def _report_progress(self, requested: int, *, embedded: bool) -> None:
         with self._changed:
-            self._synced = asked
-            self._embedded = asked if embedded else self._embedded
+            self._synced = requested
+            self._embedded = requested if embedded else self._embedded
             self._changed.notify_all()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fragments_indexer._embedding import Vector
 from fragments_indexer._errors import IndexerError
-from fragments_indexer._filter import PAYLOAD_KINDS, Filter, payload_of
+from fragments_indexer._filter import PAYLOAD_TYPES, Filter, payload_of
 from fragments_indexer._keywords import Terms
 from fragments_indexer._markdown import digest_of
 from fragments_indexer._records import Passage
@@ -27,7 +27,7 @@ except ImportError as error:
         'pipx install --force ".[qdrant]", or without pipx, pip install ".[qdrant]"'
     ) from error
 
-_NAME = "chunk"
+_VECTOR_NAME = "chunk"
 _SEAL = "server.json"
 _TIMEOUT_S = 5
 
@@ -38,7 +38,7 @@ def connect(url: str, api_key: str | None) -> QdrantClient:
 
 
 class ServerShard:
-    """It opens empty unless it was closed cleanly and the server still holds as many points."""
+    """A shard on a server. It opens empty unless it was closed cleanly and lost no points since."""
 
     dead = 0  # a server frees their room by itself
 
@@ -49,8 +49,8 @@ class ServerShard:
         owner = digest_of(f"{socket.gethostname()}:{folder}".encode(errors="replace"))
         self._words, self._meaning = f"brain-{owner}-words", f"brain-{owner}-meaning"
         sealed = self._seal.read_text() if self._seal.exists() else None
-        with _calling():
-            self.intact = sealed == self._census()
+        with _as_indexer_error():
+            self.intact = sealed == self._seal_text()
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             if not self.intact:
@@ -62,7 +62,7 @@ class ServerShard:
     def close(self) -> None:
         if self.intact:
             with suppress(ApiException):  # unsealed, it is refilled from the catalog
-                self._seal.write_text(self._census())
+                self._seal.write_text(self._seal_text())
 
     def add(self, passages: Sequence[Passage]) -> None:
         self._upsert(self._words, [(passage, _sparse(passage.terms)) for passage in passages])
@@ -71,14 +71,14 @@ class ServerShard:
     def add_vectors(self, passages: Sequence[Passage]) -> None:
         points = [(p, p.vector.tolist()) for p in passages if p.vector is not None]
         if points and not self._has_vectors:
-            with _calling():
+            with _as_indexer_error():
                 self._create(self._meaning, len(points[0][1]))
             self._has_vectors = True
         self._upsert(self._meaning, points)
 
     def remove(self, ids: Sequence[int]) -> None:
         if ids:
-            with _calling():
+            with _as_indexer_error():
                 for name in [self._words, self._meaning] if self._has_vectors else [self._words]:
                     self._client.delete(name, models.PointIdsList(points=list(ids)))
 
@@ -95,15 +95,20 @@ class ServerShard:
     ) -> list[int]:
         must = [
             models.FieldCondition(key=key, match=models.MatchAny(any=any_of))
-            for key, any_of in within.choices()
+            for key, any_of in within.conditions()
         ]
-        if days := within.days():
+        if days := within.day_range():
             between = models.Range(gte=days[0], lte=days[1])
             must.append(models.FieldCondition(key="day", range=between))
-        only = models.Filter(must=[*must]) if must else None
-        with _calling():
+        conditions = models.Filter(must=[*must]) if must else None
+        with _as_indexer_error():
             found = self._client.query_points(
-                name, vector, using=_NAME, query_filter=only, limit=limit, with_payload=False
+                name,
+                vector,
+                using=_VECTOR_NAME,
+                query_filter=conditions,
+                limit=limit,
+                with_payload=False,
             )
         return [point.id for point in found.points if isinstance(point.id, int)]
 
@@ -111,31 +116,35 @@ class ServerShard:
         self, name: str, vectors: Sequence[tuple[Passage, list[float] | models.SparseVector]]
     ) -> None:
         points = [
-            models.PointStruct(id=passage.id, vector={_NAME: vector}, payload=payload_of(passage))
+            models.PointStruct(
+                id=passage.id, vector={_VECTOR_NAME: vector}, payload=payload_of(passage)
+            )
             for passage, vector in vectors
         ]
         if points:
-            with _calling():
+            with _as_indexer_error():
                 self._client.upsert(name, points)
 
     def _create(self, name: str, size: int | None) -> None:
         dense = (
-            {_NAME: models.VectorParams(size=size, distance=models.Distance.DOT)} if size else {}
+            {_VECTOR_NAME: models.VectorParams(size=size, distance=models.Distance.DOT)}
+            if size
+            else {}
         )
-        sparse = None if size else {_NAME: models.SparseVectorParams()}
+        sparse = None if size else {_VECTOR_NAME: models.SparseVectorParams()}
         if not self._client.collection_exists(name):
             self._client.create_collection(name, dense, sparse)
-        for key, kind in PAYLOAD_KINDS.items():
+        for key, kind in PAYLOAD_TYPES.items():
             self._client.create_payload_index(name, key, models.PayloadSchemaType(kind))
 
-    def _census(self) -> str:
+    def _seal_text(self) -> str:
         names = filter(self._client.collection_exists, (self._words, self._meaning))
         counts = {name: self._client.count(name).count for name in names}
         return json.dumps([self._client.init_options.get("url"), counts])
 
 
 @contextmanager
-def _calling() -> Iterator[None]:
+def _as_indexer_error() -> Iterator[None]:
     try:
         yield
     except ApiException as error:

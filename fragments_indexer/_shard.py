@@ -1,4 +1,4 @@
-"""What an index needs from Qdrant, whether that runs in this process or on a server."""
+"""The interface of a Qdrant shard, whether it runs in this process or on a server."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from fragments_indexer._records import Passage
 
 
 class Shard(Protocol):
-    """One index's points. The index lets in one thread at a time."""
+    """One index's points in Qdrant. It is not thread-safe: the index holds the lock."""
 
     intact: bool
     """Whether it holds every chunk of the catalog. One that opens empty does not."""
@@ -19,13 +19,13 @@ class Shard(Protocol):
     """How many dropped chunks still take up room."""
 
     def close(self) -> None:
-        """Let go, leaving proof for the next opening if it is intact."""
+        """Close the shard. If it is intact, write a seal file so that it can be reused."""
 
     def add(self, passages: Sequence[Passage]) -> None:
-        """Take in chunks, with their vectors where they have them."""
+        """Add chunks, with their vectors where they have them."""
 
     def add_vectors(self, passages: Sequence[Passage]) -> None:
-        """Take in the vectors of chunks that are here, or that another thread is about to add."""
+        """Add the vectors of chunks that are here, or that another thread is about to add."""
 
     def remove(self, ids: Sequence[int]) -> None:
         """Drop chunks."""

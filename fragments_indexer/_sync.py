@@ -23,7 +23,7 @@ def sync(index: Index, collection: Collection, *, thorough: bool = False) -> Non
             old_stamp, old_digest = known.get(path, ("", ""))
             if stamp and stamp == old_stamp and not thorough:
                 continue
-            index.embedder.precedence.give_way()
+            index.embedder.precedence.wait_for_urgent()
             try:
                 content = collection.read(path)
                 if (digest := digest_of(content)) != old_digest:
@@ -32,7 +32,7 @@ def sync(index: Index, collection: Collection, *, thorough: bool = False) -> Non
                     touched[path] = stamp
             except UnreadableFragmentError as error:
                 cause = "its name is not UTF-8; rename it" if "\\udc" in path else str(error)
-                yield Source(collection.name, path, stamp, "", cause)
+                yield Source(collection.name, path, stamp, digest="", content=cause)
 
     index.remove(collection.name, known.keys() - stamps.keys())
     index.put(changed())

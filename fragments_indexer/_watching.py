@@ -1,4 +1,4 @@
-"""Hear of changes to folders, through watchdog."""
+"""Watch folders for changes, through watchdog."""
 
 import logging
 import os
@@ -36,7 +36,7 @@ class Watcher(events.FileSystemEventHandler):
     def __init__(self, folders: Iterable[Path], on_change: Callable[[], None]) -> None:
         self._folders = set(folders)
         self._inodes: list[int | None] = []
-        self._awaited: list[Path] = []
+        self._missing: list[Path] = []
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
@@ -50,16 +50,16 @@ class Watcher(events.FileSystemEventHandler):
             return
         self.armed, self._inodes = True, inodes
         self._observer.unschedule_all()
-        self._awaited = []
+        self._missing = []
         for folder in self._folders:
             try:
                 above = next(parent for parent in folder.parents if parent.is_dir())
-                wanted = _FOLDER_EVENTS
+                event_types = _FOLDER_EVENTS
                 if not folder.is_dir():
                     # On macOS, a shallow watch hears of a new subfolder only as a change above.
-                    self._awaited.append(above / folder.relative_to(above).parts[0])
-                    wanted = [*wanted, events.DirModifiedEvent]
-                self._observer.schedule(self, str(above), event_filter=wanted)
+                    self._missing.append(above / folder.relative_to(above).parts[0])
+                    event_types = [*event_types, events.DirModifiedEvent]
+                self._observer.schedule(self, str(above), event_filter=event_types)
                 if folder.is_dir():
                     self._observer.schedule(
                         self, str(folder), recursive=True, event_filter=_ALL_EVENTS
@@ -69,13 +69,13 @@ class Watcher(events.FileSystemEventHandler):
                 _log.warning("cannot watch %s: %s", folder, error)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        if isinstance(event, events.DirModifiedEvent) and not any(map(Path.is_dir, self._awaited)):
+        if isinstance(event, events.DirModifiedEvent) and not any(map(Path.is_dir, self._missing)):
             return
         for path in filter(None, (event.src_path, event.dest_path)):
             for folder in self._folders:
-                self._heed(event, Path(os.fsdecode(path)).parts, folder.parts)
+                self._handle(event, Path(os.fsdecode(path)).parts, folder.parts)
 
-    def _heed(
+    def _handle(
         self, event: events.FileSystemEvent, path: tuple[str, ...], folder: tuple[str, ...]
     ) -> None:
         below = path[len(folder) :]
@@ -95,7 +95,7 @@ class Watcher(events.FileSystemEventHandler):
 
 
 def _same_on_macos(one: str, other: str) -> bool:
-    """FSEvents spells a name as the disk does, and watchdog composes the accents of its own."""
+    # FSEvents spells a name as the disk does, and watchdog composes the accents of its own.
     return composed(one).casefold() == composed(other).casefold()
 
 

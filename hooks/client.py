@@ -14,7 +14,7 @@ import sys
 import time
 
 MAX_PAYLOAD = 32 << 20
-# Of the deadline, this much is not spent waiting. The timer's second ring ends `rescue`, and
+# The part of the deadline not spent waiting. A second alarm ends `rescue` within it, and
 # the rest is for a busy machine to start and end this process.
 SPARE_S = 0.4
 
@@ -37,12 +37,12 @@ def ask(request: bytes) -> tuple[bytes, bytes]:
 
 
 def ring(*_: object) -> None:
-    """Interrupt whatever is being waited for."""
+    """Handle the alarm: interrupt any wait."""
     raise RuntimeError("no answer within the deadline")
 
 
 def main() -> None:
-    """Ask, and turn to `rescue` on anything but a plain success."""
+    """Ask the daemon, and call `rescue` unless it succeeds."""
     env, payload, request = posix.environ, b"", b""
     try:
         setting = env.get(b"BRAIN_INJECT_DEADLINE") or b"1.5"
@@ -57,7 +57,7 @@ def main() -> None:
             return
         if not valid:
             raise ValueError("BRAIN_INJECT_DEADLINE must be a number of seconds")
-        # Another harness has these only from a Claude Code further out, which they describe.
+        # In another harness, these variables would describe an outer Claude Code.
         claude = env if sys.argv[1].startswith("claude-code") else {}
         request = (
             f"POST /hooks/{sys.argv[1]} HTTP/1.0\r\ncontent-length: {len(payload)}\r\n"

@@ -1,4 +1,4 @@
-"""What the hook does when the daemon does not simply answer: start it, log, tell the person."""
+"""Handle a failed call of the hook: start the daemon, log the problem, and tell the user."""
 
 import _signal  # type: ignore[import-not-found]
 import os
@@ -15,7 +15,7 @@ _MAX_LOG_BYTES = 256 * 1024
 
 
 def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: bytes) -> bytes:
-    """Give what the hook should print."""
+    """Recover from a failed request if possible, and give what the hook should print."""
     moment, socket = sys.argv[2:4]
     folder = os.path.dirname(socket)
     daemon = None
@@ -29,9 +29,9 @@ def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: by
 
     if isinstance(outcome, Exception):
         if not payload and isinstance(outcome, RuntimeError):
-            return b""  # it was stdin that never came
+            return b""  # the deadline passed while reading stdin
         if payload and not daemon:
-            _NewDaemon()  # it takes the place of one that hangs, and otherwise leaves again
+            _NewDaemon()  # it replaces a daemon that hangs, and otherwise exits
         problem = str(outcome)
     elif outcome[0] == b"200":
         return outcome[1]
@@ -40,14 +40,14 @@ def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: by
     _log(folder, f"{moment}: {problem}")
     if moment != "prompt":
         return b""
-    # One slow answer is no news. The daemon removes this mark whenever it answers a prompt.
+    # One failure is not reported. The daemon removes this flag file whenever it answers a prompt.
     if isinstance(outcome, Exception) and _first_to_make(f"{folder}/failing"):
         return b""
     return _tell_once(folder, problem, payload)
 
 
 class _NewDaemon:
-    """It gets none of our streams: a harness waits for a child that holds them."""
+    """Starts a daemon without our streams, since a harness waits for any child that holds them."""
 
     def __init__(self) -> None:
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # if ignored, no exit status is kept
@@ -57,7 +57,7 @@ class _NewDaemon:
         command = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "brain_inject.daemon"]
         variables = dict(word.split("=", 1) for word in sys.argv[4:] if word.startswith("XDG_"))
         variables["BRAIN_INJECT_HOME"] = "" if variables else "".join(sys.argv[4:])
-        variables["MALLOC_ARENA_MAX"] = "1"  # as in daemon/_client.py
+        variables["MALLOC_ARENA_MAX"] = "1"  # as in protocol/client.py
         self._starter: int | None = os.posix_spawn(
             command[0],
             [*command, f"--socket={sys.argv[3]}"],
@@ -102,7 +102,7 @@ def _log(folder: str, line: str) -> None:
                 log.truncate(0)
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
     except OSError:
-        return  # a full disk still has room for the empty marks, so the person can be told
+        return  # a full disk still has room for a flag file, so the user can be told
 
 
 def _tell_once(folder: str, problem: str, payload: bytes) -> bytes:

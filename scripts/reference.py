@@ -11,8 +11,8 @@ from typing import Any
 
 import typer
 
-from brain_inject._settings import Settings, UserSettings
-from brain_inject.cli._app import make_app
+from brain_inject.bank.settings import Settings, UserSettings
+from brain_inject.cli.app import make_app
 
 DOCS = Path(__file__).parents[1] / "docs"
 _NOTE = "<!-- Written by scripts/reference.py; edit the code, and run that. -->"
@@ -43,12 +43,13 @@ A repository's file must not be able to send a conversation elsewhere or to spen
 | `BRAIN_INJECT_DEADLINE` | The seconds that the hook and `Bank.recall` wait; 1.5 unless set. |
 | `BRAIN_INJECT_HOME` | One folder for your settings, the registry, indexes, logs and the socket. |
 | `BRAIN_INJECT_MODELS` | Where the embedding model is kept. `BRAIN_INJECT_HOME` does not move it. |
+| `BRAIN_INJECT_URL`, `BRAIN_INJECT_TOKEN` | A store [on another machine](store-sharing.md). |
 """
 
 
 def pages() -> dict[Path, str]:
     """Give each page's text."""
-    commands = _subcommands(typer.main.get_command(make_app()), "")
+    commands = _subcommands(typer.main.get_command(make_app(show_all=True)), "")
     return {
         DOCS / "commands.md": "\n".join(["# Commands", "", _NOTE, *commands, ""]),
         DOCS / "settings.md": _SETTINGS.format(

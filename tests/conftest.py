@@ -1,17 +1,14 @@
 """Fixtures for the whole suite. No test sees the real home folder."""
 
+import gc
 import signal
-import tempfile
-from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from fragments_indexer import DEFAULT_MODEL, Embedder
-from tests.rigs.environment import MODELS, temporary_home
+from tests.rigs.environment import loaded_embedder, temporary_home
 from tests.rigs.notes import NOTES
-from tests.rigs.user import User
+from tests.rigs.user import User, temporary_user
 
 settings.register_profile(
     "seeded",
@@ -23,6 +20,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A background job starts with Ctrl-C ignored, and what the tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """Start the fault run first. It takes a minute, and the other tests can run beside it."""
+    items.sort(key=lambda item: item.path.parts[-2:] != ("faults", "test_run.py"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector the many libraries that the tests import."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,12 +54,7 @@ def home():
 
 @pytest.fixture(scope="session")
 def embedder():
-    """The real default model, loaded. It is downloaded once into the shared cache."""
-    MODELS.mkdir(parents=True, exist_ok=True)
-    model = Embedder(DEFAULT_MODEL, MODELS)
-    with FileLock(MODELS / "tests.lock"):
-        model.load()
-    return model
+    return loaded_embedder()
 
 
 @pytest.fixture
@@ -59,14 +67,31 @@ def user(home, embedder):
 @pytest.fixture(scope="module")
 def shared_user(embedder):
     """A user whose daemon serves a whole module. Do not stop it or change its settings."""
-    with (
-        tempfile.TemporaryDirectory(prefix="home-") as folder,
-        User(Path(folder).resolve()) as made,
-    ):
+    with temporary_user() as made:
+        made.fork_daemon()
         yield made
+        made.kill_daemon()  # nobody needs its indexes saved
 
 
 @pytest.fixture
 def project(shared_user):
     """A new project of the shared user, with `NOTES` indexed."""
     return shared_user.project(NOTES)
+
+
+@pytest.fixture(scope="module")
+def neighbour(shared_user):
+    """Another agent of the same user, with a note that nobody else may see."""
+    return shared_user.project(NOTES | {"private.md": "# Vault\n\nThe combination is zebrafish.\n"})
+
+
+@pytest.fixture
+def refused():
+    """Run a command that must fail in one line, and give that line."""
+
+    def run(project, *arguments):
+        result = project.run(*arguments, status=1)
+        assert (result.stdout, result.stderr.count("\n")) == ("", 1), result.stderr
+        return result.stderr
+
+    return run

@@ -1,1 +1,4 @@
-"""One process for each user, holding one model for all banks, on a Unix socket."""
+"""The one process per user that holds the model and the indexes, on a Unix socket.
+
+It hosts the other packages' logic, and no package imports it. Start at `app.py`.
+"""

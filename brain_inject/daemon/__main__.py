@@ -3,6 +3,7 @@
 If it cannot start, it prints the cause, so that a hook need not wait for it.
 """
 
+import gc
 import logging
 import os
 import resource
@@ -12,10 +13,10 @@ from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from brain_inject._files import real_path
-from brain_inject._home import Home
-from brain_inject.daemon._claim import claim
+from brain_inject.daemon.startup import claim
 from brain_inject.errors import UsageError
+from brain_inject.system.files import real_path
+from brain_inject.system.home import Home
 
 _LOG_BYTES = 512 * 1024
 _OPEN_FILES = 10_240
@@ -23,41 +24,44 @@ _OPEN_FILES = 10_240
 _DETACHED = "--detached"
 
 
-class _Discreet(logging.Formatter):
-    """An error's message may quote a prompt, a note or a URL with its password."""
+class RedactingFormatter(logging.Formatter):
+    """Keeps secrets out of the log. An error may quote a prompt, or a URL with its password."""
 
     def format(self, record: logging.LogRecord) -> str:
-        from brain_inject._secrets import redact
+        """Format a record, and redact the result."""
+        from brain_inject.text.secrets import redact
 
         return redact(super().format(record))
 
 
 def _detach() -> None:
-    if os.fork():  # a harness kills a late hook's descendants, but an orphan is none of them
+    if os.fork():  # become an orphan, since a harness kills a late hook's descendants
         os._exit(0)
     os.setsid()
     if sys.platform == "darwin":  # its frameworks, FSEvents among them, are unsafe after a fork
-        from brain_inject.daemon._children import command_for  # `subprocess` would delay the socket
+        from brain_inject.system.processes import module_command  # `subprocess` is slow to load
 
-        os.execv(sys.executable, [*command_for("brain_inject.daemon"), _DETACHED, *sys.argv[1:]])
+        os.execv(sys.executable, [*module_command("brain_inject.daemon"), _DETACHED, *sys.argv[1:]])
 
 
-def _move_in(home: Home) -> socket.socket | None:
-    awaited = [Path(word.removeprefix("--socket=")) for word in sys.argv[1:] if word != _DETACHED]
-    if any(real_path(each) != real_path(home.socket) for each in awaited):
+def _prepare_and_claim_socket(home: Home) -> socket.socket | None:
+    expected = [Path(word.removeprefix("--socket=")) for word in sys.argv[1:] if word != _DETACHED]
+    if any(real_path(each) != real_path(home.socket) for each in expected):
         raise UsageError(
             "the hook was installed under another HOME or XDG_STATE_HOME than its harness has"
         )
     for folder in (home.state, home.cache):  # they hold conversations and notes
         folder.mkdir(0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
-    log = RotatingFileHandler(home.log, "a", _LOG_BYTES, 1, "utf-8", errors="backslashreplace")
-    log.setFormatter(_Discreet("%(asctime)s %(levelname)s %(message)s"))
+    log = RotatingFileHandler(
+        home.log, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="backslashreplace"
+    )
+    log.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[log])
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
-    if 0 < soft < most:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 < soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
     return claim(home)
 
 
@@ -70,9 +74,10 @@ def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     try:
         home = Home.find()
-        if listener := _move_in(home):
+        if listener := _prepare_and_claim_socket(home):
             # Callers queue on the socket while the slow imports run.
-            from brain_inject.daemon._server import serve
+            gc.disable()  # until `serve` is ready, since collecting would only slow them
+            from brain_inject.daemon.server import serve
 
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             serve(home, listener)

@@ -1,1 +1,4 @@
-"""Ways in which a bank fills without anybody writing notes for it."""
+"""Turn conversations into fragments, with a language model and the synthesis brain.
+
+Start at `learn.py`.
+"""

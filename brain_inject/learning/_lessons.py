@@ -1,19 +1,19 @@
-"""What the brain knows, piece by piece, and how each piece reads as a fragment."""
+"""Lessons, which are the items of the brain's neurons, and their form as fragments."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from brain_inject.learning._rendering import rendered
+from brain_inject.text.front_matter import render_fragment
 from fragments_indexer import digest_of
 
 _SOURCES_SHOWN = 10
 
 
-class Source(NamedTuple):
+class Citation(NamedTuple):
     """Where something was said. Written as one string, it is an item's id in the brain."""
 
     key: str
-    """The same wherever the same turn or passage is met again."""
+    """The same wherever the same turn or section is met again."""
     date: str
     place: str
 
@@ -30,20 +30,20 @@ class Lesson:
     when: str
     """The situation in which it matters."""
     text: str
-    sources: tuple[Source, ...]
+    sources: tuple[Citation, ...]
     """In the order in which they were learned, those of its earlier wordings included."""
     contradicted: bool = False
 
     @property
-    def wording(self) -> str:
-        """Changes whenever what it says does."""
+    def digest(self) -> str:
+        """A hash of the wording: the title, the situation and the text."""
         return digest_of(ascii((self.title, self.when, self.text)).encode())[:12]
 
-    def fragment(self, first_source: int = 0) -> bytes:
-        """Write it out. The index counts a description's words as it does the title's."""
+    def render(self, first_source: int = 0) -> bytes:
+        """Render it as a fragment. `when` is the description, which is indexed like a title."""
         sources = self.sources[first_source:] or self.sources[-1:]
         places = tuple(dict.fromkeys(source.place for source in sources))
-        return rendered(
+        return render_fragment(
             self.text,
             title=self.title,
             description=self.when,

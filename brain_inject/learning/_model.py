@@ -1,4 +1,4 @@
-"""The model that the user has chosen, with what it is told of fragments."""
+"""The language model that the user has configured, as a runtime for the brain."""
 
 import json
 from dataclasses import replace
@@ -6,11 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from brain_inject._secrets import redact
-from brain_inject._settings import UserSettings
+from brain_inject.bank.settings import UserSettings
 from brain_inject.errors import ModelError
-from brain_inject.learning._claude import ClaudeRuntime
-from brain_inject.learning._ready import CLAUDE_CODE
+from brain_inject.learning._claude_runtime import ClaudeRuntime
+from brain_inject.learning.prerequisites import CLAUDE_CODE
 from brain_inject.synthesis import (
     BrainError,
     EmulatedTools,
@@ -19,6 +18,7 @@ from brain_inject.synthesis import (
     Response,
     Runtime,
 )
+from brain_inject.text.secrets import redact
 
 _RULES = {
     file.stem: file.read_text(encoding="utf-8")
@@ -27,22 +27,26 @@ _RULES = {
 _OUTPUT_TOKENS = 8000
 
 
-class ChosenModel:
-    """Adds our rules to each neuron's brief, since evolution rewrites the briefs themselves."""
+class ConfiguredModel:
+    """Calls the user's model, adding our rules to the system prompt.
+
+    The rules are not kept in the neurons' prompts, since evolution rewrites those.
+    """
 
     def __init__(self, settings: UserSettings) -> None:
         self._settings = settings
 
     @cached_property
-    def _chosen(self) -> tuple[Runtime, Any]:
-        """A provider takes seconds to import, and most background runs call none."""
+    def _runtime_and_model(self) -> tuple[Runtime, Any]:
+        # Built on first use: a provider takes seconds to import, and most background runs call
+        # none.
         return runtime_for(self._settings)
 
     async def call(self, request: Request) -> Response:
-        """Make the call. However a provider fails, the error is one line without secrets."""
+        """Call the model. However a provider fails, the error is one line without secrets."""
         system = "\n\n".join(filter(None, [request.system, _RULES.get(request.purpose)]))
         try:
-            runtime, model = self._chosen
+            runtime, model = self._runtime_and_model
             return await runtime.call(replace(request, model=model, system=system))
         except BrainError:
             raise
@@ -53,22 +57,22 @@ class ChosenModel:
 
 
 def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:
-    """Give the runtime that the settings ask for, and the model to ask it for."""
+    """Return the runtime and the model that the settings name."""
     name = settings.learn_model or ""
     limit = {"max_tokens": _OUTPUT_TOKENS}
     if settings.learn_url:
         # A server can hold any model to a schema, while few small models can call tools.
-        runtime = EmulatedTools(_InTenths(PydanticAIRuntime(settings=limit)))
-        return runtime, _served(name, settings.learn_url)
+        runtime = EmulatedTools(_FractionsAsEnums(PydanticAIRuntime(settings=limit)))
+        return runtime, _self_hosted_model(name, settings.learn_url)
     provider, _, variant = name.partition(":")
     if provider == CLAUDE_CODE:
         return EmulatedTools(ClaudeRuntime()), variant
     # OpenAI's Responses API keeps each request for later reading, unless it is told not to.
-    unstored = {"openai_store": False} if provider in ("openai", "openai-responses") else {}
-    return PydanticAIRuntime(settings=limit | unstored), name
+    no_storage = {"openai_store": False} if provider in ("openai", "openai-responses") else {}
+    return PydanticAIRuntime(settings=limit | no_storage), name
 
 
-def _served(name: str, url: str) -> object:
+def _self_hosted_model(name: str, url: str) -> object:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -80,17 +84,18 @@ def _served(name: str, url: str) -> object:
     return OpenAIChatModel(name, provider=OpenAIProvider(url, api_key="none"), profile=profile)
 
 
-class _InTenths:
-    """llama.cpp holds a model to a list of values, but not to the range of a fraction."""
+class _FractionsAsEnums:
+    """Turns a schema's 0-to-1 numbers into enums, since llama.cpp cannot enforce their range."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
     async def call(self, request: Request) -> Response:
-        schema = json.loads(json.dumps(request.schema), object_hook=_listed)
+        schema = json.loads(json.dumps(request.schema), object_hook=_fraction_as_enum)
         return await self._runtime.call(replace(request, schema=schema))
 
 
-def _listed(part: dict[str, Any]) -> dict[str, Any]:
-    share = (part.get("type"), part.get("minimum"), part.get("maximum")) == ("number", 0, 1)
-    return {"type": "number", "enum": [tenths / 10 for tenths in range(11)]} if share else part
+def _fraction_as_enum(part: dict[str, Any]) -> dict[str, Any]:
+    if (part.get("type"), part.get("minimum"), part.get("maximum")) == ("number", 0, 1):
+        return {"type": "number", "enum": [tenths / 10 for tenths in range(11)]}
+    return part

@@ -5,37 +5,40 @@ from collections.abc import Iterable, Mapping
 
 from brain_inject.synthesis import Store
 
-_READ, _PASSED, _STAMP = "learn/read/", "learn/passed/", "learn/stamp/"
+_READ, _FAILED, _STAMP = "learn/read/", "learn/passed/", "learn/stamp/"
 _BEGUN, _LAST = "learn/begun", "learn/last"
 
 Versions = dict[str, int]
 
 
-class Progress:
-    """The neurons skip what they have seen too, but a new or undone one would not."""
+class LearningProgress:
+    """Records which items have been read, and the neurons' versions before the last run.
+
+    The neurons skip what they have seen too, but a new or undone one would not.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def read_keys(self) -> set[str]:
-        """Name the passages that every active neuron has had."""
-        return set(self._under(_READ))
+        """Return the keys of the items that every active neuron has read."""
+        return set(self._read_prefix(_READ))
 
-    def passed_keys(self) -> set[str]:
-        """Name the passages on which the model has failed while it answered later ones."""
-        return set(self._under(_PASSED))
+    def failed_keys(self) -> set[str]:
+        """Return the keys of the items on which the model failed while it answered later ones."""
+        return set(self._read_prefix(_FAILED))
 
     def stamps(self) -> dict[str, str]:
-        """Give the state of each transcript when it was last read to its end."""
-        return self._under(_STAMP)
+        """Return each transcript's stamp from when it was last read to its end."""
+        return self._read_prefix(_STAMP)
 
-    def mark_read(self, keys: Iterable[str], passed: Iterable[str]) -> None:
-        """Never give these passages to the brain again, and give the `passed` ones last."""
-        marks = [*(_READ + key for key in keys), *(_PASSED + key for key in passed)]
-        self._store.write(dict.fromkeys(marks, "true"))
+    def record_read(self, keys: Iterable[str], failed: Iterable[str]) -> None:
+        """Record items as read, and the `failed` ones as to be tried last from now on."""
+        names = [*(_READ + key for key in keys), *(_FAILED + key for key in failed)]
+        self._store.write(dict.fromkeys(names, "true"))
 
-    def mark_finished(self, stamps: Mapping[str, str]) -> None:
-        """Do not open these transcripts until they change."""
+    def record_finished(self, stamps: Mapping[str, str]) -> None:
+        """Record transcripts as read to their end, so that they are skipped until they change."""
         self._store.write({_STAMP + name: json.dumps(stamp) for name, stamp in stamps.items()})
 
     def begin(self, versions: Versions) -> None:
@@ -50,14 +53,14 @@ class Progress:
         self._store.write({_BEGUN: None} | ({_LAST: begun} if changed else {}))
 
     def before_last_run(self) -> Versions:
-        """Give the versions that an undo goes back to, if there are any."""
+        """Return the versions that an undo goes back to, if there are any."""
         versions: Versions = json.loads(self._store.read(_LAST).get(_LAST, "{}"))
         return versions
 
-    def close_history(self) -> None:
-        """Leave nothing to undo."""
+    def clear_undo(self) -> None:
+        """Forget the last run, so that it cannot be undone."""
         self._store.write({_BEGUN: None, _LAST: None})
 
-    def _under(self, prefix: str) -> dict[str, str]:
+    def _read_prefix(self, prefix: str) -> dict[str, str]:
         entries = self._store.read(prefix).items()
         return {key.removeprefix(prefix): json.loads(value) for key, value in entries}

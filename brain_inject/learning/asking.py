@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from brain_inject._agent import Agent
-from brain_inject._secrets import redact
-from brain_inject._settings import UserSettings
-from brain_inject.learning._bucket import Bucket
-from brain_inject.learning._mind import open_mind
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.settings import UserSettings
+from brain_inject.learning._open_brain import open_brain
+from brain_inject.learning.bucket import Bucket
 from brain_inject.synthesis import Usage
+from brain_inject.text.secrets import redact
 
-Way = Literal["direct", "deep", "consult", "inspect"]
+AskMode = Literal["direct", "deep", "consult", "inspect"]
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class BrainAnswer:
     """An answer, and the fragments that it rests on."""
 
     text: str
@@ -27,31 +27,31 @@ class Reply:
 
     @property
     def footnotes(self) -> str:
-        """What follows the answer's text."""
-        parts = {"From": self.fragments, "Not known": self.gaps, "Not reached": self.failures}
+        """The fragments, gaps and failures, as text to print after the answer."""
+        sections = {"From": self.fragments, "Not known": self.gaps, "Not reached": self.failures}
         return "".join(
-            "\n  ".join([f"\n\n{name}:", *lines]) for name, lines in parts.items() if lines
+            "\n  ".join([f"\n\n{name}:", *lines]) for name, lines in sections.items() if lines
         )
 
 
-async def question(
+async def ask_brain(
     agent: Agent,
     settings: UserSettings,
     text: str,
-    way: Way,
+    mode: AskMode,
     on_text: Callable[[str], object] = lambda _: None,
-) -> Reply:
+) -> BrainAnswer:
     """Ask what the neurons know, consult the brain's view of itself, or inspect its structure."""
-    async with open_mind(agent, settings, "either") as mind:
-        brain, text = mind.brain, redact(text)
-        await mind.hear_gaps()
-        match way:
+    async with open_brain(agent, settings, "either") as opened:
+        brain, text = opened.brain, redact(text)
+        await opened.record_gaps()
+        match mode:
             case "consult":
                 stream = await brain.consult_stream(text)
             case "inspect":
                 stream = await brain.inspect_stream(text)
             case _:
-                stream = await brain.ask_stream(text, mode=way)
+                stream = await brain.ask_stream(text, mode=mode)
         async with stream:
             async for piece in stream.text_stream:
                 on_text(piece)
@@ -60,4 +60,4 @@ async def question(
     used = (paths.get(item.id) for source in answer.sources for item in source.items)
     failures = tuple(f"{neuron}: {error}" for neuron, error in answer.failures.items())
     fragments = tuple(dict.fromkeys(filter(None, used)))
-    return Reply(answer.insight, fragments, answer.gaps, failures, brain.usage)
+    return BrainAnswer(answer.insight, fragments, answer.gaps, failures, brain.usage)

@@ -1,16 +1,18 @@
-"""Search, show, walk and remember. The docstrings are what the agent reads."""
+"""The tools for fragments. The docstrings are what the agent reads."""
 
 import datetime as dt
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from brain_inject._agent import ALL
-from brain_inject._bank import Bank
-from brain_inject._browsing import Shown, Trail, Walk
-from brain_inject._messages import Hit
-from brain_inject._remember import secret_warning
-from brain_inject.mcp._tool import Project, Tool, page_of
+from brain_inject._api import Bank
+from brain_inject.bank.agent import ALL
+from brain_inject.bank.remember import secret_warning
+from brain_inject.history.feedback import FeedbackRequest
+from brain_inject.mcp._tool import McpTool, Project, page_of
+from brain_inject.protocol import operations
+from brain_inject.protocol.browsing import Walk
+from brain_inject.protocol.search import Hit
 
 Tier = Annotated[
     str, Field(description="`brain` is your own notes; `all` adds the user's folders.")
@@ -46,7 +48,7 @@ def search(
         since=since,
         until=until,
     )
-    return "\n\n".join(map(_described, hits)) or "Nothing matches."
+    return "\n\n".join(map(_format_hit, hits)) or "Nothing matches."
 
 
 def show(
@@ -58,7 +60,7 @@ def show(
 
     Use it when a search result or a recalled excerpt looks relevant but is only part of the note.
     """
-    shown = project.client.call("browsing.show", path, Shown)
+    shown = project.client.call(operations.SHOW, path)
     return f"{shown.file}\n\n{page_of(shown.text, offset, shown.address)}"
 
 
@@ -73,7 +75,7 @@ def walk(
     Use it to get your bearings in an area before changing it, or when one note hints at others
     whose words you do not know. It gives titles and addresses; read a note with show.
     """
-    return str(project.client.call("browsing.walk", Walk(start, (tier,), depth), Trail))
+    return str(project.client.call(operations.WALK, Walk(start, tiers=(tier,), depth=depth)))
 
 
 def remember(
@@ -99,9 +101,30 @@ def remember(
     return f"Remembered {file}" + (f"\nWarning: {warning}." if warning else "")
 
 
-def _described(hit: Hit) -> str:
+def feedback(
+    project: Project,
+    path: Annotated[str, Field(description="The note's path in the recalled block.")],
+    verdict: Literal["useful", "noise", "mute", "clear"],
+) -> str:
+    """Tell recall whether a note that surfaced by itself belonged in this conversation.
+
+    Use it when a recalled note had nothing to do with the work (`noise`: it is held back in
+    conversations like this one, and nowhere else), or when one really helped (`useful`).
+    Only if the user asks, `mute` keeps a note from ever surfacing. `clear` takes all of that back.
+    If a note is wrong or out of date, edit it instead.
+    """
+    return project.client.call(operations.GIVE_FEEDBACK, FeedbackRequest(path, verdict))
+
+
+def _format_hit(hit: Hit) -> str:
     facts = [f"score {hit.score:.2f}", str(hit.date or ""), *(f"#{tag}" for tag in hit.tags)]
     return f"{hit.address} ({', '.join(filter(None, facts))})\n# {hit.title}\n{hit.text}"
 
 
-TOOLS = [Tool(search, "reads"), Tool(show, "reads"), Tool(walk, "reads"), Tool(remember, "adds")]
+TOOLS = [
+    McpTool(search, "reads"),
+    McpTool(show, "reads"),
+    McpTool(walk, "reads"),
+    McpTool(remember, "adds"),
+    McpTool(feedback, "changes"),
+]

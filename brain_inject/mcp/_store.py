@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import Field
 
-from brain_inject.mcp._tool import PAGE_CHARS, Project, Tool, page_of
+from brain_inject.mcp._tool import PAGE_CHARS, McpTool, Project, page_of
+from brain_inject.protocol import operations
 from brain_inject.store import Entry, Scope, Status, Store
-from brain_inject.store._requests import DEFAULT_BUDGET
-from brain_inject.store._text import text_of
+from brain_inject.store.entry_text import text_of
+from brain_inject.store.requests import DEFAULT_BUDGET
 
 _PREVIEW_CHARS = 200
 
@@ -20,7 +21,7 @@ Value = Annotated[  # the SDK decodes such strings, for clients that can send an
     ),
 ]
 Owner = Annotated[str | None, Field(description="A teammate's name, for an entry of theirs.")]
-Expected = Annotated[
+IfVersion = Annotated[
     int | None, Field(description="Act only if the entry is at this version; 0 means absent.")
 ]
 
@@ -34,7 +35,7 @@ def store_write(
     value: Value,
     tags: tuple[str, ...] = (),
     ttl: Annotated[float | None, Field(description="Seconds until it expires.")] = None,
-    expected_version: Expected = None,
+    expected_version: IfVersion = None,
     owner: Owner = None,
 ) -> str:
     """Save structured state under a key, where your teammates can read it and react to it.
@@ -48,10 +49,12 @@ def store_write(
     """
     with Store(project.agent.root) as store:
         entry = store.write(
-            *(scope, key, value),
+            scope,
+            key,
+            value,
             tags=tags,
             ttl=ttl,
-            session=_session(project),
+            session=_current_session(project),
             expected_version=expected_version,
             owner=owner,
         )
@@ -67,7 +70,7 @@ def store_read(
 ) -> str:
     """Read one entry as JSON, with its version. A missing or expired one gives null."""
     with Store(project.agent.root) as store:
-        entry = store.read(scope, key, session=_session(project), owner=owner)
+        entry = store.read(scope, key, session=_current_session(project), owner=owner)
     return page_of(msgspec.json.encode(entry).decode(), offset, "the entry")
 
 
@@ -75,12 +78,12 @@ def store_delete(
     project: Project,
     scope: Scope,
     key: str,
-    expected_version: Expected = None,
+    expected_version: IfVersion = None,
 ) -> str:
     """Remove one of your own entries."""
     with Store(project.agent.root) as store:
         found = store.delete(
-            scope, key, session=_session(project), expected_version=expected_version
+            scope, key, session=_current_session(project), expected_version=expected_version
         )
     return "Deleted." if found else "There is no such entry."
 
@@ -101,7 +104,7 @@ def store_list(
             prefix=prefix,
             tags=tags,
             status=status,
-            session=_session(project),
+            session=_current_session(project),
             owner=owner,
             limit=limit + 1,
         )
@@ -124,7 +127,7 @@ def store_query(
     """
     with Store(project.agent.root) as store:
         answer = store.query(
-            query, budget=budget, tags=tags, scopes=scopes, session=_session(project)
+            query, budget=budget, tags=tags, scopes=scopes, session=_current_session(project)
         )
     return answer.context or "Nothing matches within the budget."
 
@@ -145,7 +148,7 @@ def store_graph(
     chains: list[tuple[Entry, ...]]
     with Store(project.agent.root) as store:
         if to is None:
-            chains = [(near.via,) for near in store.neighbours(entity, depth=depth)]
+            chains = [(neighbour.via,) for neighbour in store.neighbours(entity, depth=depth)]
         else:
             chains = store.paths(entity, to, depth=depth)
     text = "\n".join("; ".join(map(_preview, chain)) for chain in chains)
@@ -153,9 +156,9 @@ def store_graph(
     return text[:PAGE_CHARS] + more or "No relationships."
 
 
-def _session(project: Project) -> str | None:
-    """MCP names no conversation, but the hooks have told the daemon which one our parent is in."""
-    return project.client.call("store.conversation", os.getppid(), str) or None
+def _current_session(project: Project) -> str | None:
+    # MCP names no conversation, but the hooks have told the daemon which one our parent is in.
+    return project.client.call(operations.FIND_CONVERSATION, os.getppid()) or None
 
 
 def _summary(entry: Entry) -> str:
@@ -167,11 +170,11 @@ def _preview(entry: Entry) -> str:
 
 
 TOOLS = [
-    Tool(store_write, "changes"),
-    Tool(store_read, "reads"),
-    Tool(store_delete, "changes"),
-    Tool(store_list, "reads"),
-    Tool(store_query, "reads"),
-    Tool(store_claim, "changes"),
-    Tool(store_graph, "reads"),
+    McpTool(store_write, "changes"),
+    McpTool(store_read, "reads"),
+    McpTool(store_delete, "changes"),
+    McpTool(store_list, "reads"),
+    McpTool(store_query, "reads"),
+    McpTool(store_claim, "changes"),
+    McpTool(store_graph, "reads"),
 ]

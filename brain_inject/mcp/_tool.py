@@ -1,4 +1,4 @@
-"""A tool is a plain function of the project and the agent's arguments."""
+"""Turn a plain function of the project and the agent's arguments into an MCP tool."""
 
 import inspect
 from collections.abc import Callable
@@ -11,30 +11,33 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import create_model
 
-from brain_inject._agent import Agent
-from brain_inject.daemon._client import Client
+from brain_inject.bank.agent import Agent
 from brain_inject.errors import BrainInjectError, UsageError
+from brain_inject.protocol.client import Client
 
 PAGE_CHARS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
 class Project:
-    """The one bank that a server speaks for. No tool's argument chooses it."""
+    """The one bank that a server serves. No tool's argument chooses it."""
 
     agent: Agent
     client: Client
 
 
 @dataclass(frozen=True, slots=True)
-class Tool:
-    """`run` takes a `Project` first. The agent sees its name, docstring and other parameters."""
+class McpTool:
+    """A function that is offered as a tool.
+
+    `run` takes a `Project` first. The agent sees its name, docstring and other parameters.
+    """
 
     run: Callable[..., str]
     effect: Literal["reads", "adds", "changes"]
 
     def bound_to(self, project: Project) -> tools.Tool:
-        """Give the tool as the SDK offers it. What the agent can mend comes back as one line."""
+        """Build the SDK's tool for a project. An error that the agent can fix is one line."""
 
         @wraps(self.run)
         def call(**arguments: object) -> str:
@@ -63,7 +66,7 @@ class Tool:
 
 
 def page_of(text: str, offset: int, name: str) -> str:
-    """Give as much of a long text as suits one answer, and say how to get the rest."""
+    """Return one page of a long text, with the offset of the next page if there is one."""
     if offset and offset >= len(text):
         raise UsageError(f"{name} ends at offset {len(text)}")
     end = offset + PAGE_CHARS

@@ -1,4 +1,4 @@
-"""The pieces of a conversation that memory is searched with, and how much each one counts."""
+"""Cut a conversation into cues, the passages that memory is searched with, and weigh them."""
 
 import math
 import re
@@ -9,21 +9,21 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from brain_inject.recall._block import without_blocks
-from brain_inject.recall._conversation import Exchange
-from brain_inject.walker import Probe
+from brain_inject.protocol.conversation import Exchange
+from brain_inject.recall.block import without_blocks
+from brain_inject.walker.probe import Probe
 from fragments_indexer import plain
 
 _CUE_CHARS = 600
-_MOST_CUES = (4, 6, 4, 2)
-"""By age; the last holds for all older turns. A longer turn is read at its start and its end."""
-_READ_AT_EACH_END = 8_000
+_MAX_CUES_BY_AGE = (4, 6, 4, 2)
+"""The last number holds for all older turns. A longer turn keeps its first and its last cues."""
+_CHARS_AT_EACH_END = 8_000
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？])|\n+")
 
-_HALF_SAID = 100
-"""The summed rarity of words at which a text says half of what a text can."""
+_HALF_SATURATION = 100
+"""The summed rarity of words at which a text's informativeness is 0.5."""
 _FADE = 0.35
-"""How far a turn that says a lot pushes back all the turns before it."""
+"""How much an informative turn lowers the weights of all the turns before it."""
 _DECAY = 0.8
 _PROMPT_WEIGHT = 1.5
 
@@ -42,36 +42,36 @@ def cues_of(prompt: str, exchanges: Sequence[Exchange]) -> list[Cue]:
     texts = [prompt, *(f"{each.prompt}\n{each.reply}" for each in reversed(exchanges))]
     cues = []
     for age, text in enumerate(texts):
-        passages = _passages(_ends(without_blocks(text)))
-        most = _MOST_CUES[min(age, len(_MOST_CUES) - 1)]
-        if len(passages) > most:
-            passages = passages[: most // 2] + passages[most // 2 - most :]
+        passages = _passages(_head_and_tail(without_blocks(text)))
+        limit = _MAX_CUES_BY_AGE[min(age, len(_MAX_CUES_BY_AGE) - 1)]
+        if len(passages) > limit:
+            passages = passages[: limit // 2] + passages[limit // 2 - limit :]
         cues += [Cue(passage, age) for passage in passages]
     return cues
 
 
 def weigh(cues: Sequence[Cue], probes: Sequence[Probe]) -> NDArray[np.float64]:
-    """Count a cue by how much it says, and by how little has been said since.
+    """Weigh each cue by how informative it is, and by how little has been said since.
 
     So "ok go on" leaves the replies in charge, and a change of subject takes over.
     """
     ages = np.array([cue.age for cue in cues])
     information = np.array([probe.information for probe in probes], float)
-    said_in_turn = said(np.bincount(ages, information))
-    recency = np.cumprod([1, *(1 - _FADE * said_in_turn)])[ages]
+    per_turn = informativeness(np.bincount(ages, information))
+    recency = np.cumprod([1, *(1 - _FADE * per_turn)])[ages]
     recency *= np.where(ages, _DECAY ** (ages - 1.0), _PROMPT_WEIGHT)
-    return np.asarray(recency * said(information) / np.sqrt(np.bincount(ages)[ages]))
+    return np.asarray(recency * informativeness(information) / np.sqrt(np.bincount(ages)[ages]))
 
 
-def said(information: ArrayLike) -> NDArray[np.float64]:
+def informativeness(information: ArrayLike) -> NDArray[np.float64]:
     """Turn the summed rarity of a text's words into a share from 0 to 1."""
-    return np.asarray(np.divide(information, np.add(information, _HALF_SAID)))
+    return np.asarray(np.divide(information, np.add(information, _HALF_SATURATION)))
 
 
-def _ends(text: str) -> str:
-    if len(text) <= 2 * _READ_AT_EACH_END:
+def _head_and_tail(text: str) -> str:
+    if len(text) <= 2 * _CHARS_AT_EACH_END:
         return text
-    return f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
+    return f"{text[:_CHARS_AT_EACH_END]}\n{text[-_CHARS_AT_EACH_END:]}"
 
 
 @lru_cache(64)
@@ -81,15 +81,15 @@ def _passages(text: str) -> tuple[str, ...]:
     total = sum(len(sentence) + 1 for sentence in sentences)
     length = total / math.ceil(total / _CUE_CHARS or 1)
     passages: list[list[str]] = []
-    done = 0
+    offset = 0
     for sentence in sentences:
-        if done + len(sentence) / 2 > length * len(passages):
+        if offset + len(sentence) / 2 > length * len(passages):
             passages.append([])
         passages[-1].append(sentence)
-        done += len(sentence) + 1
+        offset += len(sentence) + 1
     return tuple(" ".join(passage) for passage in passages)
 
 
 def _sentences(text: str) -> Iterator[str]:
     for sentence in map(plain, _SENTENCE_END.split(text)):
-        yield from (sentence[at : at + _CUE_CHARS] for at in range(0, len(sentence), _CUE_CHARS))
+        yield from (sentence[i : i + _CUE_CHARS] for i in range(0, len(sentence), _CUE_CHARS))

@@ -1,4 +1,4 @@
-"""Which fragments match a conversation well enough to break the silence.
+"""The gate: decide which fragments match a conversation well enough to surface.
 
 The fragments compete with each other and with silence. A linear model gives each one its odds
 against silence, and its score is its share of all the odds. `benchmarks/gate.py` fits the weights.
@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from brain_inject._settings import Eagerness, Settings
-from brain_inject.recall._evidence import Column, Evidence, Scene
-from brain_inject.recall._wordings import compare, repeats
+from brain_inject.bank.settings import Eagerness, Settings
+from brain_inject.recall._duplicates import compare_subjects, find_duplicates
+from brain_inject.recall._evidence import CandidatePool, Column, Evidence
 from fragments_indexer import Passage
 
 Weights = Mapping[str, Mapping[str, float]]
@@ -23,11 +23,11 @@ WEIGHTS_FILE = Path(__file__).with_name("gate.json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
 CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.33, "balanced": 0.18, "eager": 0.1}
 
-_CAUTION_WITHOUT_MEANING = 1.8
-"""Taken from the log odds where only words can be compared."""
-_MOST_ODDS_OF_ANOTHER_SUBJECT = 30
-"""However well one fragment matches, it cannot silence a good match on another subject."""
-_CONTENDERS = 12
+_WORDS_ONLY_PENALTY = 1.8
+"""Subtracted from the log odds of the `words` model."""
+_MAX_UNRELATED_ODDS = 30
+"""Caps a rival's odds, so that no fragment can silence a good match on another subject."""
+_MAX_CANDIDATES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,32 +42,32 @@ class Candidate:
 
 
 def judge(
-    scene: Scene, evidence: Evidence, settings: Settings, weights: Weights = WEIGHTS
+    pool: CandidatePool, evidence: Evidence, settings: Settings, weights: Weights = WEIGHTS
 ) -> list[Candidate]:
     """Score the likeliest fragments, the best first."""
-    odds = np.exp(np.maximum.reduceat(_log_odds(evidence, weights), evidence.fragments))
-    ranked = np.argsort(-odds, kind="stable")[:_CONTENDERS]
-    bounds = [*evidence.fragments, len(scene.passages)]
-    spans = [slice(bounds[at], bounds[at + 1]) for at in ranked]
-    shown = [span.start + int(evidence.aptness[span].argmax()) for span in spans]
-    passages = [scene.passages[at] for at in shown]
+    all_odds = np.exp(np.maximum.reduceat(_log_odds(evidence, weights), evidence.fragment_starts))
+    ranked = np.argsort(-all_odds, kind="stable")[:_MAX_CANDIDATES]
+    odds = all_odds[ranked]
+    bounds = [*evidence.fragment_starts, len(pool.passages)]
+    spans = [slice(bounds[i], bounds[i + 1]) for i in ranked]
+    best_passages = [span.start + int(evidence.passage_score[span].argmax()) for span in spans]
+    passages = [pool.passages[i] for i in best_passages]
 
-    related, alike = compare(passages, [scene.profiles[at] for at in shown])
-    rivals = np.where(
-        related, odds[ranked], np.minimum(odds[ranked], _MOST_ODDS_OF_ANOTHER_SUBJECT)
-    )
-    scores = odds[ranked] / (1 + odds[ranked] + (rivals * ~alike).sum(axis=1))
+    related, alike = compare_subjects(passages, [pool.profiles[i] for i in best_passages])
+    rivals = np.where(related, odds, np.minimum(odds, _MAX_UNRELATED_ODDS))
+    scores = odds / (1 + odds + (rivals * ~alike).sum(axis=1))
     passed = scores >= CUT_OFFS[settings.eagerness]
-    repeated = repeats(passages, alike, passed, {t for probe in scene.probes for t in probe.terms})
+    cue_terms = {term for probe in pool.probes for term in probe.terms}
+    duplicates = find_duplicates(passages, alike, passed, cue_terms)
 
     candidates = []
-    for at, span in enumerate(spans):
+    for i, span in enumerate(spans):
         similarity = np.fmax.reduce(evidence.similarity[span])
-        low = similarity < settings.min_similarity and not evidence.exact[span].any()
-        bars = {"floor": low, "gate": not passed[at], "duplicate": at in repeated}
+        under_floor = similarity < settings.min_similarity and not evidence.exact[span].any()
+        bars = {"floor": under_floor, "gate": not passed[i], "duplicate": i in duplicates}
         barred_by = next((name for name, barred in bars.items() if barred), None)
         known = None if np.isnan(similarity) else float(similarity)
-        candidates.append(Candidate(passages[at], float(scores[at]), known, barred_by))
+        candidates.append(Candidate(passages[i], float(scores[i]), known, barred_by))
     return candidates
 
 
@@ -77,8 +77,8 @@ def _linear(features: Mapping[str, Column], model: Mapping[str, float]) -> Colum
 
 
 def _log_odds(evidence: Evidence, weights: Weights) -> Column:
-    """Words decide where there is no meaning to go by, and may speak up for an exact match."""
+    """Give log odds by meaning, or without vectors by words. An exact match gets the higher."""
     by_meaning = _linear(evidence.features, weights["meaning"])
-    by_words = _linear(evidence.features, weights["words"]) - _CAUTION_WITHOUT_MEANING
+    by_words = _linear(evidence.features, weights["words"]) - _WORDS_ONLY_PENALTY
     either = np.where(evidence.exact, np.maximum(by_meaning, by_words), by_meaning)
     return np.minimum(np.where(np.isnan(evidence.similarity), by_words, either), 50)

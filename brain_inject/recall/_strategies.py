@@ -1,79 +1,107 @@
-"""The two ways from a conversation to candidates."""
+"""The two strategies that turn a conversation into scored candidates: `drift` and `classic`."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
 
-from brain_inject._agent import address_of
-from brain_inject._messages import Query
-from brain_inject._settings import Settings
-from brain_inject.recall._conversation import Conversation
+import numpy as np
+
+from brain_inject.bank.agent import address_of
+from brain_inject.bank.settings import Settings
+from brain_inject.protocol.conversation import Conversation
+from brain_inject.protocol.search import Query
 from brain_inject.recall._cues import Cue, cues_of, weigh
-from brain_inject.recall._evidence import Scene, measure
+from brain_inject.recall._evidence import CandidatePool, measure
 from brain_inject.recall._gate import Candidate, judge
-from brain_inject.walker import Walker
+from brain_inject.walker.walker import Walker
 from fragments_indexer import Filter, Passage
 
-_POOL, _POOL_OF_A_REPLY = 8, 2
+_HITS_PER_CUE, _HITS_PER_REPLY_CUE = 8, 2
 
 
-def drift(
-    conversation: Conversation, walker: Walker, settings: Settings, muted: Set[str] = frozenset()
-) -> tuple[list[Cue], list[Candidate]]:
-    """Search with the prompt and with each recent reply, and let the gate decide."""
-    cues = cues_of(conversation.prompt, conversation.exchanges[-settings.replies :])
-    scene = gather(cues, walker, Filter(walker.collections_in(settings.tiers)), muted)
-    return cues, judge(scene, measure(scene), settings) if scene else []
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """The first three stages of recall: cut cues, search with them, and judge what was found."""
+
+    cues: Callable[[Conversation, Settings], list[Cue]]
+    search: Callable[[Sequence[Cue], Walker, Settings, Set[str]], CandidatePool | None]
+    """Its last argument is the muted fragments' addresses. It gives None if it finds nothing."""
+    judge: Callable[[CandidatePool, Settings], list[Candidate]]
 
 
-def gather(
-    cues: Sequence[Cue], walker: Walker, within: Filter, muted: Set[str] = frozenset()
-) -> Scene | None:
-    """Look up each cue, and the replies as a whole. Only the prompt's part cannot be primed."""
+def drift_cues(conversation: Conversation, settings: Settings) -> list[Cue]:
+    """Cut the prompt and each recent exchange into cues."""
+    return cues_of(conversation.prompt, conversation.exchanges[-settings.replies :])
+
+
+def drift_search(
+    cues: Sequence[Cue], walker: Walker, settings: Settings, muted: Set[str] = frozenset()
+) -> CandidatePool | None:
+    """Look up each cue, and the replies as a whole."""
+    within = Filter(walker.collections_in(settings.tiers))
     if not (cues and walker.chunks):
         return None
     texts, first_reply = [cue.text for cue in cues], sum(cue.age == 0 for cue in cues)
-    walker.expect(texts)
-    replies = walker.probe(texts[first_reply:], within, _POOL_OF_A_REPLY)
+    walker.prefetch(texts)
+    replies = walker.probe(texts[first_reply:], within, _HITS_PER_REPLY_CUE)
     found: list[int] = []
     if replies:
         weighted = zip(replies, weigh(cues[first_reply:], replies), strict=True)
-        found += walker.blend(dict(weighted), within, _POOL).found
-    probes = walker.probe(texts[:first_reply], within, _POOL) + replies
+        found += walker.blend(dict(weighted), within, _HITS_PER_CUE).found
+    probes = walker.probe(texts[:first_reply], within, _HITS_PER_CUE) + replies
     found += [passage for probe in probes for passage in probe.found]
-    passages, weights = _unmuted(walker.passages(found), muted), weigh(cues, probes)
+    passages, weights = _without_muted(walker.passages(found), muted), weigh(cues, probes)
     if not (passages and weights.any()):
         return None
     profiles = [walker.profile(passage) for passage in passages]
-    return Scene(cues, probes, weights / weights.max(), passages, profiles, walker.chunks)
+    return CandidatePool(cues, probes, weights / weights.max(), passages, profiles, walker.chunks)
 
 
-def classic(
-    conversation: Conversation, walker: Walker, settings: Settings, muted: Set[str] = frozenset()
-) -> tuple[list[Cue], list[Candidate]]:
-    """Join the last replies into one semantic query, and take the top matches above the floor."""
+def drift_judge(pool: CandidatePool, settings: Settings) -> list[Candidate]:
+    """Measure the evidence for each passage, and let the gate decide."""
+    return judge(pool, measure(pool), settings)
+
+
+def classic_cues(conversation: Conversation, settings: Settings) -> list[Cue]:
+    """Join the last replies into one cue."""
     replies = [each.reply for each in conversation.exchanges if each.reply][-settings.replies :]
-    if not replies or not walker.has_model:
-        return [], []
-    query = Query("\n\n".join(replies), limit=settings.top_k, mode="vector")
+    return [Cue("\n\n".join(replies), age=1)] if replies else []
+
+
+def classic_search(
+    cues: Sequence[Cue], walker: Walker, settings: Settings, muted: Set[str] = frozenset()
+) -> CandidatePool | None:
+    """Look the one cue up by meaning alone."""
+    if not (cues and walker.has_model):
+        return None
+    query = Query(cues[0].text, limit=settings.top_k, mode="vector")
     probe, passages = walker.candidates(query, Filter(walker.collections_in(settings.tiers)))
+    passages = _without_muted(passages, muted)
+    return CandidatePool(cues, [probe], np.ones(1), passages, profiles=(), chunks=walker.chunks)
+
+
+def classic_judge(pool: CandidatePool, settings: Settings) -> list[Candidate]:
+    """Pass the nearest `top_k` fragments that reach the floor. There is no gate."""
+    (probe,) = pool.probes
     best: dict[tuple[str, str], Candidate] = {}
-    for passage in sorted(
-        _unmuted(passages, muted), key=lambda each: -(probe.similarity(each) or 0)
-    ):
+    for passage in sorted(pool.passages, key=lambda each: -(probe.similarity(each) or 0)):
         similarity = probe.similarity(passage) or 0
-        low, late = similarity < settings.min_similarity, len(best) >= settings.top_k
-        barred_by = "floor" if low else "top_k" if late else None
+        under_floor, past_top_k = similarity < settings.min_similarity, len(best) >= settings.top_k
+        barred_by = "floor" if under_floor else "top_k" if past_top_k else None
         best.setdefault(
             (passage.collection, passage.path),
-            Candidate(passage, similarity, similarity, barred_by),
+            Candidate(passage, score=similarity, similarity=similarity, barred_by=barred_by),
         )
-    return [Cue(query.text, 1)], list(best.values())
+    return list(best.values())
 
 
-def _unmuted(passages: list[Passage], muted: Set[str]) -> list[Passage]:
-    """A muted fragment does not compete either, or it would go on silencing its rivals."""
+def _without_muted(passages: list[Passage], muted: Set[str]) -> list[Passage]:
+    """Leave out muted fragments. One that still competed would go on silencing its rivals."""
     if not muted:
         return passages
     return [each for each in passages if address_of(each.collection, each.path) not in muted]
 
 
-STRATEGIES = {"drift": drift, "classic": classic}
+STRATEGIES = {
+    "drift": Strategy(drift_cues, drift_search, drift_judge),
+    "classic": Strategy(classic_cues, classic_search, classic_judge),
+}

@@ -4,11 +4,11 @@ These are clients of the daemon, which owns the database and the index. Importin
 neither.
 """
 
-from brain_inject._settings import Scope
-from brain_inject.store._async import AsyncEvents, AsyncStore
-from brain_inject.store._blocking import Events, Store
-from brain_inject.store._entries import Answer, Entry, Event, Neighbour, Relationship, Status
-from brain_inject.store._errors import (
+from brain_inject.bank.settings import Scope
+from brain_inject.store.client.async_store import AsyncEvents, AsyncStore
+from brain_inject.store.client.sync_store import Events, Store
+from brain_inject.store.entries import Answer, Entry, Event, Neighbour, Relationship, Status
+from brain_inject.store.errors import (
     AgedOutError,
     ConflictError,
     ForbiddenError,

@@ -1,4 +1,4 @@
-"""The rules for changing one agent's entries. No I/O: a back end stores what comes out."""
+"""The rules for changing one agent's entries. It does no I/O: a back end stores the result."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -7,14 +7,14 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from brain_inject._settings import Scope
-from brain_inject.store._entries import Entry, EventType
-from brain_inject.store._errors import ConflictError, ForbiddenError
-from brain_inject.store._requests import Delete, Write
+from brain_inject.bank.settings import Scope
+from brain_inject.store.entries import Entry, EventType
+from brain_inject.store.errors import ConflictError, ForbiddenError
+from brain_inject.store.requests import Delete, Write
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class LoggedChange:
     """One line of an agent's change log."""
 
     place: int
@@ -27,10 +27,10 @@ class Batch:
     """The changes of one transaction. A step that is refused leaves no trace in it."""
 
     def __init__(self, agent: str, head: int, now: dt.datetime, found: Iterable[Entry]) -> None:
-        """`found` is all that is stored under the keys which the batch may touch."""
+        """Start from `found`: all that is stored under the keys which the batch may touch."""
         self.after = self.head = head
         self.now = now
-        self.changes: list[Change] = []
+        self.changes: list[LoggedChange] = []
         self._agent = agent
         self._found = list(found)
         self._entries: dict[tuple[str, str], dict[str | None, Entry]] = {}
@@ -38,19 +38,19 @@ class Batch:
             if entry.expires_at and entry.expires_at <= now:
                 self._log("expire", entry)
             else:
-                self._under(entry.scope, entry.key)[entry.session] = entry
+                self._by_session(entry.scope, entry.key)[entry.session] = entry
 
     def outcome(self) -> tuple[list[Entry], list[Entry]]:
         """Give the stored entries that must go, and the new ones that must be stored."""
-        left = {e.version: e for versions in self._entries.values() for e in versions.values()}
-        gone = [entry for entry in self._found if left.pop(entry.version, None) is None]
-        return gone, list(left.values())
+        remaining = {e.version: e for versions in self._entries.values() for e in versions.values()}
+        removed = [entry for entry in self._found if remaining.pop(entry.version, None) is None]
+        return removed, list(remaining.values())
 
     def write(self, request: Write, author: str, working_ttl: float) -> Entry:
         """Create or replace an entry. A teammate's write keeps the owner's expiry and tags."""
         is_working = request.scope == "working"
         session = request.session if is_working else None
-        old = self._under(request.scope, request.key).get(session)
+        old = self._by_session(request.scope, request.key).get(session)
         tags = tuple(dict.fromkeys(request.tags))
         ttl = request.ttl or (working_ttl if is_working else None)
         expires_at = self.now + dt.timedelta(seconds=ttl) if ttl else None
@@ -61,7 +61,7 @@ class Batch:
                     "all else only its owner can write"
                 )
             tags, expires_at = tags or old.tags, old.expires_at
-        _expect(request, old)
+        _check_version(request, old)
         entry = Entry(
             agent=self._agent,
             scope=cast("Scope", request.scope),
@@ -79,7 +79,7 @@ class Batch:
 
     def claim(self, key: str, author: str) -> Entry:
         """Move a pending task to in-progress, and name who has it."""
-        task = self._under("tasks", key).get(None)
+        task = self._by_session("tasks", key).get(None)
         if task is None or task.status != "pending":
             state = f"is {task.status}" if task else "does not exist"
             raise ConflictError(f"the task {key!r} {state}; only a pending one can be claimed")
@@ -91,8 +91,8 @@ class Batch:
 
     def delete(self, request: Delete) -> bool:
         """Remove all that a read of the same key could give; say whether there was any."""
-        seen = visible(self._under(request.scope, request.key).values(), request.session)
-        _expect(request, seen[0] if seen else None)
+        seen = visible(self._by_session(request.scope, request.key).values(), request.session)
+        _check_version(request, seen[0] if seen else None)
         for entry in seen:
             self._remove(entry)
         return bool(seen)
@@ -105,9 +105,9 @@ class Batch:
         return len(entries)
 
     def restore(self, entry: Entry) -> bool:
-        """Take in an exported entry, unless it has expired or what is here is as new."""
+        """Import an exported entry, unless it has expired or what is here is as new."""
         session = entry.session if entry.scope == "working" else None
-        old = self._under(entry.scope, entry.key).get(session)
+        old = self._by_session(entry.scope, entry.key).get(session)
         expired = entry.expires_at and entry.expires_at <= self.now
         if expired or (old and old.updated_at >= entry.updated_at):
             return False
@@ -118,30 +118,30 @@ class Batch:
         )
         return True
 
-    def _under(self, scope: str, key: str) -> dict[str | None, Entry]:
+    def _by_session(self, scope: str, key: str) -> dict[str | None, Entry]:
         return self._entries.setdefault((scope, key), {})
 
     def _put(self, entry: Entry) -> Entry:
-        self._under(entry.scope, entry.key)[entry.session] = entry
+        self._by_session(entry.scope, entry.key)[entry.session] = entry
         self._log("write", entry)
         return entry
 
     def _remove(self, entry: Entry) -> None:
-        del self._under(entry.scope, entry.key)[entry.session]
+        del self._by_session(entry.scope, entry.key)[entry.session]
         self._log("delete", entry)
 
     def _log(self, kind: EventType, entry: Entry) -> None:
         self.head += 1
-        self.changes.append(Change(self.head, kind, entry))
+        self.changes.append(LoggedChange(self.head, kind, entry))
 
 
 def visible(entries: Iterable[Entry], session: str | None) -> list[Entry]:
-    """Keep what a conversation may see: its own first, then the newest. None sees them all."""
+    """Give the entries that a session sees, its own and then the newest first. None sees all."""
     seen = [entry for entry in entries if session is None or entry.session in (session, None)]
     return sorted(seen, key=lambda entry: (entry.session != session, -entry.version))
 
 
-def _expect(request: Write | Delete, entry: Entry | None) -> None:
+def _check_version(request: Write | Delete, entry: Entry | None) -> None:
     version = entry.version if entry else 0
     if request.expected_version not in (None, version):
         state = f"is at version {version}" if entry else "does not exist"

@@ -1,4 +1,4 @@
-"""A brain that learns from data with language models. It needs no other part of brain-inject."""
+"""A library that learns from data with language models. It needs no other part of brain-inject."""
 
 from brain_inject.synthesis._errors import (
     BrainError,

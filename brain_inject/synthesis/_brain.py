@@ -1,4 +1,4 @@
-"""The brain's public face. The work is done in the modules that it calls."""
+"""The public `Brain` class, which delegates its work to the other modules."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,21 +10,27 @@ from typing import Any, Literal, Self
 from brain_inject.synthesis import _asking, _evolution, _injection, _structure
 from brain_inject.synthesis._asking import Answer
 from brain_inject.synthesis._config import BrainConfig, NeuronConfig
-from brain_inject.synthesis._core import Core
+from brain_inject.synthesis._context import BrainContext
 from brain_inject.synthesis._errors import StoreError, UsageError
-from brain_inject.synthesis._events import Clock, Events, Listener, new_id
+from brain_inject.synthesis._events import Clock, EventEmitter, Listener, new_id
 from brain_inject.synthesis._evolution import Decision, Evaluation
 from brain_inject.synthesis._injection import InjectResult
-from brain_inject.synthesis._intake import check_text, label
-from brain_inject.synthesis._llm import LLM
-from brain_inject.synthesis._neuron import Neuron, front
+from brain_inject.synthesis._llm import LLMClient
+from brain_inject.synthesis._neuron import Neuron, as_neuron
+from brain_inject.synthesis._registry import NeuronStatus, NeuronStoreFactory
 from brain_inject.synthesis._repair import RepairHook
-from brain_inject.synthesis._roster import NeuronStore, Status
 from brain_inject.synthesis._runtime import Runtime, Usage
-from brain_inject.synthesis._settings import Given, changed_fields, given, overlay, parse
+from brain_inject.synthesis._settings import (
+    SettingsInput,
+    changed_fields,
+    explicit_values,
+    overlay,
+    parse,
+)
 from brain_inject.synthesis._signals import DismissedBatch, Signal
-from brain_inject.synthesis._store import Shelf, StoreOrPath
+from brain_inject.synthesis._store import PrefixedRecords, StoreOrPath
 from brain_inject.synthesis._stream import Stream
+from brain_inject.synthesis._validation import check_text, items_by_id
 
 Mode = Literal["direct", "deep"]
 _insight = attrgetter("insight")
@@ -32,95 +38,100 @@ _insight = attrgetter("insight")
 
 @dataclass(frozen=True)
 class UpdateResult:
-    """The dotted names of the settings that changed, and the evaluation of a new prompt."""
+    """The result of `Brain.update`: the settings that changed, and any evaluation that it ran."""
 
     changed_fields: tuple[str, ...]
     evaluation: Evaluation | None = None
 
 
 class Brain:
-    """Neurons that learn from the same data, each its own subject. See `create` and `restore`."""
+    """A set of neurons that learn from the same data, each about its own subject.
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        core.after_signal = partial(_evolution.evaluate_if_due, core)
+    Get one from `Brain.create` or `Brain.restore`.
+    """
+
+    def __init__(self, context: BrainContext) -> None:
+        self._context = context
+        context.after_signal = partial(_evolution.evaluate_if_due, context)
 
     @classmethod
     async def create(
         cls,
         *,
-        neurons: Sequence[Given] = (),
+        neurons: Sequence[SettingsInput] = (),
         auto_setup: bool = True,
         store: StoreOrPath | None = None,
-        neuron_store: NeuronStore | None = None,
+        neuron_store: NeuronStoreFactory | None = None,
         llm: Runtime | None = None,
         repair_with_feedback: RepairHook | None = None,
         on_event: Listener | None = None,
         clock: Clock | None = None,
         **settings: Any,
     ) -> Self:
-        """Make a brain. `settings` are those of `BrainConfig`: `prompt` and `model` at least."""
+        """Create a brain. `settings` are those of `BrainConfig`, and need `prompt` and `model`."""
         config = parse(BrainConfig, settings)
         configs = [parse(NeuronConfig, neuron) for neuron in neurons]
-        shelf = Shelf(store, "brain/")
-        if shelf.all("config", object):
+        records = PrefixedRecords(store, "brain/")
+        if records.all("config", object):
             raise StoreError("The store already holds a brain. Restore it, or use another store.")
-        door = LLM(llm, repair_with_feedback, config.limits)
-        core = Core(config, shelf, neuron_store, door, Events(on_event, clock))
-        await _structure.give_birth(core, configs, decompose=auto_setup and not configs)
-        return cls(core)
+        client = LLMClient(llm, repair_with_feedback, config.limits)
+        context = BrainContext(config, records, neuron_store, client, EventEmitter(on_event, clock))
+        await _structure.initialize(context, configs, decompose=auto_setup and not configs)
+        return cls(context)
 
     @classmethod
     async def restore(
         cls,
         store: StoreOrPath,
         *,
-        neuron_store: NeuronStore | None = None,
+        neuron_store: NeuronStoreFactory | None = None,
         llm: Runtime | None = None,
         repair_with_feedback: RepairHook | None = None,
         on_event: Listener | None = None,
         clock: Clock | None = None,
         **settings: Any,
     ) -> Self:
-        """Load a brain without calling a model. `settings` override the saved ones for now."""
-        shelf = Shelf(store, "brain/")
-        if not (saved := shelf.get("config", dict[str, Any], {})):
+        """Load a brain without calling a model. `settings` apply, but are not saved."""
+        records = PrefixedRecords(store, "brain/")
+        if not (saved := records.get("config", dict[str, Any], {})):
             raise StoreError("The store holds no brain. Create one first.")
         config = overlay(parse(BrainConfig, saved), settings)
         if config.prompt != saved["prompt"]:
             raise UsageError("The prompt differs from the saved one. Change it with update().")
-        door = LLM(llm, repair_with_feedback, config.limits)
-        door.adopt_models(config)
-        return cls(Core(config, shelf, neuron_store, door, Events(on_event, clock)))
+        client = LLMClient(llm, repair_with_feedback, config.limits)
+        client.register_models(config)
+        return cls(
+            BrainContext(config, records, neuron_store, client, EventEmitter(on_event, clock))
+        )
 
     @property
     def config(self) -> BrainConfig:
         """The settings in force."""
-        return self._core.config
+        return self._context.config
 
     @property
     def usage(self) -> Usage:
-        """Spent since `create` or `restore`, background work included."""
-        return self._core.llm.usage
+        """The calls and tokens spent since `create` or `restore`, background work included."""
+        return self._context.llm.usage
 
     @property
     def usage_by_slot(self) -> dict[str, Usage]:
-        """The same, for each place in the model cascade."""
-        return dict(self._core.llm.by_slot)
+        """The calls and tokens spent by each model slot, such as `learning.observer`."""
+        return dict(self._context.llm.by_slot)
 
     @property
     def signals(self) -> tuple[Signal, ...]:
         """The signals that wait for the evaluator."""
-        return self._core.evidence.signals
+        return self._context.signal_tracker.signals
 
     @property
     def dismissed_batches(self) -> tuple[DismissedBatch, ...]:
         """The latest batches that no neuron wanted."""
-        return self._core.evidence.dismissed
+        return self._context.signal_tracker.dismissed
 
     def on(self, name: str, listener: Listener) -> Callable[[], None]:
-        """Listen to one event, or to `*`. The result stops the listening."""
-        return self._core.events.on(name, listener)
+        """Add a listener for one event name, or for `*`. Returns a function that removes it."""
+        return self._context.events.on(name, listener)
 
     async def inject(
         self,
@@ -137,69 +148,69 @@ class Brain:
         the result.
         """
         inject_id = new_id() if id is None else id
-        items = label(data, inject_id, item_ids)
+        items = items_by_id(data, inject_id, item_ids)
         return await _injection.inject(
-            self._core, inject_id, items, force=force_synthesis, model=model
+            self._context, inject_id, items, force=force_synthesis, model=model
         )
 
     async def synthesize(self, *, model: Any = None) -> InjectResult:
-        """Have every active neuron work in what it has buffered, whatever the thresholds."""
+        """Make every active neuron synthesize its pending observations, whatever the thresholds."""
         return await self.inject([], force_synthesis=True, model=model)
 
     async def ask(self, question: str, *, mode: Mode = "direct", model: Any = None) -> Answer:
-        """Answer from what the neurons know. In `deep` mode a model leads the questioning."""
-        return await _asking.ask(self._core, question, mode, model, None)
+        """Answer from what the neurons know. In `deep` mode a model chooses what to ask them."""
+        return await _asking.ask(self._context, question, mode, model, sink=None)
 
     async def ask_stream(
         self, question: str, *, mode: Mode = "direct", model: Any = None
     ) -> Stream[Answer]:
-        """`ask`, streamed."""
-        return Stream(partial(_asking.ask, self._core, question, mode, model), _insight)
+        """Start `ask`, and return its answer as a stream."""
+        return Stream(partial(_asking.ask, self._context, question, mode, model), _insight)
 
     async def consult(
         self, question: str, *, neuron: str | None = None, model: Any = None
     ) -> Answer:
         """Ask the internal neurons, or one of them by its id."""
-        return await _asking.consult(self._core, question, neuron, model, None)
+        return await _asking.consult(self._context, question, neuron, model, sink=None)
 
     async def consult_stream(
         self, question: str, *, neuron: str | None = None, model: Any = None
     ) -> Stream[Answer]:
-        """`consult`, streamed."""
-        return Stream(partial(_asking.consult, self._core, question, neuron, model), _insight)
+        """Start `consult`, and return its answer as a stream."""
+        return Stream(partial(_asking.consult, self._context, question, neuron, model), _insight)
 
     async def inspect(self, question: str, *, model: Any = None) -> Answer:
         """Answer a question about the brain's structure and knowledge, changing nothing."""
-        return await _asking.inspect(self._core, question, model, None)
+        return await _asking.inspect(self._context, question, model, sink=None)
 
     async def inspect_stream(self, question: str, *, model: Any = None) -> Stream[Answer]:
-        """`inspect`, streamed."""
-        return Stream(partial(_asking.inspect, self._core, question, model), _insight)
+        """Start `inspect`, and return its answer as a stream."""
+        return Stream(partial(_asking.inspect, self._context, question, model), _insight)
 
     def get_neurons(self) -> list[Neuron]:
-        """All but the internal neurons."""
-        return [front(learner) for learner in self._core.roster.learners.values()]
+        """Return every neuron except the internal ones."""
+        return [as_neuron(engine) for engine in self._context.registry.engines.values()]
 
     def get_neuron(self, neuron_id: str) -> Neuron:
-        """One neuron. An unknown id is an error that lists the known ones."""
-        return front(self._core.roster.get(neuron_id))
+        """Return one neuron. An unknown id raises a `UsageError` that lists the known ones."""
+        return as_neuron(self._context.registry.get(neuron_id))
 
-    def get_neuron_status(self, neuron_id: str) -> Status:
-        """`inactive` while it is paused."""
-        return self._core.roster.entries[self.get_neuron(neuron_id).id].status
+    def get_neuron_status(self, neuron_id: str) -> NeuronStatus:
+        """Return `inactive` if the neuron is paused, and otherwise `active`."""
+        return self._context.registry.entries[self.get_neuron(neuron_id).id].status
 
-    async def add_neuron(self, config: Given | None = None, /, **settings: Any) -> Neuron:
+    async def add_neuron(self, config: SettingsInput | None = None, /, **settings: Any) -> Neuron:
         """Add a neuron from a `NeuronConfig`, or from its fields."""
-        parsed = parse(NeuronConfig, given(config or {}) | settings)
-        return front((await _structure.add(self._core, [parsed]))[0])
+        (engine,) = await _structure.add(self._context, explicit_values(config or {}) | settings)
+        return as_neuron(engine)
 
     async def adjust_neuron(self, neuron_id: str, directive: str) -> tuple[str, ...]:
-        """Steer a neuron in plain words, keeping what it knows. Returns the changed fields."""
+        """Change a neuron by a directive in plain words. Returns the fields that changed."""
         return await self.get_neuron(neuron_id).adjust(directive)
 
     async def remove_neuron(self, neuron_id: str) -> None:
-        """Take a neuron out. Its data stays in the store, for `undo`."""
-        await _structure.remove(self._core, [neuron_id])
+        """Remove a neuron. Its data stays in the store, for `undo`."""
+        await _structure.remove(self._context, [neuron_id])
 
     async def pause_neuron(self, neuron_id: str) -> None:
         """Leave a neuron out of `inject`. It still answers questions."""
@@ -209,9 +220,9 @@ class Brain:
         """Include a paused neuron in `inject` again."""
         self._set_status(neuron_id, "active")
 
-    def _set_status(self, neuron_id: str, status: Status) -> None:
-        if (previous := self._core.roster.set_status(neuron_id, status)) != status:
-            self._core.events.emit(
+    def _set_status(self, neuron_id: str, status: NeuronStatus) -> None:
+        if (previous := self._context.registry.set_status(neuron_id, status)) != status:
+            self._context.events.emit(
                 "brain:neuron:status:changed",
                 neuron_id=neuron_id,
                 previous_status=previous,
@@ -219,50 +230,50 @@ class Brain:
             )
 
     async def update(self, **settings: Any) -> UpdateResult:
-        """Change settings at once, for all neurons. A new `prompt` is also evaluated."""
-        core, old = self._core, self.config
+        """Change and save the brain's settings. A new `prompt` also runs the evaluator."""
+        context, old = self._context, self.config
         config = overlay(old, settings)
         changed = changed_fields(old, config)
         # Not `config`, which also holds what was given to `restore` for this run only.
-        before = parse(BrainConfig, core.shelf.get("config", dict[str, Any], {}))
+        before = parse(BrainConfig, context.records.get("config", dict[str, Any], {}))
         saved = overlay(before, settings).saved()
-        semantic = "prompt" in changed and config.evolution.enabled
-        if semantic:
-            news = f"The brain's purpose has changed. It used to be: {old.prompt}"
-            core.evidence.signal("update", news, bypass=True, config=saved)
+        needs_evaluation = "prompt" in changed and config.evolution.enabled
+        if needs_evaluation:
+            description = f"The brain's purpose has changed. It used to be: {old.prompt}"
+            context.signal_tracker.signal("update", description, bypass=True, config=saved)
         else:
-            core.shelf.put({"config": saved})
-        core.config = config
-        core.llm.limit(config.limits)
-        core.llm.adopt_models(config)
+            context.records.put({"config": saved})
+        context.config = config
+        context.llm.set_limits(config.limits)
+        context.llm.register_models(config)
         if changed:
-            core.events.emit("brain:config:updated", changed_fields=changed)
-        return UpdateResult(changed, await self.evaluate() if semantic else None)
+            context.events.emit("brain:config:updated", changed_fields=changed)
+        return UpdateResult(changed, await self.evaluate() if needs_evaluation else None)
 
     async def signal(self, source: str, description: str, *, bypass: bool = False) -> None:
-        """Buffer a signal. With `bypass` the evaluator starts at once, in the background."""
+        """Add a signal for the evaluator. With `bypass` it starts at once, in the background."""
         check_text("A signal's source", source)
         check_text("A signal's description", description)
-        self._core.signal(source, description, bypass=bypass)
+        self._context.signal(source, description, bypass=bypass)
 
     async def record_gap(self, question: str) -> None:
-        """Count a question that found nothing elsewhere, as if the brain had failed to cover it."""
+        """Record a question that found nothing elsewhere, as if no neuron had covered it."""
         check_text("A question", question)
-        _asking.record_gap(self._core, question)
+        _asking.record_gap(self._context, question)
 
     async def evaluate(self, *, dry_run: bool = False, model: Any = None) -> Evaluation:
         """Run the evaluator now. A dry run decides, and changes nothing."""
-        return await _evolution.evaluate(self._core, dry_run=dry_run, model=model)
+        return await _evolution.evaluate(self._context, model, sink=None, dry_run=dry_run)
 
     async def evaluate_stream(
         self, *, dry_run: bool = False, model: Any = None
     ) -> Stream[Evaluation]:
-        """`evaluate`, streamed. The final text is the evaluator's reasoning."""
-        run = partial(_evolution.evaluate, self._core, dry_run=dry_run, model=model)
-        return Stream(lambda sink: run(sink=sink), attrgetter("reasoning"))
+        """Start `evaluate`, and return it as a stream whose final text is the reasoning."""
+        run = partial(_evolution.evaluate, self._context, model, dry_run=dry_run)
+        return Stream(run, attrgetter("reasoning"))
 
     async def create_neuron(self, guidance: str) -> Neuron:
-        """Have a model design a neuron."""
+        """Add a neuron that a model designs from the guidance."""
         return (await self._evolve(Decision("create", (), guidance)))[0]
 
     async def merge_neurons(self, neuron_ids: Sequence[str], guidance: str) -> Neuron:
@@ -282,20 +293,22 @@ class Brain:
         await self._evolve(Decision("delete", (neuron_id,)))
 
     async def _evolve(self, decision: Decision) -> list[Neuron]:
-        return [front(learner) for learner in await _evolution.carry_out(self._core, decision)]
+        return [
+            as_neuron(engine) for engine in await _evolution.apply_decision(self._context, decision)
+        ]
 
     async def undo(self) -> list[Neuron]:
         """Reverse the last add, removal, merge or split. Returns the neurons that came back."""
-        return [front(learner) for learner in await _structure.undo(self._core)]
+        return [as_neuron(engine) for engine in await _structure.undo(self._context)]
 
     async def settle(self) -> None:
         """Wait for the background work: the internal neurons and the evaluator."""
-        while tasks := [task for task in self._core.tasks if not task.done()]:
+        while tasks := [task for task in self._context.tasks if not task.done()]:
             await asyncio.wait(tasks)
 
     async def close(self) -> None:
         """Cancel the background work. Everything else is already in the store."""
-        for task in self._core.tasks:
+        for task in self._context.tasks:
             task.cancel()
         await self.settle()
 

@@ -7,42 +7,42 @@ import pydantic
 from jsonschema import Draft202012Validator, SchemaError
 from pydantic import Field, PositiveInt, StringConstraints
 
-from brain_inject.synthesis._settings import Model, Settings, given, overlay
+from brain_inject.synthesis._settings import ModelSetting, SettingsGroup, explicit_values, overlay
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+ZeroToOne = Annotated[float, Field(ge=0, le=1)]
+NonEmptyText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 # Ids are fit for file names, because `neuron_store` is likely to make one from them.
 NeuronId = Annotated[str, StringConstraints(pattern=re.compile(r"^[^\W_][\w.-]{0,79}\Z"))]
 
 
-class Slot(Settings, frozen=True):
-    """A stage that can have a model of its own."""
+class Slot(SettingsGroup, frozen=True):
+    """Settings of a stage that can have a model of its own."""
 
-    model: Model = None
+    model: ModelSetting = None
 
 
 class Observer(Slot, frozen=True):
-    """The stage that decides what in a batch matters to a neuron."""
+    """Settings of the stage that decides what in a batch matters to a neuron."""
 
-    blueprint_model: Model = None
+    blueprint_model: ModelSetting = None
 
 
-class Thresholds(Settings, frozen=True):
-    """What enters a neuron's buffer, and when the buffer is synthesized."""
+class Thresholds(SettingsGroup, frozen=True):
+    """Settings for what enters a neuron's buffer, and when the buffer is synthesized."""
 
     max_observations: PositiveInt = 10
     max_tokens: PositiveInt = 8000
-    min_importance: Share = 0.5
+    min_importance: ZeroToOne = 0.5
 
 
 class Understand(Observer, frozen=True):
-    """The stage that works observations into understanding."""
+    """Settings of the stage that works observations into understanding."""
 
     thresholds: Thresholds = Thresholds()
 
 
-class Governance(Settings, frozen=True):
-    """How understanding is kept in bounds: two settings for text, then three for lists."""
+class Governance(SettingsGroup, frozen=True):
+    """Limits on the size of a neuron's understanding: two for text, then three for lists."""
 
     strategy: Literal["continuous", "cumulative", "decay"] = "cumulative"
     max_tokens: PositiveInt = 16000
@@ -51,11 +51,11 @@ class Governance(Settings, frozen=True):
     pruning: Literal["oldest", "least-confident", "none"] = "oldest"
 
 
-class Learning(Settings, frozen=True):
-    """How neurons learn. A neuron's own settings win over its brain's."""
+class Learning(SettingsGroup, frozen=True):
+    """Settings for how neurons learn. A neuron's own settings win over its brain's."""
 
-    model: Model = None
-    blueprint_model: Model = None
+    model: ModelSetting = None
+    blueprint_model: ModelSetting = None
     observer: Observer = Observer()
     understand: Understand = Understand()
     query: Slot = Slot()
@@ -65,9 +65,9 @@ class Learning(Settings, frozen=True):
 
 
 class NeuronConfig(Learning, frozen=True):
-    """One neuron. A model writes whichever of the last three fields is left out."""
+    """One neuron's settings. A model writes whichever of the last three fields is left out."""
 
-    instructions: Words
+    instructions: NonEmptyText
     id: NeuronId | None = None
     type: Literal["text", "list"] = "text"
     name: str = ""
@@ -90,25 +90,29 @@ class NeuronConfig(Learning, frozen=True):
 
     def learning(self) -> dict[str, Any]:
         """The learning settings that this neuron overrides."""
-        return {name: value for name, value in given(self).items() if name in Learning.model_fields}
+        return {
+            name: value
+            for name, value in explicit_values(self).items()
+            if name in Learning.model_fields
+        }
 
 
-class Ingest(Settings, frozen=True):
-    """How injected items are grouped."""
+class Ingest(SettingsGroup, frozen=True):
+    """Settings for how injected items are grouped into batches."""
 
     batch_size: PositiveInt = 20
 
 
-class CoverageGap(Settings, frozen=True):
-    """When unanswered questions or unwanted batches become a signal."""
+class CoverageGap(SettingsGroup, frozen=True):
+    """Settings for when unanswered questions or dismissed batches become a signal."""
 
-    relevance_threshold: Share = 0.3
+    relevance_threshold: ZeroToOne = 0.3
     gap_count_threshold: PositiveInt = 5
     window_size: PositiveInt = 20
 
 
 class Evolution(Slot, frozen=True):
-    """Whether and when the brain restructures itself."""
+    """Settings for whether and when the brain restructures itself."""
 
     enabled: bool = True
     evaluator_signal_threshold: PositiveInt = 5
@@ -116,8 +120,8 @@ class Evolution(Slot, frozen=True):
     coverage_gap: CoverageGap = CoverageGap()
 
 
-class InternalNeurons(Settings, frozen=True):
-    """Each internal neuron: on, off, or on with settings of its own."""
+class InternalNeurons(SettingsGroup, frozen=True):
+    """A switch for each internal neuron. `Learning` settings in its place also turn it on."""
 
     global_understanding: bool | Learning = True
     global_query_understanding: bool | Learning = True
@@ -125,13 +129,13 @@ class InternalNeurons(Settings, frozen=True):
     query_gaps: bool | Learning = True
 
 
-class DismissedBatchBuffer(Settings, frozen=True):
-    """How many of the batches that no neuron wanted are kept."""
+class DismissedBatchBuffer(SettingsGroup, frozen=True):
+    """Settings for keeping the batches that every neuron dismissed."""
 
     max_size: pydantic.NonNegativeInt = 100
 
 
-class Limits(Settings, frozen=True):
+class Limits(SettingsGroup, frozen=True):
     """Bounds on model calls. The caps count from `create` or `restore`."""
 
     max_concurrency: PositiveInt = 16
@@ -139,12 +143,12 @@ class Limits(Settings, frozen=True):
     max_tokens: pydantic.NonNegativeInt | None = None
 
 
-class BrainConfig(Settings, frozen=True):
+class BrainConfig(SettingsGroup, frozen=True):
     """A brain's settings, as `Brain.create`, `restore` and `update` take them."""
 
-    prompt: Words
-    model: Model
-    blueprint_model: Model = None
+    prompt: NonEmptyText
+    model: ModelSetting
+    blueprint_model: ModelSetting = None
     init: Slot = Slot()
     query: Slot = Slot()
     ingest: Ingest = Ingest()
@@ -162,7 +166,7 @@ class BrainConfig(Settings, frozen=True):
         return model
 
     def inherited(self) -> Learning:
-        """What every neuron starts from."""
+        """Return the learning settings that every neuron inherits, with the models filled in."""
         models = {
             "model": self.learning.model or self.model,
             "blueprint_model": self.learning.blueprint_model or self.blueprint_model,

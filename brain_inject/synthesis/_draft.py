@@ -1,4 +1,4 @@
-"""A working copy of a neuron's understanding. Nothing is real until the neuron commits it."""
+"""A working copy of a neuron's understanding, which takes effect only when it is committed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import Any
 
 from brain_inject.synthesis._errors import UsageError
 from brain_inject.synthesis._events import new_id
-from brain_inject.synthesis._records import Item, Observation, Significance, cited, unique
+from brain_inject.synthesis._records import Item, Observation, Significance, cited_sources, unique
 
 
-class Draft:
-    """Items being edited in the light of some observations, or of a directive."""
+class RevisionDraft:
+    """A copy of a neuron's items, being edited to apply some observations or a directive."""
 
     def __init__(
         self,
@@ -28,8 +28,8 @@ class Draft:
         self.summary = directive
         self.significance: Significance = "routine"
 
-    def task(self) -> dict[str, object]:
-        """What the model is to work in."""
+    def prompt_data(self) -> dict[str, object]:
+        """Return the directive or the numbered observations, as data for the model's prompt."""
         if self.directive:
             return {"directive": self.directive}
         return {
@@ -40,13 +40,13 @@ class Draft:
         }
 
     def get(self, item_id: str) -> Item:
-        """An item that must exist."""
+        """Return an item, or raise `UsageError` if there is none with this id."""
         if item_id not in self.items:
             raise UsageError(f"There is no item {item_id!r}.")
         return self.items[item_id]
 
     def add(self, data: dict[str, Any], numbers: Sequence[int]) -> Item:
-        """Add an item that rests on the numbered observations."""
+        """Add an item. `numbers` are those of the observations that it is based on."""
         item = Item(new_id(), data, self._sources(numbers), self.now, self.now)
         self.items[item.id] = item
         return item
@@ -54,7 +54,7 @@ class Draft:
     def touch(
         self, item: Item, data: dict[str, Any], numbers: Sequence[int], signal: str = ""
     ) -> Item:
-        """Count another sighting of an item, perhaps with new data."""
+        """Set an item's data, and record that the numbered observations mention it."""
         self.items[item.id] = replace(
             item,
             data=data,
@@ -66,11 +66,11 @@ class Draft:
         return self.items[item.id]
 
     def _sources(self, numbers: Sequence[int]) -> tuple[str, ...]:
-        return cited(numbers, [o.sources for o in self.observations])
+        return cited_sources(numbers, [o.sources for o in self.observations])
 
 
-def scored(items: Iterable[Item]) -> tuple[Item, ...]:
-    """Oldest first, each with its confidence: its touch count over the highest."""
+def with_confidence(items: Iterable[Item]) -> tuple[Item, ...]:
+    """Return the items oldest first, with `confidence` set to touch count / highest touch count."""
     ordered = sorted(items, key=lambda item: item.first_seen)
     highest = max((item.touch_count for item in ordered), default=1)
     return tuple(replace(item, confidence=item.touch_count / highest) for item in ordered)

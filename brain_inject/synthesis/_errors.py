@@ -1,4 +1,4 @@
-"""What can go wrong in a brain. A provider's own errors pass through as they are."""
+"""The library's exceptions. A provider's own errors pass through as they are."""
 
 
 class BrainError(Exception):
@@ -17,8 +17,8 @@ class ModelOutputError(BrainError):
     """The model's answer was cut short or beyond repair, or the request was too long for it."""
 
 
-class TooMuchError(ModelOutputError):
-    """The request or its answer did not fit the model, so half of the work may."""
+class TooLongForModelError(ModelOutputError):
+    """The request was too long or the answer was cut short. Callers retry with half the input."""
 
 
 class ToolsUnsupportedError(BrainError):
@@ -37,7 +37,7 @@ class SpendingCapError(BrainError):
 
 
 def missing_extra(error: ModuleNotFoundError) -> ModuleNotFoundError:
-    """The same error, saying how to mend it."""
+    """Return a copy of an import error whose message gives the install command."""
     return ModuleNotFoundError(
         f"The brain needs an extra for {error.name}: in the brain-inject checkout, run "
         'pipx install --force ".[synthesis]", or without pipx, pip install ".[synthesis]"',

@@ -1,4 +1,4 @@
-"""Events, and who hears them."""
+"""Events, and the emitter that delivers them to listeners."""
 
 import inspect
 import logging
@@ -22,7 +22,7 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened. A neuron's events have `neuron_id` in their payload."""
+    """An event, as a listener receives it. A neuron's events have `neuron_id` in `payload`."""
 
     type: str
     id: str
@@ -33,8 +33,8 @@ class Event:
 Listener = Callable[[Event], object]
 
 
-class Events:
-    """Calls listeners in order. One that fails is logged and disturbs nothing."""
+class EventEmitter:
+    """Delivers events to listeners in order. A listener's exception is logged, not raised."""
 
     def __init__(self, listener: Listener | None, clock: Clock | None) -> None:
         self.now: Clock = clock or (lambda: datetime.now(UTC))
@@ -43,7 +43,7 @@ class Events:
             self.on("*", listener)
 
     def on(self, name: str, listener: Listener, neuron_id: str | None = None) -> Callable[[], None]:
-        """Listen to one name or to `*`. The result stops the listening."""
+        """Add a listener for one event name, or for `*`. Returns a function that removes it."""
         if inspect.iscoroutinefunction(listener):
             raise UsageError("A listener is a plain function. Start a task from it for async work.")
         key = new_id()
@@ -55,7 +55,7 @@ class Events:
         return stop
 
     def emit(self, name: str, /, **payload: Any) -> None:
-        """Tell the listeners."""
+        """Send an event to the listeners that match it."""
         event = Event(name, new_id(), self.now(), payload)
         for wanted, listener, neuron_id in list(self._listeners.values()):
             if wanted in ("*", name) and neuron_id in (None, payload.get("neuron_id")):
@@ -65,7 +65,7 @@ class Events:
                     log.exception("A listener failed on %s", name)
 
     @contextmanager
-    def attempt(self, group: str, /, **payload: Any) -> Iterator[None]:
+    def operation(self, group: str, /, **payload: Any) -> Iterator[None]:
         """Emit `group:started`, and `group:failed` if the block fails or is cancelled."""
         self.emit(f"{group}:started", **payload)
         try:

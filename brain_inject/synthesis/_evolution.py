@@ -1,4 +1,4 @@
-"""The evaluator, which decides how a brain should change, and the carrying out of decisions."""
+"""The evaluator, which decides how a brain should change, and the code that applies decisions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,18 +6,19 @@ from functools import partial
 from typing import Any, Literal
 
 from brain_inject.synthesis import _structure
-from brain_inject.synthesis._agent import run_agent, tool
-from brain_inject.synthesis._asking import Inquiry
-from brain_inject.synthesis._core import Core
+from brain_inject.synthesis._agent import make_tool, run_agent
+from brain_inject.synthesis._asking import NeuronQuerier
+from brain_inject.synthesis._context import BrainContext
 from brain_inject.synthesis._errors import UsageError
 from brain_inject.synthesis._events import log
-from brain_inject.synthesis._intake import check_text
-from brain_inject.synthesis._learner import Learner
-from brain_inject.synthesis._llm import compose, metered
+from brain_inject.synthesis._llm import track_usage
+from brain_inject.synthesis._neuron_engine import NeuronEngine
 from brain_inject.synthesis._runtime import Usage
 from brain_inject.synthesis._stream import Sink
+from brain_inject.synthesis._validation import check_text
 
 
+# The model reads this class's name, docstring and fields in the schema of the `decide` tool.
 @dataclass(frozen=True)
 class Decision:
     """One change to a brain. `targets` are neuron ids, and `guidance` says what is wanted."""
@@ -30,7 +31,10 @@ class Decision:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What the evaluator decided. Unless it was a dry run, all but `failures` has been done."""
+    """The result of an evaluation.
+
+    Unless it was a dry run, every decision that is not in `failures` has been applied.
+    """
 
     reasoning: str
     decisions: tuple[Decision, ...]
@@ -38,105 +42,112 @@ class Evaluation:
     usage: Usage
 
 
-async def carry_out(core: Core, decision: Decision) -> list[Learner]:
-    """Make one change. Returns the neurons that it made or changed."""
-    _check_enabled(core)
-    _check(core, decision)
+async def apply_decision(context: BrainContext, decision: Decision) -> list[NeuronEngine]:
+    """Apply one decision. Returns the neurons that it created or changed."""
+    _check_enabled(context)
+    _check_decision(context, decision)
     targets, guidance = decision.targets, decision.guidance
-    about = {"action": decision.action, "targets": targets, "reasoning": decision.reasoning}
-    result: list[Learner] = []
-    with core.events.attempt("evolution:action", **about):
+    payload = {"action": decision.action, "targets": targets, "reasoning": decision.reasoning}
+    result: list[NeuronEngine] = []
+    with context.events.operation("evolution:action", **payload):
         match decision.action:
             case "create":
-                result = await _structure.create(core, guidance)
+                result = await _structure.create(context, guidance)
             case "merge":
-                result = await _structure.merge(core, targets, guidance)
+                result = await _structure.merge(context, targets, guidance)
             case "split":
-                result = await _structure.split(core, targets[0], guidance)
+                result = await _structure.split(context, targets[0], guidance)
             case "update":
-                result = [core.roster.get(targets[0])]
+                result = [context.registry.get(targets[0])]
                 await result[0].adjust(guidance)
             case "delete":
-                await _structure.remove(core, targets)
-    core.events.emit("evolution:action:executed", **about, result=[n.id for n in result])
+                await _structure.remove(context, targets)
+    context.events.emit("evolution:action:executed", **payload, result=[n.id for n in result])
     return result
 
 
 async def evaluate(
-    core: Core, *, dry_run: bool = False, model: Any = None, sink: Sink | None = None
+    context: BrainContext, model: Any, sink: Sink | None, *, dry_run: bool
 ) -> Evaluation:
-    """Weigh the signals and act. A dry run changes nothing, and keeps the signals."""
-    _check_enabled(core)
-    async with core.evaluating:
-        return await _evaluate(core, model, sink, dry_run=dry_run)
+    """Run the evaluator and apply its decisions. A dry run applies none, and keeps the signals."""
+    _check_enabled(context)
+    async with context.evaluation_lock:
+        return await _evaluate(context, model, sink, dry_run=dry_run)
 
 
-def evaluate_if_due(core: Core) -> None:
+def evaluate_if_due(context: BrainContext) -> None:
     """Start the evaluator in the background when enough signals have gathered."""
-    if core.evidence.due:
-        core.spawn(partial(_evaluate_if_still_due, core))
+    if context.signal_tracker.evaluation_due:
+        context.spawn(partial(_evaluate_if_still_due, context))
 
 
-async def _evaluate_if_still_due(core: Core) -> None:
-    async with core.evaluating:
-        if core.evidence.due:
-            await _evaluate(core, None, None, dry_run=False)
+async def _evaluate_if_still_due(context: BrainContext) -> None:
+    async with context.evaluation_lock:
+        if context.signal_tracker.evaluation_due:
+            await _evaluate(context, model=None, sink=None, dry_run=False)
 
 
-async def _evaluate(core: Core, model: Any, sink: Sink | None, *, dry_run: bool) -> Evaluation:
-    signals = core.evidence.signals
+async def _evaluate(
+    context: BrainContext, model: Any, sink: Sink | None, *, dry_run: bool
+) -> Evaluation:
+    signals = context.signal_tracker.signals
     failures: dict[Decision, Exception] = {}
-    with metered(model) as meter:
-        with core.events.attempt("evaluator:evaluation", signal_count=len(signals)):
-            reasoning, decisions = await _deliberate(core, sink)
-        core.events.emit("evaluator:evaluation:completed", decisions=decisions, reasoning=reasoning)
+    with track_usage(model) as meter:
+        with context.events.operation("evaluator:evaluation", signal_count=len(signals)):
+            reasoning, decisions = await _run_evaluator(context, sink)
+        context.events.emit(
+            "evaluator:evaluation:completed", decisions=decisions, reasoning=reasoning
+        )
         if not dry_run:
             for decision in decisions:
                 try:
-                    await carry_out(core, decision)
+                    await apply_decision(context, decision)
                 except Exception as error:  # noqa: BLE001  the other decisions stand
                     log.warning("Could not %s %s: %s", decision.action, decision.targets, error)
                     failures[decision] = error
             if not decisions or len(failures) < len(decisions):
-                core.evidence.weighed(signals)
+                context.signal_tracker.remove_signals(signals)
     return Evaluation(reasoning, decisions, failures, meter.usage)
 
 
-async def _deliberate(core: Core, sink: Sink | None) -> tuple[str, tuple[Decision, ...]]:
-    verdicts = []
+async def _run_evaluator(
+    context: BrainContext, sink: Sink | None
+) -> tuple[str, tuple[Decision, ...]]:
+    decide_calls = []
 
     def decide(reasoning: str, decisions: Sequence[Decision]) -> str:
         """Give your verdict, once. An empty list leaves the brain as it is."""
         for decision in decisions:
-            _check(core, decision)
+            _check_decision(context, decision)
         targets = [target for decision in decisions for target in decision.targets]
         if len(set(targets)) < len(targets):
             raise UsageError("A neuron may be the target of one decision only.")
-        verdicts.append((reasoning, tuple(decisions)))
+        decide_calls.append((reasoning, tuple(decisions)))
         return "Noted."
 
-    config, inquiry = core.config, Inquiry(core)
-    request = compose(
+    querier = NeuronQuerier(context)
+    request = context.request(
         "evaluate",
         "evolution",
-        config.evolution.model or config.model,
-        purpose=config.prompt,
-        neurons=inquiry.list_neurons(),
-        internal_neurons=list(core.internal),
-        signals=[{"source": s.source, "description": s.description} for s in core.evidence.signals],
+        neurons=querier.list_neurons(),
+        internal_neurons=list(context.internal),
+        signals=[
+            {"source": s.source, "description": s.description}
+            for s in context.signal_tracker.signals
+        ],
     )
-    tools = [*inquiry.introspection(), tool(inquiry.query_neuron), tool(decide)]
-    await run_agent(core.llm, request, tools, finish="decide", sink=sink)
-    return verdicts[-1]
+    tools = [*querier.read_only_tools(), make_tool(querier.query_neuron), make_tool(decide)]
+    await run_agent(context.llm, request, tools, finish="decide", sink=sink)
+    return decide_calls[-1]
 
 
-def _check_enabled(core: Core) -> None:
-    if not core.config.evolution.enabled:
+def _check_enabled(context: BrainContext) -> None:
+    if not context.config.evolution.enabled:
         raise UsageError("This needs evolution, and evolution.enabled is off.")
 
 
-def _check(core: Core, decision: Decision) -> None:
-    count = len({core.roster.get(target).id for target in decision.targets})
+def _check_decision(context: BrainContext, decision: Decision) -> None:
+    count = len({context.registry.get(target).id for target in decision.targets})
     wanted, fits = {
         "create": ("no neuron", count == 0),
         "merge": ("two or more different neurons", count >= 2),

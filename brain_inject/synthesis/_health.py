@@ -1,8 +1,10 @@
-"""A neuron's vital signs, and the signals that they give."""
+"""A neuron's health counters, and the signals that they trigger."""
 
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
+
+from brain_inject.synthesis._records import QueryResult
 
 ACTIVE_FROM = 0.3
 LOW_SCORE = 0.3
@@ -11,7 +13,10 @@ QUERY_WINDOW = 10
 
 @dataclass(frozen=True)
 class Health:
-    """`batches` and the fields after it start again when their signal fires, which re-arms it."""
+    """Counters of how much a neuron learns and how well it answers.
+
+    `batches` and the fields after it are reset when they trigger a signal.
+    """
 
     activation: float = 0.0
     syntheses: int = 0
@@ -30,7 +35,7 @@ class Health:
 
 
 def after_batch(health: Health, *, dismissed: bool) -> Health:
-    """Count a batch."""
+    """Return the health with one more batch counted."""
     return replace(
         health,
         batches=health.batches + 1,
@@ -40,7 +45,7 @@ def after_batch(health: Health, *, dismissed: bool) -> Health:
 
 
 def after_synthesis(health: Health) -> Health:
-    """Count a synthesis."""
+    """Return the health with one more synthesis counted."""
     return replace(
         health,
         activation=0.8 * health.activation + 0.2,
@@ -49,21 +54,19 @@ def after_synthesis(health: Health) -> Health:
     )
 
 
-def after_query(
-    health: Health, relevance: float, confidence: float, gaps: tuple[str, ...]
-) -> Health:
-    """Count a query."""
+def after_query(health: Health, result: QueryResult) -> Health:
+    """Return the health with one more answer counted."""
     return replace(
         health,
         queries=health.queries + 1,
-        gaps=(health.gaps + gaps)[-QUERY_WINDOW:],
-        relevance=(*health.relevance, relevance)[-QUERY_WINDOW:],
-        confidence=(*health.confidence, confidence)[-QUERY_WINDOW:],
+        gaps=(health.gaps + result.gaps)[-QUERY_WINDOW:],
+        relevance=(*health.relevance, result.relevance)[-QUERY_WINDOW:],
+        confidence=(*health.confidence, result.confidence)[-QUERY_WINDOW:],
     )
 
 
-def diagnose(health: Health, max_observations: int | None) -> tuple[Health, list[str]]:
-    """The signals that are due, and the health with their counters reset."""
+def due_signals(health: Health, max_observations: int | None) -> tuple[Health, list[str]]:
+    """Return the health and the signals that are due, with those signals' counters reset."""
     signals = []
     if health.batches > 10 and health.dismissed > 0.8 * health.batches:
         signals.append(f"It dismissed {health.dismissed} of {health.batches} batches.")

@@ -1,27 +1,27 @@
-"""Fanning batches out to the neurons, and the internal cascade that follows."""
+"""`Brain.inject`: sends batches to the neurons, then updates the global understanding."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from brain_inject.synthesis._core import INTERNAL, Core
+from brain_inject.synthesis._context import INTERNAL_PREFIX, BrainContext
 from brain_inject.synthesis._errors import SpendingCapError
 from brain_inject.synthesis._events import new_id
-from brain_inject.synthesis._intake import Batch
-from brain_inject.synthesis._learner import Learner
-from brain_inject.synthesis._llm import metered, together
-from brain_inject.synthesis._prompts import as_json, prompt
+from brain_inject.synthesis._llm import gather_all, track_usage
+from brain_inject.synthesis._neuron_engine import NeuronEngine
+from brain_inject.synthesis._prompts import as_json, load_prompt
 from brain_inject.synthesis._records import LearnResult, QueryResult, unique
 from brain_inject.synthesis._runtime import Usage
 from brain_inject.synthesis._signals import DismissedBatch
+from brain_inject.synthesis._validation import Batch
 
 EXCERPT_CHARS = 2000
 
 
 @dataclass(frozen=True)
 class InjectResult:
-    """What each neuron made of each batch, in order."""
+    """The result of `inject`: one `LearnResult` for each batch and neuron, in order."""
 
     id: str
     results: tuple[LearnResult, ...]
@@ -34,72 +34,80 @@ class InjectResult:
 
 
 async def inject(
-    core: Core, inject_id: str, items: Batch, *, force: bool, model: object
+    context: BrainContext, inject_id: str, items: Batch, *, force: bool, model: object
 ) -> InjectResult:
     """Give every batch to every active neuron. `force` synthesizes after the last one."""
-    size, pairs = core.config.ingest.batch_size, list(items.items())
+    size, pairs = context.config.ingest.batch_size, list(items.items())
     batches = [dict(pairs[start : start + size]) for start in range(0, len(pairs), size)]
     if force and not batches:
         batches = [{}]
     results: list[LearnResult] = []
     counts = {"item_count": len(items), "batch_count": len(batches)}
     with (
-        core.events.attempt("brain:inject", inject_id=inject_id, **counts),
-        metered(model) as meter,
+        context.events.operation("brain:inject", inject_id=inject_id, **counts),
+        track_usage(model) as meter,
     ):
         for index, batch in enumerate(batches):
             last = index == len(batches) - 1
-            results += await _fan_out(core, inject_id, index, batch, force=force and last)
-    core.events.emit("brain:inject:completed", inject_id=inject_id, results=tuple(results))
+            results += await _inject_batch(context, inject_id, index, batch, force=force and last)
+    context.events.emit("brain:inject:completed", inject_id=inject_id, results=tuple(results))
     return InjectResult(inject_id, tuple(results), meter.usage)
 
 
-async def _fan_out(
-    core: Core, inject_id: str, index: int, batch: Batch, *, force: bool
+async def _inject_batch(
+    context: BrainContext, inject_id: str, index: int, batch: Batch, *, force: bool
 ) -> list[LearnResult]:
-    where = {"inject_id": inject_id, "batch_index": index, "internal": False}
-    async with core.structure:
-        core.events.emit("brain:inject:batch:started", **where, item_count=len(batch))
-        learners = core.roster.active()
-        results = await together(learner.learn(batch, force=force) for learner in learners)
-    _track_coverage(core, batch, results)
-    changed = [n for n, r in zip(learners, results, strict=True) if r.status == "synthesized"]
+    payload = {"inject_id": inject_id, "batch_index": index, "internal": False}
+    async with context.structure_lock:
+        context.events.emit("brain:inject:batch:started", **payload, item_count=len(batch))
+        engines = context.registry.active()
+        results = await gather_all(engine.learn(batch, force=force) for engine in engines)
+    _track_coverage(context, batch, results)
+    changed = [n for n, r in zip(engines, results, strict=True) if r.status == "synthesized"]
     if changed:
-        core.spawn(partial(_cascade, core, changed, where | {"internal": True}))
+        context.spawn(
+            partial(_update_global_understanding, context, changed, payload | {"internal": True})
+        )
     errors = [result.error for result in results if result.error]
     for error in errors:
         if isinstance(error, SpendingCapError) or len(errors) == len(results):
             raise error
-    core.events.emit("brain:inject:batch:completed", **where, results=tuple(results))
+    context.events.emit("brain:inject:batch:completed", **payload, results=tuple(results))
     return results
 
 
-def _track_coverage(core: Core, batch: Batch, results: Sequence[LearnResult]) -> None:
+def _track_coverage(context: BrainContext, batch: Batch, results: Sequence[LearnResult]) -> None:
     if any(result.observations for result in results):
-        core.cover("batches", None)
+        context.record_coverage("batches", None)
         return
-    unwanted = results and all(result.dismissed for result in results)
-    known = any(kept.items.keys() == batch.keys() for kept in core.evidence.dismissed)
-    if batch and not known and (unwanted or not core.roster.learners):
+    all_dismissed = results and all(result.dismissed for result in results)
+    already_recorded = any(
+        kept.items.keys() == batch.keys() for kept in context.signal_tracker.dismissed
+    )
+    if batch and not already_recorded and (all_dismissed or not context.registry.engines):
         gaps = unique(gap for result in results for gap in result.gaps)
-        core.evidence.dismiss(DismissedBatch(batch, gaps, core.events.now()))
-        core.cover("batches", "; ".join(gaps) or excerpt(batch))
-        core.reflect("injection_gaps", {"subjects": gaps, "dismissed_data": excerpt(batch)})
+        context.signal_tracker.record_dismissed(DismissedBatch(batch, gaps, context.events.now()))
+        context.record_coverage("batches", "; ".join(gaps) or excerpt(batch))
+        context.notify_internal(
+            "injection_gaps", {"subjects": gaps, "dismissed_data": excerpt(batch)}
+        )
 
 
 def excerpt(batch: Batch) -> str:
-    """Enough of a batch to tell what it is about."""
+    """Return the start of a batch as JSON, enough to tell what it is about."""
     return as_json(list(batch.values()))[:EXCERPT_CHARS]
 
 
-async def _cascade(core: Core, changed: Sequence[Learner], where: dict[str, object]) -> None:
-    """Ask the neurons that have learned something what it is, for the global understanding."""
-    overview = core.internal.get(INTERNAL + "global_understanding")
-    if overview is None:
+async def _update_global_understanding(
+    context: BrainContext, changed: Sequence[NeuronEngine], payload: dict[str, object]
+) -> None:
+    """Ask the changed neurons what they know, and pass that to the global understanding."""
+    global_neuron = context.internal.get(INTERNAL_PREFIX + "global_understanding")
+    if global_neuron is None:
         return
-    core.events.emit("brain:inject:batch:started", **where, item_count=len(changed))
-    queries = (learner.query(prompt("cascade"), counted=False) for learner in changed)
+    context.events.emit("brain:inject:batch:started", **payload, item_count=len(changed))
+    queries = (engine.query(load_prompt("cascade"), record_health=False) for engine in changed)
     answers = await asyncio.gather(*queries, return_exceptions=True)  # each emits its own failure
     note = {a.neuron_id: a.insight for a in answers if isinstance(a, QueryResult)}
-    result = await overview.learn({new_id(): note} if note else {})
-    core.events.emit("brain:inject:batch:completed", **where, results=(result,))
+    result = await global_neuron.learn({new_id(): note} if note else {})
+    context.events.emit("brain:inject:batch:completed", **payload, results=(result,))

@@ -1,4 +1,4 @@
-"""Understanding as a list of items that fit a schema, kept by a model with tools."""
+"""Synthesis for list neurons, in which a model uses tools to edit items that fit a schema."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,16 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from brain_inject.synthesis._agent import Tool, run_agent, tool
+from brain_inject.synthesis._agent import AgentTool, make_tool, run_agent
 from brain_inject.synthesis._config import Governance, Learning, NeuronConfig
-from brain_inject.synthesis._draft import Draft
+from brain_inject.synthesis._draft import RevisionDraft
 from brain_inject.synthesis._errors import UsageError
-from brain_inject.synthesis._llm import LLM, compose
+from brain_inject.synthesis._llm import LLMClient, build_request
+from brain_inject.synthesis._prompts import item_for_prompt, most_similar, words
 from brain_inject.synthesis._records import Item, Significance, unique
-from brain_inject.synthesis._showing import nearest, shown, words
 
-PREVIEW_TOKENS = 8000  # of existing items shown at the start; the tools reach the rest
-PAGE = 50
+PREVIEW_TOKENS = 8000  # the budget for existing items in the prompt; the tools reach the rest
+PAGE_SIZE = 50
 NEAR_DUPLICATE = 0.8  # the share of their words that two items have in common
 
 
@@ -28,38 +28,47 @@ def check_item(data: dict[str, Any], schema: dict[str, Any] | None) -> None:
         raise UsageError(f"The item does not fit the schema at {error.json_path}: {error.message}")
 
 
-async def revise_list(llm: LLM, config: NeuronConfig, settings: Learning, draft: Draft) -> None:
-    """Work the draft's observations or directive into its items, then govern them."""
+async def revise_list(
+    llm: LLMClient, config: NeuronConfig, settings: Learning, draft: RevisionDraft
+) -> None:
+    """Apply the draft's observations or directive to its items, then deduplicate and prune."""
     subject = " ".join([draft.directive, *(o.text for o in draft.observations)])
-    request = compose(
+    request = build_request(
         "understand_list",
         "learning.understand",
         settings.understand.model or settings.model,
         f"{config.instructions}\n\n{config.understand_prompt}",
         item_count=len(draft.items),
-        items=[shown(item) for item in nearest(draft.items.values(), subject, PREVIEW_TOKENS)],
-        **draft.task(),
+        items=[
+            item_for_prompt(item)
+            for item in most_similar(draft.items.values(), subject, PREVIEW_TOKENS)
+        ],
+        **draft.prompt_data(),
     )
-    tools = _ListTools(draft, config.item_schema or {}, settings.governance).offer()
+    tools = _ListTools(draft, config.item_schema or {}, settings.governance).as_tools()
     draft.reasoning = await run_agent(llm, request, tools, finish="done")
     draft.items = {item.id: item for item in govern_list(draft.items.values(), settings.governance)}
 
 
 class _ListTools:
-    def __init__(self, draft: Draft, schema: dict[str, Any], governance: Governance) -> None:
+    """The tools that edit a list. Their names and docstrings are sent to the model."""
+
+    def __init__(
+        self, draft: RevisionDraft, schema: dict[str, Any], governance: Governance
+    ) -> None:
         self._draft = draft
         self._schema = schema
         self._strict = governance.deduplication == "strict"
 
-    def offer(self) -> list[Tool]:
-        whole = dict(self._schema)
-        definitions = {"$defs": whole.pop("$defs")} if "$defs" in whole else {}
-        add, update = tool(self.add_item), tool(self.update_item)
-        for writer, data in ((add, whole), (update, whole | {"required": []})):
+    def as_tools(self) -> list[AgentTool]:
+        schema = dict(self._schema)
+        definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+        add, update = make_tool(self.add_item), make_tool(self.update_item)
+        for writer, data in ((add, schema), (update, schema | {"required": []})):
             writer.spec.parameters["properties"]["data"] = data
             writer.spec.parameters.update(definitions)
-        readers = [tool(self.get_item), tool(self.list_items), tool(self.search_items)]
-        return [add, update, tool(self.remove_item), *readers, tool(self.done)]
+        others = (self.remove_item, self.get_item, self.list_items, self.search_items, self.done)
+        return [add, update, *(make_tool(method) for method in others)]
 
     def add_item(
         self, data: dict[str, Any], observations: Sequence[int] = (), *, distinct: bool = False
@@ -68,24 +77,24 @@ class _ListTools:
         check_item(data, self._schema)
         items = list(self._draft.items.values()) if self._strict else []
         if same := next((item for item in items if item.data == data), None):
-            return shown(self._draft.touch(same, data, observations))
-        ours = words(data)
+            return item_for_prompt(self._draft.touch(same, data, observations))
+        new_words = words(data)
         for item in [] if distinct else items:
-            theirs = words(item.data)
-            if len(ours & theirs) > NEAR_DUPLICATE * len(ours | theirs):
+            item_words = words(item.data)
+            if len(new_words & item_words) > NEAR_DUPLICATE * len(new_words | item_words):
                 raise UsageError(f"Not added: nearly the same as item {item.id}. Update that one.")
-        return shown(self._draft.add(data, observations))
+        return item_for_prompt(self._draft.add(data, observations))
 
     def update_item(
         self, item_id: str, data: dict[str, Any], observations: Sequence[int] = (), signal: str = ""
     ) -> object:
         """Change the given fields of an item, or with empty `data` record that it was confirmed.
 
-        `signal` is a word to mark it with, such as "contradicted".
+        `signal` is a word to label it with, such as "contradicted".
         """
         item = self._draft.get(item_id)
         check_item(item.data | data, self._schema)
-        return shown(self._draft.touch(item, item.data | data, observations, signal))
+        return item_for_prompt(self._draft.touch(item, item.data | data, observations, signal))
 
     def remove_item(self, item_id: str) -> object:
         """Remove an item that is wrong or was withdrawn."""
@@ -93,16 +102,19 @@ class _ListTools:
 
     def get_item(self, item_id: str) -> object:
         """Read one item."""
-        return shown(self._draft.get(item_id))
+        return item_for_prompt(self._draft.get(item_id))
 
     def list_items(self, offset: int = 0) -> object:
         """Read 50 items, starting from `offset`."""
-        return [shown(item) for item in list(self._draft.items.values())[offset : offset + PAGE]]
+        return [
+            item_for_prompt(item)
+            for item in list(self._draft.items.values())[offset : offset + PAGE_SIZE]
+        ]
 
     def search_items(self, query: str) -> object:
         """Find the items that share most words with the query."""
         hits = [item for item in self._draft.items.values() if words(query) & words(item.data)]
-        return [shown(item) for item in nearest(hits, query, PREVIEW_TOKENS)[:10]]
+        return [item_for_prompt(item) for item in most_similar(hits, query, PREVIEW_TOKENS)[:10]]
 
     def done(self, summary: str, significance: Significance = "routine") -> object:
         """Finish, saying in a sentence what changed. If another call failed, mend it and repeat."""

@@ -1,39 +1,39 @@
-"""A neuron, on its own or as part of a brain."""
+"""The public neuron classes, which work standalone or as part of a brain."""
 
 import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, ClassVar, Self
 
-from brain_inject.synthesis._blueprint import named, prepare
+from brain_inject.synthesis._blueprint import complete_config, with_id_and_name
 from brain_inject.synthesis._config import Learning, Limits, NeuronConfig
-from brain_inject.synthesis._draft import Draft
+from brain_inject.synthesis._draft import RevisionDraft
 from brain_inject.synthesis._errors import StoreError, UsageError
-from brain_inject.synthesis._events import Clock, Events, Listener, new_id
+from brain_inject.synthesis._events import Clock, EventEmitter, Listener, new_id
 from brain_inject.synthesis._health import Health
-from brain_inject.synthesis._intake import checked, label
-from brain_inject.synthesis._learner import Learner
 from brain_inject.synthesis._list import check_item
-from brain_inject.synthesis._llm import LLM, metered
-from brain_inject.synthesis._memory import Memory
+from brain_inject.synthesis._llm import LLMClient, track_usage
+from brain_inject.synthesis._neuron_engine import NeuronEngine
+from brain_inject.synthesis._neuron_state import StoredNeuronState
 from brain_inject.synthesis._records import Item, LearnResult, Observation, QueryResult, Revision
 from brain_inject.synthesis._repair import RepairHook
 from brain_inject.synthesis._runtime import Runtime, Usage
-from brain_inject.synthesis._settings import Given, parse
-from brain_inject.synthesis._store import Shelf, StoreOrPath
+from brain_inject.synthesis._settings import SettingsInput, overlay, parse
+from brain_inject.synthesis._store import PrefixedRecords, StoreOrPath
 from brain_inject.synthesis._stream import Sink, Stream
+from brain_inject.synthesis._validation import items_by_id, to_json_data
 
 _PREFIX = "standalone/"
 
 
 class Neuron:
-    """Learns one subject. Make a `TextNeuron` or a `ListNeuron`, or get one from a brain."""
+    """Base class of `TextNeuron` and `ListNeuron`, each of which learns about one subject."""
 
     type: ClassVar[str]
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner = learner
-        self._memory = learner.memory
+    def __init__(self, engine: NeuronEngine) -> None:
+        self._engine = engine
+        self._state = engine.state
 
     @classmethod
     async def create(
@@ -42,26 +42,26 @@ class Neuron:
         store: StoreOrPath | None = None,
         llm: Runtime | None = None,
         repair_with_feedback: RepairHook | None = None,
-        limits: Given | None = None,
+        limits: SettingsInput | None = None,
         on_event: Listener | None = None,
         clock: Clock | None = None,
         **settings: Any,
     ) -> Self:
         """Make a standalone neuron. `settings` are those of `NeuronConfig`, `model` among them."""
-        config = named(parse(NeuronConfig, settings | {"type": cls.type}), ())
+        config = with_id_and_name(parse(NeuronConfig, settings | {"type": cls.type}), taken=())
         if not config.model:
             raise UsageError("A standalone neuron needs a model.")
-        shelf = Shelf(store, _PREFIX)
-        if shelf.all("config", object):
+        records = PrefixedRecords(store, _PREFIX)
+        if records.all("config", object):
             raise StoreError("The store already holds a neuron. Restore it, or use another store.")
-        door = LLM(llm, repair_with_feedback, parse(Limits, limits or {}))
-        events = Events(on_event, clock)
-        with events.attempt("neuron:init", neuron_id=config.id):
-            memory = Memory(shelf, await prepare(door, config, Learning()))
-            memory.begin()
-        learner = Learner(memory, door, events)
-        learner.emit("init:completed", system_prompt=memory.config.observe_prompt, usage=door.usage)
-        return cls(learner)
+        client = LLMClient(llm, repair_with_feedback, parse(Limits, limits or {}))
+        events = EventEmitter(on_event, clock)
+        with events.operation("neuron:init", neuron_id=config.id):
+            state = StoredNeuronState(records, await complete_config(client, config, Learning()))
+            state.save_new()
+        engine = NeuronEngine(state, client, events)
+        engine.emit("init:completed", system_prompt=state.config.observe_prompt, usage=client.usage)
+        return cls(engine)
 
     @classmethod
     async def restore(
@@ -70,7 +70,7 @@ class Neuron:
         *,
         llm: Runtime | None = None,
         repair_with_feedback: RepairHook | None = None,
-        limits: Given | None = None,
+        limits: SettingsInput | None = None,
         on_event: Listener | None = None,
         clock: Clock | None = None,
         **settings: Any,
@@ -79,63 +79,61 @@ class Neuron:
 
         `settings` are those of `Learning`, and are saved with its next revision.
         """
-        memory = Memory(Shelf(store, _PREFIX))
-        if memory.config.type != cls.type:
-            raise StoreError(
-                f"The store holds a {memory.config.type} neuron, not a {cls.type} one."
-            )
-        door = LLM(llm, repair_with_feedback, parse(Limits, limits or {}))
-        door.adopt_models(parse(Learning, settings))
-        memory.override(settings)
-        return cls(Learner(memory, door, Events(on_event, clock)))
+        state = StoredNeuronState(PrefixedRecords(store, _PREFIX))
+        if state.config.type != cls.type:
+            raise StoreError(f"The store holds a {state.config.type} neuron, not a {cls.type} one.")
+        client = LLMClient(llm, repair_with_feedback, parse(Limits, limits or {}))
+        client.register_models(parse(Learning, settings))
+        state.config = overlay(state.config, settings)
+        return cls(NeuronEngine(state, client, EventEmitter(on_event, clock)))
 
     @property
     def id(self) -> str:
-        """Unique within its brain."""
-        return self._learner.id
+        """The neuron's id, which is unique within its brain."""
+        return self._engine.id
 
     @property
     def config(self) -> NeuronConfig:
-        """Its name, instructions, briefs and own settings."""
-        return self._memory.config
+        """The neuron's name, instructions, briefs and own settings."""
+        return self._state.config
 
     @property
     def understanding(self) -> str:
-        """All that it knows: prose, or a list's data as JSON."""
-        return self._learner.understanding
+        """All that the neuron knows: prose, or a list's data as JSON."""
+        return self._engine.understanding
 
     @property
     def items(self) -> tuple[Item, ...]:
-        """What it knows piece by piece, oldest first, each with its sources."""
-        return self._memory.items
+        """The neuron's passages or list entries, oldest first, each with its sources."""
+        return self._state.items
 
     @property
     def pending(self) -> tuple[Observation, ...]:
         """The observations that wait for synthesis."""
-        return self._memory.pending
+        return self._state.pending
 
     @property
     def health(self) -> Health:
-        """Its vital signs."""
-        return self._memory.health
+        """The neuron's health counters."""
+        return self._state.health
 
     @property
     def version(self) -> int:
-        """How many revisions it has had. `undo(to=...)` takes one of these."""
-        return self._memory.version
+        """The number of revisions in the neuron's history. `undo(to=...)` takes such a number."""
+        return self._state.version
 
     @property
     def usage(self) -> Usage:
-        """Spent since it was created or restored. In a brain, this is the brain's total."""
-        return self._learner.llm.usage
+        """The usage since `create` or `restore`. In a brain, this is the whole brain's total."""
+        return self._engine.llm.usage
 
     def history(self) -> list[Revision]:
-        """Its revisions, oldest first, with the observations that each processed."""
-        return self._memory.history()
+        """Return the revisions, oldest first, with the observations that each processed."""
+        return self._state.history()
 
     def on(self, name: str, listener: Listener) -> Callable[[], None]:
-        """Listen to one of this neuron's events, or to `*`. The result stops the listening."""
-        return self._learner.events.on(name, listener, self.id)
+        """Add a listener for this neuron's events only. Returns a function that removes it."""
+        return self._engine.events.on(name, listener, self.id)
 
     async def learn(
         self,
@@ -147,87 +145,87 @@ class Neuron:
         model: Any = None,
     ) -> LearnResult:
         """Observe an item or a list of items as one batch, and synthesize if that is due."""
-        batch = label(data, new_id() if id is None else id, item_ids)
-        with metered(model):
-            return await self._learner.learn(batch, force=force_synthesis)
+        batch = items_by_id(data, new_id() if id is None else id, item_ids)
+        with track_usage(model):
+            return await self._engine.learn(batch, force=force_synthesis)
 
     async def query(self, question: str, *, model: Any = None) -> QueryResult:
-        """Answer in one call, or in none if it knows nothing yet."""
-        return await self._query(question, model, None)
+        """Answer a question with one model call, or with none if the neuron knows nothing."""
+        return await self._query(question, model, sink=None)
 
     async def query_stream(self, question: str, *, model: Any = None) -> Stream[QueryResult]:
-        """`query`, streamed."""
+        """Start `query`, and return its answer as a stream."""
         return Stream(lambda sink: self._query(question, model, sink), lambda r: r.insight)
 
     async def _query(self, question: str, model: Any, sink: Sink | None) -> QueryResult:
-        with metered(model):
-            return await self._learner.query(question, sink)
+        with track_usage(model):
+            return await self._engine.query(question, sink)
 
     async def adjust(self, directive: str) -> tuple[str, ...]:
-        """Steer it in plain words, keeping what it knows. Returns the fields that changed."""
-        return await self._learner.adjust(directive)
+        """Change the neuron by a directive in plain words. Returns the fields that changed."""
+        return await self._engine.adjust(directive)
 
     async def update(self, **settings: Any) -> tuple[str, ...]:
-        """Replace settings of its `NeuronConfig`. Returns the fields that changed."""
-        return await self._learner.update(settings)
+        """Replace settings of the neuron's `NeuronConfig`. Returns the fields that changed."""
+        return await self._engine.update(settings)
 
     async def undo(self, *, to: int | None = None, discard: bool = False) -> None:
         """Go back one revision, or to a version.
 
         The observations of the undone revisions return to the buffer, unless `discard` is set.
         """
-        async with self._learner.turn():
+        async with self._engine.locked():
             if to is None and not self.version:
                 raise UsageError(f"The neuron {self.id!r} has no revision to undo.")
-            self._memory.rewind(self.version - 1 if to is None else to, discard=discard)
-            self._learner.emit("understanding:set", new_understanding=self.understanding)
+            self._state.rewind(self.version - 1 if to is None else to, discard=discard)
+            self._engine.emit("understanding:set", new_understanding=self.understanding)
 
     async def remove_items(self, *item_ids: str) -> None:
-        """Remove pieces of what it knows, without a model. They stay in its history."""
+        """Remove items by id, without calling a model. They stay in the history."""
         async with self._editing("Items were removed.") as draft:
             for item in [draft.get(item_id) for item_id in set(item_ids)]:
                 del draft.items[item.id]
 
-    async def _set(self, pieces: Sequence[dict[str, Any]]) -> None:
+    async def _replace_items(self, pieces: Sequence[dict[str, Any]]) -> None:
         async with self._editing("The understanding was set.") as draft:
             draft.items.clear()
             for data in pieces:
-                draft.add(checked("The understanding", data), ())
+                draft.add(to_json_data("The understanding", data), numbers=())
 
     @asynccontextmanager
-    async def _editing(self, summary: str) -> AsyncIterator[Draft]:
-        async with self._learner.turn():
-            draft = Draft(self.items, self._learner.events.now(), directive=summary)
+    async def _editing(self, summary: str) -> AsyncIterator[RevisionDraft]:
+        async with self._engine.locked():
+            draft = RevisionDraft(self.items, self._engine.events.now(), directive=summary)
             yield draft
-            self._memory.commit(draft, self.config, self.health)
-            self._learner.emit("understanding:set", new_understanding=self.understanding)
+            self._state.commit(draft, self.config, self.health)
+            self._engine.emit("understanding:set", new_understanding=self.understanding)
 
 
 class TextNeuron(Neuron):
-    """Keeps its understanding as prose."""
+    """A neuron that keeps its understanding as prose."""
 
     type = "text"
 
     async def set_understanding(self, text: str) -> None:
-        """Replace what it knows, without a model. Each paragraph becomes a passage."""
-        await self._set(
+        """Replace the understanding, without calling a model. Each paragraph becomes a passage."""
+        await self._replace_items(
             [{"text": part.strip()} for part in re.split(r"\n\s*\n", text) if part.strip()]
         )
 
 
 class ListNeuron(Neuron):
-    """Keeps its understanding as items that fit a schema."""
+    """A neuron that keeps its understanding as items that fit a schema."""
 
     type = "list"
 
     async def set_understanding(self, items: Sequence[Mapping[str, Any]]) -> None:
-        """Replace what it knows, without a model."""
+        """Replace all the items, without calling a model."""
         pieces = [dict(data) for data in items]
         for data in pieces:
             check_item(data, self.config.item_schema)
-        await self._set(pieces)
+        await self._replace_items(pieces)
 
 
-def front(learner: Learner) -> TextNeuron | ListNeuron:
-    """The public face of one of a brain's neurons."""
-    return TextNeuron(learner) if learner.memory.config.type == "text" else ListNeuron(learner)
+def as_neuron(engine: NeuronEngine) -> TextNeuron | ListNeuron:
+    """Wrap an engine in the public class for its type."""
+    return TextNeuron(engine) if engine.state.config.type == "text" else ListNeuron(engine)

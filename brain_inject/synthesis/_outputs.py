@@ -1,38 +1,42 @@
-"""The shapes in which models answer."""
+"""The types of the models' structured output.
+
+Each class's title, docstring and fields are sent to the model as a JSON Schema, so editing them
+changes the prompt.
+"""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from brain_inject.synthesis._config import Share, Words
+from brain_inject.synthesis._config import NonEmptyText, ZeroToOne
 from brain_inject.synthesis._records import Significance
 
 # A small model runs on for ever unless its grammar bounds it. A large one that writes past a
 # bound has done no harm, so the bounds are in the schema and are not enforced.
 Line = Annotated[str, Field(json_schema_extra={"maxLength": 300})]
 Paragraph = Annotated[str, Field(json_schema_extra={"maxLength": 1500})]
-Brief = Annotated[Words, Field(json_schema_extra={"maxLength": 1500})]
+Brief = Annotated[NonEmptyText, Field(json_schema_extra={"maxLength": 1500})]
 Lines = Annotated[list[Line], Field(json_schema_extra={"maxItems": 5})]
 Ids = Annotated[list[Line], Field(json_schema_extra={"maxItems": 20})]
 Numbers = Annotated[list[int], Field(json_schema_extra={"maxItems": 20})]
 
 
-class Design(BaseModel):
+class NeuronDesign(BaseModel, title="Design"):
     """A neuron to be made."""
 
-    name: Annotated[Words, Field(json_schema_extra={"maxLength": 60})]
+    name: Annotated[NonEmptyText, Field(json_schema_extra={"maxLength": 60})]
     description: Line = ""
     type: Literal["text", "list"] = "text"
     instructions: Brief
 
 
-class Designs(BaseModel):
+class NeuronDesigns(BaseModel, title="Designs"):
     """The neurons to be made."""
 
-    neurons: Annotated[list[Design], Field(min_length=1, json_schema_extra={"maxItems": 7})]
+    neurons: Annotated[list[NeuronDesign], Field(min_length=1, json_schema_extra={"maxItems": 7})]
 
 
-class Successor(Design):
+class ReplacementDesign(NeuronDesign, title="Successor"):
     """A neuron that takes over knowledge from others."""
 
     observe_prompt: Paragraph = ""
@@ -40,28 +44,28 @@ class Successor(Design):
     item_ids: list[str] = []
 
 
-class Successors(BaseModel):
+class SplitDesigns(BaseModel, title="Successors"):
     """The parts of a split neuron."""
 
-    neurons: Annotated[list[Successor], Field(min_length=2)]
+    neurons: Annotated[list[ReplacementDesign], Field(min_length=2)]
 
 
 class ItemField(BaseModel):
     """One field of a list's items."""
 
-    name: Words
+    name: NonEmptyText
     type: Literal["string", "number", "boolean", "array"]
     description: Line = ""
     required: bool = False
 
 
-class Identity(BaseModel):
+class StageBrief(BaseModel, title="Identity"):
     """The brief for one stage of a neuron."""
 
     brief: Brief
 
 
-class ListIdentity(Identity):
+class ListBrief(StageBrief, title="ListIdentity"):
     """The brief for keeping a list, and the fields of its items."""
 
     fields: Annotated[list[ItemField], Field(min_length=1, json_schema_extra={"maxItems": 12})]
@@ -76,23 +80,23 @@ class Adjustment(BaseModel):
     rewrite_understanding: bool = False
 
 
-class Noticed(BaseModel):
+class ObservationOutput(BaseModel, title="Noticed"):
     """One observation."""
 
     text: Brief
-    importance: Share
+    importance: ZeroToOne
     items: Numbers = []
 
 
-class Noticing(BaseModel):
+class ObserverOutput(BaseModel, title="Noticing"):
     """What matters in a batch."""
 
     reasoning: Line = ""
-    observations: list[Noticed]
+    observations: list[ObservationOutput]
     gaps: Lines = []
 
 
-class Edit(BaseModel):
+class PassageEdit(BaseModel, title="Edit"):
     """One change to a text."""
 
     relation: Literal["new", "confirms", "extends", "contradicts", "retracts"]
@@ -101,27 +105,27 @@ class Edit(BaseModel):
     observations: Numbers = []
 
 
-class Edits(BaseModel):
+class PassageEdits(BaseModel, title="Edits"):
     """The changes to a text."""
 
     reasoning: Line = ""
-    edits: list[Edit]
+    edits: list[PassageEdit]
     summary: Line = ""
     significance: Significance = "routine"
 
 
-class Reply(BaseModel):
+class QueryOutput(BaseModel, title="Reply"):
     """A neuron's answer to a question."""
 
     reasoning: Line = ""
     insight: Paragraph
-    relevance: Share
-    confidence: Share
+    relevance: ZeroToOne
+    confidence: ZeroToOne
     item_ids: Ids = []
     gaps: Lines = []
 
 
-class Selection(BaseModel):
+class NeuronSelection(BaseModel, title="Selection"):
     """The neurons worth asking."""
 
     neuron_ids: Ids

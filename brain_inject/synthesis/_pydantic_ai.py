@@ -1,4 +1,4 @@
-"""The default runtime. pydantic-ai takes a second to import, so that waits for the first call."""
+"""The default runtime, built on pydantic-ai. That is slow to import, so the first call loads it."""
 
 import re
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from brain_inject.synthesis._errors import (
+    TooLongForModelError,
     ToolsUnsupportedError,
-    TooMuchError,
     UsageError,
     missing_extra,
 )
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # How Ollama, OpenRouter, vLLM and llama.cpp turn down a request with tools.
 _NO_TOOLS = re.compile(r"supports? tool|tool choice requires|tools param requires")
 _TOO_LONG = "exceed_context_size_error"  # llama.cpp's refusal, which pydantic-ai does not know
-_EARLY_ENDS = ("length", "content_filter", "error")
+_TRUNCATED_REASONS = ("length", "content_filter", "error")
 
 
 class PydanticAIRuntime:
@@ -42,7 +42,7 @@ class PydanticAIRuntime:
         self._models: dict[str, Model] = {}
 
     async def call(self, request: Request) -> Response:
-        """Make one request, streamed if someone is listening."""
+        """Make one request, streamed if `request.on_text` is set."""
         try:
             from pydantic_ai import ModelAPIError, TextPart
         except ModuleNotFoundError as error:
@@ -54,7 +54,7 @@ class PydanticAIRuntime:
             async with model:
                 reply = await _send(model, request, self._settings)
         except ModelAPIError as error:
-            _raise_if_ours(error, request)
+            _translate_error(error, request)
             raise
         return Response(
             text="".join(part.content for part in reply.parts if isinstance(part, TextPart)),
@@ -64,7 +64,7 @@ class PydanticAIRuntime:
             ),
             input_tokens=reply.usage.input_tokens,
             output_tokens=reply.usage.output_tokens,
-            truncated=reply.finish_reason in _EARLY_ENDS or reply.state != "complete",
+            truncated=reply.finish_reason in _TRUNCATED_REASONS or reply.state != "complete",
             raw=reply,
         )
 
@@ -90,12 +90,12 @@ class PydanticAIRuntime:
         return self._models[model]
 
 
-def _raise_if_ours(error: Exception, request: Request) -> None:
-    """Put the two refusals that a brain can act on into its own words."""
+def _translate_error(error: Exception, request: Request) -> None:
+    """Raise this library's error if the request was too long or its tools were refused."""
     from pydantic_ai import ModelContextWindowExceededError, ModelFeatureUnsupportedError
 
     if isinstance(error, ModelContextWindowExceededError) or _TOO_LONG in str(error):
-        raise TooMuchError(
+        raise TooLongForModelError(
             f"The request {request.purpose!r} is too long for the model's context window."
         ) from error
     known = isinstance(error, ModelFeatureUnsupportedError) and error.feature == "function_tools"
@@ -131,7 +131,10 @@ async def _send(model: "Model", request: Request, settings: Any) -> "ModelRespon
 
 
 def _history(request: Request) -> list["ModelMessage"]:
-    """All that lies between two of the model's turns is one turn, as Gemini demands."""
+    """Convert a request to pydantic-ai messages.
+
+    Everything between two of the model's turns becomes one message, as Gemini requires.
+    """
     from pydantic_ai import messages as m
 
     history: list[ModelMessage] = []

@@ -1,4 +1,4 @@
-"""What a neuron holds, and what its calls return."""
+"""The dataclasses that a neuron stores and returns."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,19 +11,22 @@ Significance = Literal["routine", "notable", "critical"]
 
 
 def unique(values: Iterable[str]) -> tuple[str, ...]:
-    """Without repeats, in order."""
+    """Return the values in order, without repeats."""
     return tuple(dict.fromkeys(values))
 
 
-def cited(numbers: Sequence[int], sources: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """The sources behind a model's citations, which count from 1. With no valid one, all."""
+def cited_sources(numbers: Sequence[int], sources: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """Return the source ids for the numbers that a model cited, which count from 1.
+
+    If no number is valid, return all the sources.
+    """
     chosen = [sources[n - 1] for n in numbers if 1 <= n <= len(sources)] or sources
     return unique(source for group in chosen for source in group)
 
 
 @dataclass(frozen=True)
 class Observation:
-    """Something that a neuron noticed. `sources` are the ids of injected items."""
+    """One finding of a neuron's observer. `sources` are the ids of injected items."""
 
     id: str
     text: str
@@ -66,9 +69,10 @@ class Revision:
 
 @dataclass(frozen=True)
 class LearnResult:
-    """What one neuron made of one batch. `duplicate` means that it had seen every id before.
+    """The result of giving one batch to one neuron.
 
-    `status` tells of the last stage that ran. `observations` and `dismissed` tell of the first.
+    `status` describes the last stage that ran, and is `duplicate` if the neuron had seen every id.
+    `observations` and `dismissed` describe the observing stage.
     """
 
     neuron_id: str

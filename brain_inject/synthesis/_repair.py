@@ -1,4 +1,4 @@
-"""From what a model wrote to the value that was asked for."""
+"""Parses a model's output into the requested type, repairing broken JSON."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -14,7 +14,7 @@ M = TypeVar("M", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Misfit:
-    """Output that is still wrong after repair. `retry(feedback)` asks the model once more."""
+    """Model output that still fails validation after repair. `retry(feedback)` asks again."""
 
     text: str
     error: str
@@ -26,21 +26,23 @@ RepairHook = Callable[[Misfit], Awaitable[str]]
 
 
 async def ask_again(misfit: Misfit) -> str:
-    """The ready-made `repair_with_feedback`: show the model its error, once."""
+    """Show the model its error and ask once more. Pass this as `repair_with_feedback`."""
     return await misfit.retry(
         f"That does not fit the schema: {misfit.error}\nReply with the corrected JSON alone."
     )
 
 
-def repair(text: str, shape: type[M]) -> M:
-    """Validate `text`, if need be without the prose around it and with its syntax mended."""
+def repair(text: str, output_type: type[M]) -> M:
+    """Parse `text` as `output_type`. If that fails, strip any prose, fix the JSON and retry."""
     with suppress(ValidationError):
-        return shape.model_validate_json(text)
+        return output_type.model_validate_json(text)
     try:
-        mended = json_repair.loads(text)
-    except (RecursionError, ValueError):  # a model in a loop can nest deeper than the mender goes
-        return shape.model_validate_json(text)
+        repaired = json_repair.loads(text)
+    except (RecursionError, ValueError):  # a model in a loop can nest deeper than json_repair can
+        return output_type.model_validate_json(text)
     # Brackets in the prose come back as values too, in one list with the answer.
-    values = [v for v in mended if isinstance(v, dict)] if isinstance(mended, list) else []
-    answers = [value for value in values if value.keys() & shape.model_fields.keys()]
-    return shape.model_validate_json(json.dumps(answers[0] if len(answers) == 1 else mended))
+    values = [v for v in repaired if isinstance(v, dict)] if isinstance(repaired, list) else []
+    answers = [value for value in values if value.keys() & output_type.model_fields.keys()]
+    return output_type.model_validate_json(
+        json.dumps(answers[0] if len(answers) == 1 else repaired)
+    )

@@ -1,4 +1,4 @@
-"""The contract between a brain and whatever runs its models."""
+"""The `Runtime` protocol, and the types that a brain exchanges with a runtime."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ class Usage:
 
     @property
     def tokens(self) -> int:
-        """Input and output together."""
+        """The sum of the input and output tokens."""
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -28,7 +28,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool on offer. `parameters` is a JSON Schema."""
+    """The description of a tool that the model may call. `parameters` is a JSON Schema."""
 
     name: str
     description: str
@@ -37,7 +37,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ToolCall:
-    """The model's use of a tool. `arguments` may be JSON text, which the brain repairs."""
+    """A model's request to run a tool. `arguments` may be JSON text, which the brain repairs."""
 
     name: str
     arguments: Mapping[str, Any] | str
@@ -46,7 +46,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
-    """What a tool gave back, as JSON text."""
+    """The result of a tool call, as JSON text."""
 
     call: ToolCall
     content: str
@@ -54,7 +54,7 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Response:
-    """The model's turn. `raw` is the runtime's own, and returns to it in later requests."""
+    """A model's reply. `raw` is for the runtime's own use, and comes back in later requests."""
 
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -71,7 +71,7 @@ Message = str | Response | ToolResult
 class Request:
     """One model call. A string among the messages is a user's turn.
 
-    `purpose` names the prompt and `slot` the place in the model cascade. With `schema`, the
+    `purpose` names the prompt file and `slot` the setting that chose the model. With `schema`, the
     answer's text should be JSON that fits it. A runtime that can stream passes each piece of
     text to `on_text`, when that is set.
     """
@@ -87,7 +87,7 @@ class Request:
 
 
 class Runtime(Protocol):
-    """Runs models for a brain."""
+    """The protocol for an object that makes a brain's model calls."""
 
     async def call(self, request: Request) -> Response:
         """Return whatever the model said, fitting or not, and raise only for system errors.

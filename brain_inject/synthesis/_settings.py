@@ -1,4 +1,4 @@
-"""How groups of settings are checked, laid over each other and saved."""
+"""Validation, merging and serialization of groups of settings."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,13 +13,13 @@ from brain_inject.synthesis._errors import UsageError
 
 @dataclass(frozen=True)
 class ModelReference:
-    """What a store keeps of a model object: its `provider:name`, and no key or address."""
+    """The stored form of a model object: its `provider:name`, with no key or address."""
 
     name: str
 
     @classmethod
     def to(cls, model: object) -> "ModelReference":
-        """Name a live model."""
+        """Return the reference for a model object."""
         if isinstance(model, ModelReference):
             return model
         kind = type(model).__name__
@@ -44,66 +44,66 @@ def _load_model(value: object) -> object:
     return ModelReference(value["reference"])
 
 
-Model = Annotated[Any, BeforeValidator(_load_model), PlainSerializer(_save_model)]
+ModelSetting = Annotated[Any, BeforeValidator(_load_model), PlainSerializer(_save_model)]
 
 
-class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
-    """A group of settings that remembers which of them were given."""
+class SettingsGroup(pydantic.BaseModel, frozen=True, extra="forbid"):
+    """Base class for a group of settings. It remembers which of them were set explicitly."""
 
     def saved(self) -> dict[str, Any]:
-        """The given settings as JSON data, with models as references."""
+        """Return the explicitly set values as JSON data, with models as references."""
         return self.model_dump(mode="json", exclude_unset=True)
 
 
-S = TypeVar("S", bound=Settings)
-Given = Settings | Mapping[str, Any]
+S = TypeVar("S", bound=SettingsGroup)
+SettingsInput = SettingsGroup | Mapping[str, Any]
 
 
-def given(settings: Given) -> dict[str, Any]:
-    """The settings that were set, as against left at their default."""
-    if isinstance(settings, Settings):
+def explicit_values(settings: SettingsInput) -> dict[str, Any]:
+    """Return the settings that were set explicitly, and not left at their default."""
+    if isinstance(settings, SettingsGroup):
         return {name: getattr(settings, name) for name in settings.model_fields_set}
     if not isinstance(settings, Mapping):
         raise UsageError(f"Settings are given as a dictionary, not as {type(settings).__name__}.")
     return dict(settings)
 
 
-def causes(error: pydantic.ValidationError) -> str:
-    """A validation error on one line, without the values, which may be private."""
+def describe_errors(error: pydantic.ValidationError) -> str:
+    """Describe a validation error on one line, without the values, which may be private."""
     return "; ".join(
         f"{'.'.join(map(str, e['loc'])) or 'value'}: {e['msg']}" for e in error.errors()[:8]
     )
 
 
-def parse(kind: type[S], values: Given) -> S:
-    """Check settings, and name what is wrong with them."""
-    fields = given(values)
+def parse(kind: type[S], values: SettingsInput) -> S:
+    """Validate settings as `kind`, or raise a `UsageError` that names what is wrong."""
+    fields = explicit_values(values)
     try:
         return kind.model_validate(fields)
     except pydantic.ValidationError as error:
-        raise UsageError(f"Bad {kind.__name__}: {causes(error)}") from None
+        raise UsageError(f"Bad {kind.__name__}: {describe_errors(error)}") from None
 
 
-def overlay(base: S, changes: Given) -> S:
-    """Lay `changes` over `base`, group by group."""
-    merged = given(base)
-    for name, value in given(changes).items():
+def overlay(base: S, changes: SettingsInput) -> S:
+    """Return `base` with `changes` applied. Nested groups are merged, not replaced."""
+    merged = explicit_values(base)
+    for name, value in explicit_values(changes).items():
         old = getattr(base, name, None)
-        nested = isinstance(old, Settings) and isinstance(value, Settings | Mapping)
+        nested = isinstance(old, SettingsGroup) and isinstance(value, SettingsGroup | Mapping)
         merged[name] = overlay(getattr(base, name), value) if nested else value
     return parse(type(base), merged)
 
 
-def leaves(settings: Settings, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting under its dotted name."""
+def flatten(settings: SettingsGroup, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting's dotted name and value."""
     for name, value in settings:
-        if isinstance(value, Settings):
-            yield from leaves(value, f"{path}{name}.")
+        if isinstance(value, SettingsGroup):
+            yield from flatten(value, f"{path}{name}.")
         else:
             yield path + name, value
 
 
-def changed_fields(old: Settings, new: Settings) -> tuple[str, ...]:
+def changed_fields(old: SettingsGroup, new: SettingsGroup) -> tuple[str, ...]:
     """The dotted names of the settings that differ."""
-    before = dict(leaves(old))
-    return tuple(name for name, value in leaves(new) if before.get(name) != value)
+    before = dict(flatten(old))
+    return tuple(name for name, value in flatten(new) if before.get(name) != value)

@@ -1,4 +1,4 @@
-"""The evidence that a brain's structure may be wrong: signals, gaps and unwanted batches."""
+"""The input to the evaluator: signals, coverage gaps and dismissed batches."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from datetime import datetime
 from typing import Any
 
 from brain_inject.synthesis._config import BrainConfig
-from brain_inject.synthesis._events import Events, new_id
-from brain_inject.synthesis._store import Shelf
+from brain_inject.synthesis._events import EventEmitter, new_id
+from brain_inject.synthesis._store import PrefixedRecords
 
 MAX_SIGNALS = 100  # with the evaluator off, nothing else would bound them
 
 
 @dataclass(frozen=True)
 class Signal:
-    """A reason to evaluate. `bypass` asks for that at once."""
+    """A reason to run the evaluator. With `bypass` it runs at once."""
 
     id: str
     source: str
@@ -25,27 +25,29 @@ class Signal:
 
 @dataclass(frozen=True)
 class DismissedBatch:
-    """Injected items, by id, that no neuron wanted, and what the observers said they were about."""
+    """A batch that every neuron dismissed: its items by id, and the subjects seen in them."""
 
     items: dict[str, Any]
     gaps: tuple[str, ...]
     at: datetime
 
 
-class Evidence:
-    """Kept in the store until the evaluator has weighed it."""
+class SignalTracker:
+    """Stores a brain's pending signals, dismissed batches and recent coverage gaps."""
 
-    def __init__(self, shelf: Shelf, events: Events, config: Callable[[], BrainConfig]) -> None:
-        self._shelf = shelf
+    def __init__(
+        self, records: PrefixedRecords, events: EventEmitter, config: Callable[[], BrainConfig]
+    ) -> None:
+        self._records = records
         self._events = events
         self._config = config
-        self.signals = shelf.get("signals", tuple[Signal, ...], ())
-        self.dismissed = shelf.get("dismissed", tuple[DismissedBatch, ...], ())
-        self.windows = shelf.get("windows", dict[str, tuple[str | None, ...]], {})
+        self.signals = records.get("signals", tuple[Signal, ...], ())
+        self.dismissed = records.get("dismissed", tuple[DismissedBatch, ...], ())
+        self.windows = records.get("windows", dict[str, tuple[str | None, ...]], {})
 
     @property
-    def due(self) -> bool:
-        """Whether the evaluator should run by itself."""
+    def evaluation_due(self) -> bool:
+        """Whether the evaluator should start automatically."""
         evolution = self._config().evolution
         enough = (
             evolution.auto_evaluate and len(self.signals) >= evolution.evaluator_signal_threshold
@@ -53,30 +55,30 @@ class Evidence:
         return evolution.enabled and (enough or any(signal.bypass for signal in self.signals))
 
     def signal(
-        self, source: str, description: str, *, bypass: bool = False, **records: object
+        self, source: str, description: str, *, bypass: bool = False, **extra_records: object
     ) -> None:
         """Buffer a signal, in one write with any other records."""
         signal = Signal(new_id(), source, description, self._events.now(), bypass)
         signals = (*self.signals, signal)[-MAX_SIGNALS:]
-        self._shelf.put({"signals": signals, **records})
+        self._records.put({"signals": signals, **extra_records})
         self.signals = signals
         self._events.emit("brain:signal:received", source=source, description=description)
 
-    def weighed(self, signals: Sequence[Signal]) -> None:
+    def remove_signals(self, signals: Sequence[Signal]) -> None:
         """Drop signals that have been evaluated."""
         rest = tuple(signal for signal in self.signals if signal not in signals)
-        self._shelf.put({"signals": rest})
+        self._records.put({"signals": rest})
         self.signals = rest
 
-    def dismiss(self, batch: DismissedBatch) -> None:
-        """Keep an unwanted batch, pushing out the oldest if the buffer is full."""
-        room = self._config().dismissed_batch_buffer.max_size
-        batches = (*self.dismissed, batch)[-room:] if room else ()
-        self._shelf.put({"dismissed": batches})
+    def record_dismissed(self, batch: DismissedBatch) -> None:
+        """Store a dismissed batch, dropping the oldest if the buffer is full."""
+        max_size = self._config().dismissed_batch_buffer.max_size
+        batches = (*self.dismissed, batch)[-max_size:] if max_size else ()
+        self._records.put({"dismissed": batches})
         self.dismissed = batches
 
-    def cover(self, kind: str, gap: str | None) -> None:
-        """Count one question or batch, with `None` if it was covered. Enough gaps are a signal."""
+    def record_coverage(self, kind: str, gap: str | None) -> None:
+        """Count a question or batch, and signal if there are enough gaps. `None` means covered."""
         limits = self._config().evolution.coverage_gap
         window = (*self.windows.get(kind, ()), gap and gap[:300])[-limits.window_size :]
         gaps = [entry for entry in window if entry]
@@ -86,5 +88,5 @@ class Evidence:
             self.signal("coverage", description, windows=windows)
         else:
             windows = self.windows | {kind: window}
-            self._shelf.put({"windows": windows})
+            self._records.put({"windows": windows})
         self.windows = windows

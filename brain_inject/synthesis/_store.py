@@ -1,4 +1,4 @@
-"""Where a brain keeps its state: text under keys, written all at once or not at all."""
+"""The key-value stores in which a brain keeps its state."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from brain_inject.synthesis._errors import StoreError
-from brain_inject.synthesis._settings import causes
+from brain_inject.synthesis._settings import describe_errors
 
 FORMAT = 1
 T = TypeVar("T")
@@ -21,7 +21,10 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Store(Protocol):
-    """Synchronous on purpose: a cancellation cannot fall between a write and its effect."""
+    """The protocol for a key-value store of text with atomic writes.
+
+    It is synchronous so that a task cannot be cancelled between a write and the change in memory.
+    """
 
     def read(self, prefix: str = "") -> dict[str, str]:
         """Every entry whose key starts with `prefix`."""
@@ -31,7 +34,7 @@ class Store(Protocol):
 
 
 class MemoryStore:
-    """A store that ends with the process. `MemoryStore(other.read())` is a scratch copy."""
+    """A store in memory. `MemoryStore(other.read())` makes a scratch copy of another store."""
 
     def __init__(self, entries: Mapping[str, str] | None = None) -> None:
         self._entries = dict(entries or {})
@@ -50,7 +53,7 @@ class MemoryStore:
 
 
 class SQLiteStore:
-    """A store in one file. It refuses to write over changes that another has made since it read."""
+    """A store in one SQLite file. It refuses to write once another writer has changed the file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
@@ -100,8 +103,8 @@ class SQLiteStore:
 StoreOrPath = Store | str | os.PathLike[str]
 
 
-class Shelf:
-    """Typed records under one prefix of a store."""
+class PrefixedRecords:
+    """Reads and writes typed JSON records under one key prefix of a store."""
 
     def __init__(self, store: StoreOrPath | None, prefix: str) -> None:
         if isinstance(store, str | os.PathLike):
@@ -122,11 +125,11 @@ class Shelf:
         try:
             return [adapter.validate_python(json.loads(value)) for _, value in entries]
         except ValueError as error:
-            cause = causes(error) if isinstance(error, ValidationError) else error
+            cause = describe_errors(error) if isinstance(error, ValidationError) else error
             raise StoreError(f"The stored record {prefix!r} is damaged: {cause}") from None
 
     def get(self, key: str, kind: type[T], default: T) -> T:
-        """One record. No other key may start with this one."""
+        """Return one record, or `default`. No other key may start with `key`."""
         return next(iter(self.all(key, kind)), default)
 
     def put(self, records: Mapping[str, Any]) -> None:

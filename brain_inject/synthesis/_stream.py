@@ -20,26 +20,28 @@ class StreamPart:
 Sink = Callable[[StreamPart], None]
 
 
-class _Result(Protocol):
+class _HasUsage(Protocol):
     @property
     def usage(self) -> Usage: ...
 
 
-R = TypeVar("R", bound=_Result)
-T = TypeVar("T")
+R = TypeVar("R", bound=_HasUsage)
 
 
 class Stream(Generic[R]):
-    """Runs from the moment that it is made. Every reader gets every part, and any failure."""
+    """A running call whose output can be read as it arrives.
+
+    The call starts when the stream is made. Every reader gets every part, and any error.
+    """
 
     def __init__(
         self, run: Callable[[Sink], Coroutine[Any, Any, R]], text_of: Callable[[R], str]
     ) -> None:
         self._parts: list[StreamPart] = []
-        self._news = asyncio.Event()
+        self._updated = asyncio.Event()
         self._text_of = text_of
         self._task = asyncio.create_task(self._run(run))
-        self._task.add_done_callback(lambda _: self._news.set())
+        self._task.add_done_callback(lambda _: self._updated.set())
 
     async def _run(self, run: Callable[[Sink], Coroutine[Any, Any, R]]) -> R:
         result = await run(self._add)
@@ -49,7 +51,7 @@ class Stream(Generic[R]):
 
     def _add(self, part: StreamPart) -> None:
         self._parts.append(part)
-        self._news.set()
+        self._updated.set()
 
     @property
     async def full_stream(self) -> AsyncIterator[StreamPart]:
@@ -60,20 +62,20 @@ class Stream(Generic[R]):
                 yield self._parts[position]
                 position += 1
             else:
-                self._news.clear()
-                await self._news.wait()
+                self._updated.clear()
+                await self._updated.wait()
         self._task.result()
 
     @property
     async def text_stream(self) -> AsyncIterator[str]:
-        """The text alone."""
+        """The pieces of text as they come, without tool calls and results."""
         async for part in self.full_stream:
             if part.type == "text-delta":
                 yield part.text
 
     @property
     def result(self) -> Awaitable[R]:
-        """What the call would have returned without streaming."""
+        """The result that the call would have returned without streaming."""
         return self._task
 
     @property
@@ -83,7 +85,7 @@ class Stream(Generic[R]):
 
     @property
     async def usage(self) -> Usage:
-        """What the whole call spent."""
+        """The usage of the whole call."""
         return (await self._task).usage
 
     @property

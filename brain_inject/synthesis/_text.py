@@ -1,48 +1,49 @@
-"""Understanding as prose. The model edits passages, so each keeps its own sources."""
+"""Synthesis for text neurons. The model edits single passages, so each keeps its own sources."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from brain_inject.synthesis._config import Learning, NeuronConfig
-from brain_inject.synthesis._draft import Draft
+from brain_inject.synthesis._draft import RevisionDraft
 from brain_inject.synthesis._events import new_id
-from brain_inject.synthesis._llm import LLM, compose, schema_of
-from brain_inject.synthesis._outputs import Edit, Edits
-from brain_inject.synthesis._prompts import tokens
+from brain_inject.synthesis._llm import LLMClient, build_request, schema_of
+from brain_inject.synthesis._outputs import PassageEdit, PassageEdits
+from brain_inject.synthesis._prompts import estimate_tokens, item_for_prompt
 from brain_inject.synthesis._records import Item, unique
-from brain_inject.synthesis._showing import shown
 
-SEED_TOKENS = 500
-DECAY_FROM = 0.8  # of max_tokens: where decay starts to compress
-DECAY_KEEPS = 0.4  # of max_tokens: the newest passages, which stay as they are
+SUMMARY_TOKENS = 500
+DECAY_FROM = 0.8  # decay compresses above this share of max_tokens
+DECAY_KEEPS = 0.4  # the newest passages, up to this share of max_tokens, are not compressed
 COMPRESSED = "compressed"
 SLOT = "learning.understand"
 
 
-async def revise_text(llm: LLM, config: NeuronConfig, settings: Learning, draft: Draft) -> None:
-    """Work the draft's observations or directive into its passages, then govern them."""
-    request = compose(
+async def revise_text(
+    llm: LLMClient, config: NeuronConfig, settings: Learning, draft: RevisionDraft
+) -> None:
+    """Apply the draft's observations or directive to its passages, then compress if needed."""
+    request = build_request(
         "understand_text",
         SLOT,
         settings.understand.model or settings.model,
         f"{config.instructions}\n\n{config.understand_prompt}",
-        passages=[shown(item) for item in draft.items.values()],
-        **draft.task(),
+        passages=[item_for_prompt(item) for item in draft.items.values()],
+        **draft.prompt_data(),
     )
-    schema = schema_of(Edits)
+    schema = schema_of(PassageEdits)
     if draft.observations and not settings.skip_observation:
         # A small model repeats edits for ever. Each passage needs one at most, and each finding
         # one of its own and one for a pattern. Raw items and directives can call for any number.
         schema["properties"]["edits"]["maxItems"] = len(draft.items) + 2 * len(draft.observations)
-    answer = await llm.structured(replace(request, schema=schema), Edits)
+    answer = await llm.structured(replace(request, schema=schema), PassageEdits)
     for edit in answer.edits:
-        _apply(edit, draft)
+        _apply_edit(edit, draft)
     draft.reasoning, draft.significance = answer.reasoning, answer.significance
     draft.summary = answer.summary or draft.summary
-    await _govern(llm, config, settings, draft)
+    await _compress_if_needed(llm, config, settings, draft)
 
 
-def _apply(edit: Edit, draft: Draft) -> None:
+def _apply_edit(edit: PassageEdit, draft: RevisionDraft) -> None:
     text = edit.text.strip()
     passage = None if edit.relation == "new" else draft.items.get(edit.passage_id)
     passage = passage or next((p for p in draft.items.values() if p.data["text"] == text), None)
@@ -58,28 +59,30 @@ def _apply(edit: Edit, draft: Draft) -> None:
         draft.touch(passage, {"text": text}, edit.observations, signal)
 
 
-def _size(passages: Sequence[Item]) -> int:
-    return sum(tokens(passage.data["text"]) for passage in passages)
+def _total_tokens(passages: Sequence[Item]) -> int:
+    return sum(estimate_tokens(passage.data["text"]) for passage in passages)
 
 
-async def _govern(llm: LLM, config: NeuronConfig, settings: Learning, draft: Draft) -> None:
+async def _compress_if_needed(
+    llm: LLMClient, config: NeuronConfig, settings: Learning, draft: RevisionDraft
+) -> None:
     strategy, limit = settings.governance.strategy, settings.governance.max_tokens
     decay = strategy == "decay"
     old = sorted(draft.items.values(), key=lambda p: (COMPRESSED not in p.signals, p.last_updated))
-    if strategy == "continuous" or _size(old) <= (limit * DECAY_FROM if decay else limit):
+    if strategy == "continuous" or _total_tokens(old) <= (limit * DECAY_FROM if decay else limit):
         return
-    room = limit * DECAY_KEEPS if decay else 0
-    while (room := room - _size(old[-1:])) >= 0:
+    keep_tokens = limit * DECAY_KEEPS if decay else 0
+    while (keep_tokens := keep_tokens - _total_tokens(old[-1:])) >= 0:
         old.pop()
-    request = compose(
+    request = build_request(
         "compress",
         SLOT,
         settings.understand.model or settings.model,
         config.instructions,
-        passages=[shown(passage) for passage in old],
-        target_tokens=max(1, limit // 5 if decay else min(SEED_TOKENS, limit // 2)),
+        passages=[item_for_prompt(passage) for passage in old],
+        target_tokens=max(1, limit // 5 if decay else min(SUMMARY_TOKENS, limit // 2)),
     )
-    seed = Item(
+    summary = Item(
         id=new_id(),
         data={"text": await llm.text(request)},
         sources=unique(source for passage in old for source in passage.sources),
@@ -89,7 +92,7 @@ async def _govern(llm: LLM, config: NeuronConfig, settings: Learning, draft: Dra
     )
     for passage in old:
         del draft.items[passage.id]
-    draft.items[seed.id] = seed
+    draft.items[summary.id] = summary
 
 
 def render_text(passages: Sequence[Item], settings: Learning) -> str:

@@ -1,1 +1,1 @@
-"""Keep a bank in order: find what ails it, and split, move or edit its fragments."""
+"""Keep a bank in order: suggest improvements, and split, move or edit its fragments."""

@@ -1,7 +1,6 @@
-"""Where a fragment's text comes apart: at headings, or else at list items or paragraphs."""
+"""Cut a fragment's text into parts: at headings, or else at list items or paragraphs."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,11 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from brain_inject.errors import UsageError
-from fragments_indexer import parse_fragment
+from fragments_indexer import parse_fragment, section_level
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_FENCED_OFF = re.compile(r"\ufeff?\s*---[ \t]*\r?\n(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
-_BLOCKS = MarkdownIt("commonmark").disable("inline")
+_FRONT_MATTER = re.compile(r"\ufeff?\s*---[ \t]*\r?\n(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
+_BLOCK_PARSER = MarkdownIt("commonmark").disable("inline")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Cut:
-    """Joined in this order, the pieces are the text again."""
+    """A text cut into pieces. Joined in this order, they are the text again."""
 
     front_matter: str
     title: str
@@ -42,7 +41,7 @@ def cut(text: str, at: Sequence[int] = ()) -> Cut:
     """Cut before the given lines of the file, or else where its structure suggests."""
     front_matter = _front_matter(text)
     lines = _LINE.findall(text[len(front_matter) :])
-    tokens = _BLOCKS.parse("".join(lines).removeprefix("\ufeff"))
+    tokens = _BLOCK_PARSER.parse("".join(lines).removeprefix("\ufeff"))
     headings = {
         _start(token): (token, inline.content)
         for token, inline in pairwise(tokens)
@@ -54,25 +53,26 @@ def cut(text: str, at: Sequence[int] = ()) -> Cut:
     if blocks and blocks[0].type == "heading_open" and all(levels[0] < n for n in levels[1:]):
         first = _end(blocks.pop(0))
     if at:
-        starts = _chosen(at, blocks, len(_LINE.findall(front_matter)) + 1)
+        starts = _at_lines(at, blocks, len(_LINE.findall(front_matter)) + 1)
     else:
         starts = _by_heading(blocks) or _by_item(blocks) or _by_paragraph(blocks, lines)
     opening = _start(blocks[0]) if blocks else first
     parts = []
     for start, end in pairwise([*sorted({opening, *starts}), len(lines)]):
-        token, words = headings.get(start, (None, ""))
-        middle = _end(token) if token else start
-        parts.append(Part(words, "".join(lines[start:middle]), "".join(lines[middle:end])))
+        token, heading = headings.get(start, (None, ""))
+        body_start = _end(token) if token else start
+        head, body = "".join(lines[start:body_start]), "".join(lines[body_start:end])
+        parts.append(Part(heading, head, body))
     return Cut(front_matter, "".join(lines[:opening]), parts)
 
 
 def _front_matter(text: str) -> str:
-    """Two rules around some prose look the same; the indexer is the judge."""
-    match = _FENCED_OFF.match(text)
+    # Prose between two horizontal rules looks like front matter, so the indexer's parser decides.
+    match = _FRONT_MATTER.match(text)
     return match[0] if match and not parse_fragment(match[0].encode()).body else ""
 
 
-def _chosen(at: Sequence[int], blocks: list[Token], offset: int) -> list[int]:
+def _at_lines(at: Sequence[int], blocks: list[Token], offset: int) -> list[int]:
     allowed = sorted({_start(block) + offset for block in blocks})[1:]
     for line in at:
         if line not in allowed:
@@ -84,26 +84,24 @@ def _chosen(at: Sequence[int], blocks: list[Token], offset: int) -> list[int]:
 
 def _by_heading(blocks: list[Token]) -> list[int]:
     """Cut at the highest level that has two headings, so that subsections stay with theirs."""
-    found = [block for block in blocks if block.type == "heading_open"]
-    counts = Counter(block.tag for block in found)
-    level = min((tag for tag, count in counts.items() if count > 1), default="")
+    level = section_level(int(block.tag[1]) for block in blocks if block.type == "heading_open")
     return [
         _start(block)
         for before, block in zip([None, *blocks], blocks, strict=False)
-        if block.type == "heading_open" and block.tag <= level
+        if block.type == "heading_open" and int(block.tag[1]) <= level
         if not (before and before.type == "heading_open")  # a heading alone is no fragment
     ]
 
 
 def _by_item(blocks: list[Token]) -> list[int]:
-    """Only for a text that is a list, with at most a paragraph to introduce it."""
+    """Cut at list items, if the text is a list with at most one paragraph to introduce it."""
     items = [b for b in blocks if b.type == "list_item_open" and b.markup in "-*+"]
     paragraphs = sum(block.type == "paragraph_open" for block in blocks)
     return list(map(_start, items[1:])) if paragraphs <= 1 else []
 
 
 def _by_paragraph(blocks: list[Token], lines: list[str]) -> list[int]:
-    """Code, lists and quotations stay with the paragraph before, as does what a colon announces."""
+    """Cut at paragraphs. Code, lists, quotations and what follows a colon stay attached."""
     return [
         _start(block)
         for before, block in pairwise(blocks)

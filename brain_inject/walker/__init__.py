@@ -1,6 +1,4 @@
-"""Word Walker: the one search adapter. Nothing else queries the index."""
+"""Word Walker, through which every search goes.
 
-from brain_inject.walker._probe import Probe, Profile
-from brain_inject.walker._walker import Walker
-
-__all__ = ["Probe", "Profile", "Walker"]
+Start at `walker.py` for passages, and `library.py` for whole fragments.
+"""

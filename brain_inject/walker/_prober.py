@@ -1,4 +1,4 @@
-"""Look texts up in one index, and remember the answers until it changes."""
+"""Look texts up in one index, and cache the results until it changes."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,59 +6,63 @@ from functools import lru_cache
 
 import numpy as np
 
-from brain_inject.walker._probe import Probe, Profile
+from brain_inject.walker.probe import Probe, Profile
 from fragments_indexer import Filter, Index, Passage, Terms, Vector, terms_of
 
-_REMEMBERED_PROBES, _REMEMBERED_BLENDS, _REMEMBERED_PROFILES = 256, 32, 600
+_CACHED_PROBES, _CACHED_BLENDS, _CACHED_PROFILES = 256, 32, 600
 
 
 class Prober:
-    """The half of Word Walker that knows nothing of files, tiers or queries."""
+    """Looks texts up in an index. It is `Walker`'s base, and knows no files, tiers or queries."""
 
     def __init__(self, index: Index) -> None:
-        self._index = index
+        self.index = index
         # Each key changes with the index: by its generation, or as a new probe or passage.
-        self._recent_probe = lru_cache(_REMEMBERED_PROBES)(self._new_probe)
-        self._recent_blend = lru_cache(_REMEMBERED_BLENDS)(self._new_blend)
-        self._recent_profile = lru_cache(_REMEMBERED_PROFILES)(self._new_profile)
+        self._cached_probe = lru_cache(_CACHED_PROBES)(self._new_probe)
+        self._cached_blend = lru_cache(_CACHED_BLENDS)(self._new_blend)
+        self._cached_profile = lru_cache(_CACHED_PROFILES)(self._new_profile)
 
     @property
     def has_model(self) -> bool:
         """Whether texts can be searched by meaning yet."""
-        return self._index.embedder.ready
+        return self.index.embedder.ready
 
     @property
     def chunks(self) -> int:
         """How many passages there are to be found."""
-        return self._index.chunks
+        return self.index.chunks
 
-    def expect(self, texts: Sequence[str]) -> None:
-        """Begin to embed, side by side, texts that are about to be looked up."""
-        self._index.embedder.begin(list(filter(self._index.embedder.reads, texts)))
+    def prefetch(self, texts: Sequence[str]) -> None:
+        """Start embedding, in parallel, texts that are about to be looked up."""
+        self.index.embedder.prefetch(list(filter(self.index.embedder.understands, texts)))
 
     def probe(self, texts: Sequence[str], within: Filter, pool: int) -> list[Probe]:
         """Look up each text by meaning and by words, `pool` passages each way.
 
-        Until the index changes, asking again is free. That is all there is to priming.
+        Results are cached until the index changes, so priming is only an early call of this.
         """
-        reads, generation = self._index.embedder.reads, self._index.generation
-        return [self._recent_probe(t, within, pool, reads(t), generation) for t in texts]
+        reads, generation = self.index.embedder.understands, self.index.generation
+        return [
+            self._cached_probe(text, text if reads(text) else None, within, pool, generation)
+            for text in texts
+        ]
 
     def blend(self, weighted: Mapping[Probe, float], within: Filter, pool: int) -> Probe:
         """Look up what several probes have in common."""
-        return self._recent_blend(tuple(weighted.items()), within, pool)
+        return self._cached_blend(tuple(weighted.items()), within, pool)
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give the passages that a probe found."""
-        return self._index.passages(ids)
+        return self.index.passages(ids)
 
     def profile(self, passage: Passage) -> Profile:
-        """Measure a passage."""
-        return self._recent_profile(passage, self.has_model)
+        """Give a passage's profile, from a cache if possible."""
+        return self._cached_profile(passage, self.has_model)
 
-    def _new_probe(self, text: str, within: Filter, pool: int, *state: int) -> Probe:
-        by_meaning, _generation = state
-        return self._look_up(terms_of(text), text if by_meaning else None, within, pool)
+    def _new_probe(
+        self, text: str, meaning: str | None, within: Filter, pool: int, _generation: int
+    ) -> Probe:
+        return self._look_up(terms_of(text), meaning, within, pool)
 
     def _new_blend(
         self, weighted: Sequence[tuple[Probe, float]], within: Filter, pool: int
@@ -71,9 +75,9 @@ class Prober:
         return self._look_up(repeats, np.sum(vectors, axis=0) if vectors else None, within, pool)
 
     def _new_profile(self, passage: Passage, _has_model: int) -> Profile:
-        embedder, vector = self._index.embedder, passage.vector
-        rarities = self._index.rarities(passage.terms.keys() | passage.title_terms)
-        readable = vector is not None and embedder.reads(passage.text)
+        embedder, vector = self.index.embedder, passage.vector
+        rarities = self.index.rarities(passage.terms.keys() | passage.title_terms)
+        readable = vector is not None and embedder.understands(passage.text)
         return Profile(
             direction=embedder.centred(vector) if vector is not None and readable else None,
             norm=math.hypot(*[rarities[t] * weight for t, weight in passage.terms.items()]) or 1,
@@ -83,13 +87,13 @@ class Prober:
     def _look_up(
         self, repeats: Terms, meaning: str | Vector | None, within: Filter, pool: int
     ) -> Probe:
-        """Go by words first, while the model is at work on a text's meaning."""
-        index, embedder = self._index, self._index.embedder
-        embedder.begin([meaning] if isinstance(meaning, str) else [])
+        """Search by keyword while the model embeds the text, and then by vector."""
+        index, embedder = self.index, self.index.embedder
+        embedder.prefetch([meaning] if isinstance(meaning, str) else [])
         terms = index.rarities(repeats)
         found = index.matching({t: terms[t] * repeats[t] for t in terms}, pool, within)
         if meaning is None:
-            return Probe(terms, repeats, None, None, tuple(found))
+            return Probe(terms, repeats, vector=None, direction=None, found=tuple(found))
         index.passages(found)  # into the cache
         vector = embedder.embed([meaning])[0] if isinstance(meaning, str) else meaning
         found += index.nearest(vector, pool, within)

@@ -1,24 +1,25 @@
-"""Search, the reader and the editor."""
+"""The page's operations that search, read and edit fragments."""
 
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
-from brain_inject._agent import ALL, BRAIN, address_of
-from brain_inject._browsing import Listed, Selection, Shown
-from brain_inject._feedback import FeedbackFile
-from brain_inject._messages import Hit, Query
-from brain_inject.tending import _editing
-from brain_inject.walker._links import Link, Targets
-from brain_inject.web._desk import Desk
+from brain_inject.bank.agent import ALL, OWN, address_of
+from brain_inject.history.feedback import FeedbackFile
+from brain_inject.protocol import operations
+from brain_inject.protocol.browsing import Listed, Selection
+from brain_inject.protocol.search import Query
+from brain_inject.tending import editing
+from brain_inject.walker.links import Link, LinkResolver
+from brain_inject.web._context import PageContext
 from brain_inject.web._markup import tree_of
 from fragments_indexer import Outline, UnreadableFragmentError, parse_fragment, plain
 
-_MOST_HITS, _EXCERPT_CHARS = 30, 240
+_MAX_HITS, _EXCERPT_CHARS = 30, 240
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class EditedText:
     """A fragment's new text, and the version from which it was edited."""
 
     path: str
@@ -26,14 +27,14 @@ class Draft:
     version: str
 
 
-def fragments(desk: Desk, _nothing: None) -> list[Listed]:
+def fragments(page: PageContext, _body: None) -> list[Listed]:
     """List the fragments of every collection."""
-    return desk.client.call("browsing.list", Selection((ALL,)), list[Listed])
+    return page.client.call(operations.LIST, Selection((ALL,)))
 
 
-def search(desk: Desk, text: str) -> list[dict[str, object]]:
+def search(page: PageContext, text: str) -> list[dict[str, object]]:
     """Search every collection."""
-    hits = desk.client.call("browsing.search", Query(text, (ALL,), _MOST_HITS), list[Hit])
+    hits = page.client.call(operations.SEARCH_WHILE_TYPING, Query(text, (ALL,), limit=_MAX_HITS))
     return [
         {
             "address": hit.address,
@@ -45,41 +46,45 @@ def search(desk: Desk, text: str) -> list[dict[str, object]]:
     ]
 
 
-def fragment(desk: Desk, name: str) -> dict[str, object]:
-    """Give a fragment to read. Only the bank's own have a version, and can be edited."""
-    agent, shown = desk.agent, desk.client.call("browsing.show", name, Shown)
+def fragment(page: PageContext, name: str) -> dict[str, object]:
+    """Return a fragment for the reader. Only the bank's own have a version, and can be edited."""
+    agent, shown = page.agent, page.client.call(operations.SHOW, name)
     text, version = shown.text, None
-    if shown.collection == BRAIN:
-        text, version = _editing.read(agent, shown.file)
+    if shown.collection == OWN:
+        text, version = editing.read(agent, shown.file)
     try:
         body = parse_fragment(text.encode()).body
     except UnreadableFragmentError:  # spoilt since it was indexed
         body = text
-    targets = cache(lambda: _targets(desk))
+    resolver = cache(lambda: _link_resolver(page))
 
-    def follow(link: Link) -> str | None:
-        found = targets().follow(link, _outline(shown), Path(shown.file))
+    def resolve(link: Link) -> str | None:
+        found = resolver().resolve(link, _outline(shown), Path(shown.file))
         return found and address_of(found.collection, found.path)
 
-    marks = [kept.mark for kept in FeedbackFile(agent).read()]
+    marks = [each.mark for each in FeedbackFile(agent).read()]
     verdicts = [mark.verdict for mark in marks if mark.address == shown.address]
-    tree = tree_of(body, follow)
+    tree = tree_of(body, resolve)
     return {**asdict(shown), "text": text, "version": version, "tree": tree, "verdicts": verdicts}
 
 
-def save(desk: Desk, draft: Draft) -> None:
+def save(page: PageContext, edited: EditedText) -> None:
     """Write an edit, unless the file has changed meanwhile."""
-    _editing.save(desk.agent, draft.path, draft.text, draft.version)
-    desk.reindex()
+    editing.save(page.agent, edited.path, edited.text, edited.version)
+    page.reindex()
 
 
-def _targets(desk: Desk) -> Targets:
-    folders = desk.folders()
-    return Targets({folders[f.collection] / f.path: _outline(f) for f in fragments(desk, None)})
+def _link_resolver(page: PageContext) -> LinkResolver:
+    folders = page.folders()
+    return LinkResolver(
+        {folders[f.collection] / f.path: _outline(f) for f in fragments(page, None)}
+    )
 
 
 def _outline(listed: Listed) -> Outline:
-    return Outline(listed.collection, listed.path, listed.title, (), None, range(0))
+    return Outline(
+        listed.collection, listed.path, listed.title, tags=(), date=None, chunks=range(0)
+    )
 
 
 OPERATIONS = {"fragments": fragments, "search": search, "fragment": fragment, "save": save}

@@ -1,33 +1,33 @@
-"""Neurons, their events and the review queue."""
+"""The page's operations for neurons, their events and the review queue."""
 
 from dataclasses import asdict
 
-from brain_inject.learning import _review
-from brain_inject.learning._journal import brain_state, happenings
-from brain_inject.web._desk import Desk
+from brain_inject.learning import review
+from brain_inject.learning.journal import brain_state, journal_events
+from brain_inject.web._context import PageContext
 
-_MOST_EVENTS = 100
+_MAX_EVENTS = 100
 
 
-def learning(desk: Desk, _nothing: None) -> dict[str, object]:
-    """Give the brain as it was last left, with its events, the newest first."""
-    agent = desk.agent
+def learning(page: PageContext, _body: None) -> dict[str, object]:
+    """Return the brain's saved state, its events (newest first) and the review queue."""
+    agent = page.agent
     return {
         "brain": brain_state(agent),
-        "events": happenings(agent)[::-1][:_MOST_EVENTS],
-        "waiting": [{**asdict(change), "diff": change.diff} for change in _review.waiting(agent)],
+        "events": journal_events(agent)[::-1][:_MAX_EVENTS],
+        "waiting": [{**asdict(change), "diff": change.diff} for change in review.waiting(agent)],
     }
 
 
-def accept(desk: Desk, change: str) -> None:
-    """Make a change that waits for review."""
-    _review.accept(desk.agent, [change])
-    desk.reindex()
+def accept(page: PageContext, change_id: str) -> None:
+    """Apply a change that waits for review."""
+    review.accept(page.agent, [change_id])
+    page.reindex()
 
 
-def reject(desk: Desk, change: str) -> None:
+def reject(page: PageContext, change_id: str) -> None:
     """Drop a change that waits for review."""
-    _review.reject(desk.agent, [change])
+    review.reject(page.agent, [change_id])
 
 
 OPERATIONS = {"learning": learning, "accept": accept, "reject": reject}

@@ -6,26 +6,29 @@ from typing import TypeAlias
 
 from markdown_it.tree import SyntaxTreeNode
 
-from brain_inject.walker._links import MAX_READ_CHARS, Link, link_of, make_parser
+from brain_inject.walker.links import MAX_READ_CHARS, Link, link_of, make_parser
 
 Node: TypeAlias = "str | tuple[str, dict[str, str], list[Node]]"
-Follow = Callable[[Link], str | None]
+LinkResolver = Callable[[Link], str | None]
 
-_ON_THE_WEB = re.compile(r"https?://", re.IGNORECASE)
-_DEEPEST = 50
+_WEB_URL = re.compile(r"https?://", re.IGNORECASE)
+_MAX_DEPTH = 50
 _PARSER = make_parser().enable(["table", "strikethrough"])
 
 
-def tree_of(text: str, follow: Follow) -> list[Node]:
-    """`follow` gives the address to which a link leads. A very long text is left as it is."""
+def tree_of(text: str, follow: LinkResolver) -> list[Node]:
+    """Parse Markdown into a tree. A very long or deeply nested text stays plain text.
+
+    `follow` returns the address to which a link leads.
+    """
     if len(text) <= MAX_READ_CHARS:
         tokens = _PARSER.parse(text)
-        if all(inner.level < _DEEPEST for token in tokens for inner in token.children or ()):
+        if all(inner.level < _MAX_DEPTH for token in tokens for inner in token.children or ()):
             return list(_children(SyntaxTreeNode(tokens), follow))
     return [("pre", {}, [text])]
 
 
-def _children(parent: SyntaxTreeNode, follow: Follow) -> Iterator[Node]:
+def _children(parent: SyntaxTreeNode, follow: LinkResolver) -> Iterator[Node]:
     for node in parent.children:
         match node.type:
             case "text" | "text_special":
@@ -47,10 +50,10 @@ def _children(parent: SyntaxTreeNode, follow: Follow) -> Iterator[Node]:
                 yield from _children(node, follow)
 
 
-def _link(node: SyntaxTreeNode, follow: Follow) -> Node:
+def _link(node: SyntaxTreeNode, follow: LinkResolver) -> Node:
     token = node.to_tokens()[0]
     label = [token.content.rpartition("|")[2]] if node.token else list(_children(node, follow))
-    if _ON_THE_WEB.match(href := str(token.attrs.get("href", ""))):
+    if _WEB_URL.match(href := str(token.attrs.get("href", ""))):
         return "a", {"url": href}, [*label]
     address = (link := link_of(token)) and follow(link)
     return ("a", {"address": address}, [*label]) if address else ("span", {}, [*label])

@@ -1,36 +1,37 @@
-"""The timeline. It reads the log's file, so an open page does not keep the daemon awake."""
+"""The page's timeline. It reads the log's file, so an open page does not keep the daemon awake."""
 
 from contextlib import suppress
 from dataclasses import asdict
 
-from brain_inject._agent import BRAIN
-from brain_inject._decisions import Contender, Decision, Marking, Span
-from brain_inject._feedback import FeedbackFile
-from brain_inject._recall_log import RecallLog
-from brain_inject.web._desk import Desk
+from brain_inject.bank.agent import OWN
+from brain_inject.history.decisions import LoggedCandidate, RecallDecision
+from brain_inject.history.feedback import FeedbackFile, FeedbackRequest
+from brain_inject.history.recall_log import LogQuery, RecallLog
+from brain_inject.protocol import operations
+from brain_inject.web._context import PageContext
 from fragments_indexer import Collection, UnreadableFragmentError, digest_of, parse_fragment, plain
 
-_MOST_TURNS, _PLOTTED, _OPENING_CHARS = 200, 4, 400
+_MAX_TURNS, _MAX_PLOTTED, _EXCERPT_CHARS = 200, 4, 400
 
 
-def turns(desk: Desk, latest_known: int | None) -> list[dict[str, object]] | None:
-    """Give the latest turns in brief, the newest first, or None if the page has them already."""
-    log = RecallLog(desk.client.home, desk.agent)
-    if max((each.id for each in log.read(Span(1))), default=0) == latest_known:
+def turns(page: PageContext, latest_known: int | None) -> list[dict[str, object]] | None:
+    """Summarise the latest turns, the newest first. Return None if the page has them already."""
+    log = RecallLog(page.client.home, page.agent)
+    if max((each.id for each in log.read(LogQuery(limit=1))), default=0) == latest_known:
         return None
-    return [_brief(each) for each in reversed(log.read(Span(_MOST_TURNS)))]
+    return [_turn_summary(each) for each in reversed(log.read(LogQuery(limit=_MAX_TURNS)))]
 
 
-def turn(desk: Desk, number: int) -> dict[str, object]:
-    """Give one turn, with each candidate's reason and the feedback that it has."""
-    agent = desk.agent
-    decision = RecallLog(desk.client.home, agent).get(number)
-    marks = [kept.mark for kept in FeedbackFile(agent).read()]
+def turn(page: PageContext, number: int) -> dict[str, object]:
+    """Return one turn, with each candidate's reason and marks."""
+    agent = page.agent
+    decision = RecallLog(page.client.home, agent).get(number)
+    marks = [each.mark for each in FeedbackFile(agent).read()]
     candidates = [
         {
             **asdict(each),
             "shown": each.address in decision.shown and each.outcome == "shown",
-            "opening": _opening(desk, each) if each.outcome == "shown" else None,
+            "opening": _excerpt(page, each) if each.outcome == "shown" else None,
             "reason": decision.reason(each),
             "marked": any(mark.address == each.address for mark in marks),
             "verdicts": [
@@ -44,26 +45,26 @@ def turn(desk: Desk, number: int) -> dict[str, object]:
     return {**asdict(decision), "summary": decision.summary(), "candidates": candidates}
 
 
-def mark(desk: Desk, marking: Marking) -> str:
-    """Give feedback, and say what follows from it."""
-    return desk.client.call("feedback.give", marking, str)
+def mark(page: PageContext, request: FeedbackRequest) -> str:
+    """Give feedback, and return a description of its effect."""
+    return page.client.call(operations.GIVE_FEEDBACK, request)
 
 
-def _opening(desk: Desk, contender: Contender) -> str | None:
-    """The log keeps no fragment's text, so give its first words only while the file is the same."""
-    folders, (name, _, path) = desk.folders(), contender.address.partition(":")
+def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
+    """Return a fragment's first words, unless the file has changed. The log keeps no text."""
+    folders, (name, _, path) = page.folders(), candidate.address.partition(":")
     if name not in folders:
-        name, path = BRAIN, contender.address
+        name, path = OWN, candidate.address
     with suppress(UnreadableFragmentError):
         content = Collection(name, folders[name]).read(path)
-        if digest_of(content).startswith(contender.revision):
-            return plain(parse_fragment(content).body[: 2 * _OPENING_CHARS])[:_OPENING_CHARS]
+        if digest_of(content).startswith(candidate.revision):
+            return plain(parse_fragment(content).body[: 2 * _EXCERPT_CHARS])[:_EXCERPT_CHARS]
     return None
 
 
-def _brief(decision: Decision) -> dict[str, object]:
+def _turn_summary(decision: RecallDecision) -> dict[str, object]:
     shown = [each for each in decision.candidates if each.outcome == "shown" and decision.shown]
-    held = [each for each in decision.candidates if each not in shown]
+    held_back = [each for each in decision.candidates if each not in shown]
     return {
         "id": decision.id,
         "time": decision.time,
@@ -72,7 +73,7 @@ def _brief(decision: Decision) -> dict[str, object]:
         "gate": decision.gate,
         "names": [*decision.entries, *(each.title for each in shown)],
         "shown": [each.score for each in shown],
-        "held": [each.score for each in held[:_PLOTTED]],
+        "held": [each.score for each in held_back[:_MAX_PLOTTED]],
     }
 
 

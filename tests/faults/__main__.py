@@ -23,6 +23,7 @@ def main():
         home, model = enter(temporary_home()), enter(LocalModel())
         volume = enter(Volume(home / "disk"))
         user = enter(User(home, BRAIN_INJECT_HOME=str(volume.folder / "state")))
+        user.forks = False  # a forked daemon would hold the memory of another process
         user.configure(learn_model="small", learn_url=f"{model.url}/v1")
         run = FaultRun(user, volume, asked.prompts, asked.seed)
         for bank in run.banks:

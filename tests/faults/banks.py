@@ -6,7 +6,7 @@ from itertools import count
 
 from brain_inject.errors import BrainInjectError
 from brain_inject.store import Store
-from tests.learning.pupil import PNPM, PORT, YARN
+from tests.learning.known_facts import PNPM, PORT, YARN
 from tests.rigs.claude_home import recorded_chat
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES
 from tests.rigs.user import Project

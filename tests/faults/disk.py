@@ -90,6 +90,7 @@ class Volume:
             os.unlink(ballast.name)  # noqa: PTH108
             eventually(lambda: self._fill(ballast))
             yield
+            ballast.truncate(0)  # closing frees nothing while a child that is being forked holds it
 
     @contextmanager
     def read_only(self, close_files):

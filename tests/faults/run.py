@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from tests.faults.banks import OWNERS, WatchedBank
 from tests.faults.disk import READ_ONLY, Disk
-from tests.learning.pupil import PROMPT
+from tests.learning.known_facts import PROMPT
 from tests.rigs.notes import ABOUT, CERTIFICATE, UNRELATED
 from tests.rigs.waiting import eventually
 

@@ -60,8 +60,7 @@ def test_on_a_read_only_disk_recall_goes_on_and_writes_are_refused(project):
 
 @linux_only
 def test_a_daemon_that_opens_a_bank_on_a_full_disk_says_so_and_heals(user):
-    project = user.project(NOTES)
-    user.stop_daemon()
+    project = user.cold_project(NOTES)
     shutil.rmtree(user.home.cache)
     user.run("daemon", "start")
     with Disk(user).limited(FULL):

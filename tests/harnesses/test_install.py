@@ -2,16 +2,12 @@
 
 import json
 import shutil
-import subprocess
-import sys
-from contextlib import chdir
 
 import pytest
 
-from brain_inject._agent import Registry
-from brain_inject.cli import main
+from brain_inject.bank.registry import Registry
 from tests.rigs.notes import INVOICES, NOTES
-from tests.rigs.user import Project, User, write_files
+from tests.rigs.user import Project, write_files
 
 FILES = {
     "claude-code": ".claude/settings.local.json",
@@ -22,22 +18,6 @@ THEIRS = {
     "description": "Größe",
     "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo hello"}]}]},
 }
-
-
-@pytest.fixture(autouse=True)
-def _commands_run_in_this_process(monkeypatch, capsys):
-    """These tests run many, and a new process would load the model's libraries each time."""
-
-    def run(user, *arguments, cwd=None, status=0):
-        monkeypatch.setattr(sys, "argv", ["brain-inject", *arguments])
-        capsys.readouterr()
-        with user.acting(), chdir(cwd or user.folder), pytest.raises(SystemExit) as leaving:
-            main()
-        result = subprocess.CompletedProcess(arguments, leaving.value.code, *capsys.readouterr())
-        assert result.returncode == status, result.stdout + result.stderr
-        return result
-
-    monkeypatch.setattr(User, "run", run)
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from brain_inject._agent import Registry
-from brain_inject.harnesses import HARNESSES
+from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.table import HARNESSES
 from tests.rigs import npm
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.letta import node_22

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from brain_inject._agent import Registry
-from brain_inject.harnesses import HARNESSES, Event
-from brain_inject.harnesses._hook_settings import hook_words
-from brain_inject.recall import Exchange
+from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.base import HookEvent
+from brain_inject.harnesses.hook_settings import hook_argv
+from brain_inject.harnesses.table import HARNESSES
+from brain_inject.protocol.conversation import Exchange
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -46,18 +47,18 @@ def replies(history):
 
 
 def injected(history):
-    return {mark for mark, tokens in history.held.items() if tokens}
+    return {mark for mark, tokens in history.in_context.items() if tokens}
 
 
 def test_codex_through_a_tool_call_a_rewind_a_compaction_and_a_fork(home):
     first, second, third, rewound, compacted, forked = histories("codex", home)
     assert first.exchanges == ()  # AGENTS.md and the environment are not the user's words
     assert [(each.prompt, each.reply) for each in second.exchanges] == [("Read my note.", READ_IT)]
-    assert second.held == {f"file:{CERTIFICATE}": 0}
+    assert second.in_context == {f"file:{CERTIFICATE}": 0}
     assert (replies(third), len(injected(third))) == ([READ_IT, "Yes, it is."], 1)
-    assert (rewound.exchanges, rewound.held) == (second.exchanges, second.held)
+    assert (rewound.exchanges, rewound.in_context) == (second.exchanges, second.in_context)
     assert rewound.abandoned == injected(third)
-    assert (replies(compacted), compacted.held) == ([READ_IT, "Stop the worker."], {})
+    assert (replies(compacted), compacted.in_context) == ([READ_IT, "Stop the worker."], {})
     assert (rewound.compaction, bool(compacted.compaction)) == (None, True)
     assert replies(forked) == [READ_IT, "Stop the worker.", "Going on."]
     assert len(injected(forked)) == 1
@@ -67,18 +68,21 @@ def test_gemini_through_a_tool_call_a_rewind_a_compression_and_a_clear(home):
     first, second, rewound, fourth, _, _, compressed, cleared = histories("gemini", home)
     assert first.exchanges == cleared.exchanges == ()
     assert [(each.prompt, each.reply) for each in second.exchanges] == [("Read my note.", READ_IT)]
-    assert f"file:{CERTIFICATE}" in second.held
+    assert f"file:{CERTIFICATE}" in second.in_context
     assert (rewound.exchanges, injected(rewound)) == (second.exchanges, set())
     assert len(rewound.abandoned) == 1
     assert fourth.exchanges[-1].prompt == ABOUT[MIGRATIONS].removesuffix("?")
     assert len(injected(fourth)) == 1
-    assert (replies(compressed), compressed.held) == (["That is all.", "Welcome.", "Going on."], {})
+    assert (replies(compressed), compressed.in_context) == (
+        ["That is all.", "Welcome.", "Going on."],
+        {},
+    )
     assert compressed.compaction != fourth.compaction
 
 
 def history_of(harness, file, *lines):
     file.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
-    return HARNESSES[harness].history(Event("prompt", "s", None, transcript=file), 5)
+    return HARNESSES[harness].history(HookEvent("prompt", "s", None, transcript=file), 5)
 
 
 def codex_says(role, text):
@@ -90,7 +94,7 @@ def test_a_note_that_codex_has_patched_is_in_its_context(tmp_path):
     patch = f"*** Begin Patch\n*** Add File: .brain/fragments/{INVOICES}\n+Round.\n*** End Patch"
     call = {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
     history = history_of("codex", tmp_path / "r.jsonl", {"type": "response_item", "payload": call})
-    assert history.held == {f"file:{INVOICES}": 0}
+    assert history.in_context == {f"file:{INVOICES}": 0}
 
 
 def test_codex_is_not_taken_for_the_user_in_a_rollout_that_gives_no_kinds(tmp_path):
@@ -120,7 +124,7 @@ def test_letta_through_a_tool_call_and_a_compaction(home):
     assert second.exchanges[-1].prompt == ABOUT[INVOICES]  # without reminders, ours among them
     assert (replies(second)[-1], len(injected(second))) == ("Let me look.\n\nYes, it is.", 1)
     assert (injected(compacted), replies(compacted)[-1]) == (set(), "Welcome.")
-    assert f"file:{CERTIFICATE}" in compacted.held  # that tool call outlived the compaction
+    assert f"file:{CERTIFICATE}" in compacted.in_context  # that tool call outlived the compaction
     assert (second.compaction, bool(compacted.compaction)) == (None, True)
 
 
@@ -137,7 +141,7 @@ def test_a_notification_is_no_turn_in_letta():
 def hook(user, harness, payload, **variables):
     """Run the hook for a prompt, and name the fragments in what it prints."""
     output = subprocess.check_output(
-        hook_words(harness, "prompt", user.home),
+        hook_argv(harness, "prompt", user.home),
         input=json.dumps(payload),
         env=user.environment | variables,
         text=True,

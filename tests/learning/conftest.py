@@ -5,16 +5,16 @@ import uuid
 
 import pytest
 
-from brain_inject._agent import Registry
+from brain_inject.bank.registry import Registry
 from brain_inject.cli import main
 from brain_inject.learning import _model
-from tests.learning import pupil
-from tests.rigs.claude_home import Dated, kept_for
+from tests.learning import known_facts
+from tests.rigs.claude_home import DatedTranscript, claude_folder_of
 from tests.rigs.scripted_model import ScriptedModel
 from tests.rigs.user import Project, User
 
 
-class Desk:
+class LearningProject:
     """A project whose commands run in this process, with no daemon."""
 
     def __init__(self, project, capsys):
@@ -35,7 +35,7 @@ class Desk:
 
     def talk(self, *prompts):
         """Record a conversation, later than those before it."""
-        chat = Dated(kept_for(self.project) / f"{uuid.uuid4()}.jsonl", self.root)
+        chat = DatedTranscript(claude_folder_of(self.project) / f"{uuid.uuid4()}.jsonl", self.root)
         for prompt in prompts:
             chat.exchange(prompt, "Understood.")
         if prompts:
@@ -53,20 +53,20 @@ class Desk:
     @property
     def on_disk(self):
         """Every file of brain-inject's, in the project and among the user's."""
-        folders = self.agent.brain, self.project.user.home.data
+        folders = self.agent.paths.folder, self.project.user.home.data
         return {f: f.read_bytes() for each in folders for f in each.rglob("*") if f.is_file()}
 
 
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedModel()
-    scripted.usual |= {"observe": pupil.observe, "understand_list": pupil.understand}
+    scripted.usual |= {"observe": known_facts.observe, "understand_list": known_facts.understand}
     monkeypatch.setattr(_model, "runtime_for", lambda _: (scripted, "scripted"))
     return scripted
 
 
 @pytest.fixture
-def desk(home, capsys):
+def learner(home, capsys):
     with User(home) as user:
         user.configure(learn_model="scripted")
-        yield Desk(Project(user, home / "shop"), capsys)
+        yield LearningProject(Project(user, home / "shop"), capsys)

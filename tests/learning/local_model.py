@@ -3,7 +3,7 @@
 import json
 from types import SimpleNamespace
 
-from tests.learning import pupil
+from tests.learning import known_facts
 from tests.rigs.loopback import Handler, StandIn
 
 
@@ -18,7 +18,7 @@ class _Handler(Handler):
         _, body = self.route_and_body()
         self.server.api.asked.append(body)
         system, message = (each["content"] for each in body["messages"])
-        answer = pupil.structure_for(SimpleNamespace(system=system, messages=[message]))
+        answer = known_facts.structure_for(SimpleNamespace(system=system, messages=[message]))
         said = {"role": "assistant", "content": json.dumps(answer)}
         choice = {"index": 0, "message": said, "finish_reason": "stop"}
         reply = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}

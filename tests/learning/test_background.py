@@ -7,11 +7,11 @@ import time
 import pytest
 
 from brain_inject import Bank
-from brain_inject._agent import Registry
-from brain_inject.learning._gaps import gaps
-from brain_inject.learning._journal import happenings
+from brain_inject.bank.registry import Registry
+from brain_inject.learning.gaps import gaps
+from brain_inject.learning.journal import journal_events
+from tests.learning.known_facts import PNPM, PROMPT
 from tests.learning.local_model import LocalModel
-from tests.learning.pupil import PNPM, PROMPT
 from tests.rigs.claude_home import recorded_chat
 from tests.rigs.hook import SILENCE
 from tests.rigs.notes import ABOUT, NOTES, UNRELATED
@@ -26,7 +26,7 @@ def server():
 
 def test_it_learns_only_once_asked_and_then_at_each_of_its_moments(user, server):
     def runs():
-        return sum(each.type == "learn:completed" for each in happenings(agent))
+        return sum(each.type == "learn:completed" for each in journal_events(agent))
 
     model = {"learn_model": "small", "learn_url": f"{server.url}/v1"}
     user.configure(**model)
@@ -64,9 +64,9 @@ def children_of(pid):
 ASLEEP_FOR_A_DAY = """
 import asyncio, datetime as dt, os, time
 from apscheduler.schedulers import base
-from brain_inject._home import Home
-from brain_inject.daemon._server import _Server
-from brain_inject.daemon._service import Service
+from brain_inject.system.home import Home
+from brain_inject.daemon.server import _Server
+from brain_inject.daemon.service import Service
 
 class Tomorrow(dt.datetime):
     def now(zone):
@@ -96,7 +96,7 @@ def test_a_search_that_finds_nothing_is_a_gap_once_there_is_a_brain(user):
     with user.acting():
         bank, agent = Bank(project.root), Registry(user.home).find(project.root)
         bank.search("How far away is Neptune?")
-        (agent.brain / "learning").mkdir()
+        agent.paths.learning.mkdir()
         for question in ABOUT.values():
             bank.search(question)
         bank.search("certificate", buckets=["team"])

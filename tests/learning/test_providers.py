@@ -2,28 +2,28 @@
 
 import pytest
 
-from tests.learning.pupil import PNPM
+from tests.learning.known_facts import PNPM
 from tests.synthesis.providers import Providers, Say
 
 
 @pytest.fixture
-def server(desk):
+def server(learner):
     with Providers() as running:
         running.script += [Say('{"observations": []}')] * 2
-        desk.talk(PNPM.said)
+        learner.talk(PNPM.said)
         yield running
 
 
 @pytest.mark.filterwarnings("ignore:.*[Mm]odel .* is deprecated")
-def test_openai_is_asked_not_to_store_the_conversations(desk, server, monkeypatch):
+def test_openai_is_asked_not_to_store_the_conversations(learner, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    desk.project.user.configure(learn_model="openai:gpt-4o")
-    desk.run("learn")
+    learner.project.user.configure(learn_model="openai:gpt-4o")
+    learner.run("learn")
     assert [body.get("store") for body in server.bodies] == [False, False]
 
 
-def test_a_server_gets_the_limit_under_the_name_that_ollama_reads(desk, server):
-    desk.project.user.configure(learn_model="small", learn_url=server.url)
-    desk.run("learn")
+def test_a_server_gets_the_limit_under_the_name_that_ollama_reads(learner, server):
+    learner.project.user.configure(learn_model="small", learn_url=server.url)
+    learner.run("learn")
     assert (server.bodies[0].get("max_tokens"), "store" in server.bodies[0]) == (8000, False)

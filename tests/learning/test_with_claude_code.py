@@ -9,10 +9,10 @@ from unittest.mock import patch
 import pytest
 
 from brain_inject.errors import ModelError
-from brain_inject.learning._claude import ClaudeRuntime
+from brain_inject.learning._claude_runtime import ClaudeRuntime
 from brain_inject.synthesis import Request
-from tests.learning import pupil
-from tests.learning.pupil import PNPM, PROMPT, YARN
+from tests.learning import known_facts
+from tests.learning.known_facts import PNPM, PROMPT, YARN
 from tests.rigs.claude_code import ClaudeCode
 from tests.rigs.messages_api import MessagesApi, ToolCall
 from tests.rigs.notes import NOTES
@@ -91,7 +91,7 @@ def test_a_correction_surfaces_in_a_new_conversation_until_it_is_reversed(user, 
 
     user.environment |= claude.environment
     user.configure(learn_model="claude-code")
-    claude.api.otherwise = pupil.behind_claude_code
+    claude.api.otherwise = known_facts.behind_claude_code
     project = Project(user, user.folder / "shop")
     project.write(NOTES)
     project.git("init")

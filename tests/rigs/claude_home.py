@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.rigs.transcript import Transcript
 
 
-def kept_for(project, started_in=None):
+def claude_folder_of(project, started_in=None):
     """Give the folder in which Claude Code keeps what began in a project."""
     slug = re.sub("[^a-zA-Z0-9]", "-", str(started_in or project.root))
     folder = Path(project.user.environment["CLAUDE_CONFIG_DIR"], "projects", slug)
@@ -14,7 +14,7 @@ def kept_for(project, started_in=None):
     return folder
 
 
-class Dated(Transcript):
+class DatedTranscript(Transcript):
     """Its records also say where and when they were written."""
 
     def __init__(self, file, cwd):
@@ -28,5 +28,7 @@ class Dated(Transcript):
 def recorded_chat(project, started_in=None):
     """Open a conversation whose transcript lies where Claude Code would put it."""
     chat = project.chat(started_in)
-    chat.transcript = Dated(kept_for(project, started_in) / f"{chat.session}.jsonl", chat.cwd)
+    chat.transcript = DatedTranscript(
+        claude_folder_of(project, started_in) / f"{chat.session}.jsonl", chat.cwd
+    )
     return chat

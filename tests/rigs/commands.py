@@ -6,7 +6,7 @@ from contextlib import chdir
 
 from typer.testing import CliRunner
 
-from brain_inject.cli._app import make_app
+from brain_inject.cli.app import make_app
 
 
 def run(project, *arguments, status=0):

@@ -4,10 +4,14 @@ import os
 import shutil
 import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 import pytest
+from filelock import FileLock
+
+from fragments_indexer import DEFAULT_MODEL, Embedder
 
 OUTER_ENVIRONMENT = dict(os.environ)
 """As it was before any test ran. Only installers get it, for the user's registry settings."""
@@ -15,6 +19,16 @@ OUTER_ENVIRONMENT = dict(os.environ)
 MODELS = Path(
     os.environ.get("BRAIN_INJECT_MODELS") or platformdirs.user_cache_path("brain-inject") / "models"
 )
+
+
+@cache
+def loaded_embedder():
+    """Give the real default model, loaded. It is downloaded once into the shared cache."""
+    MODELS.mkdir(parents=True, exist_ok=True)
+    model = Embedder(DEFAULT_MODEL, MODELS)
+    with FileLock(MODELS / "tests.lock"):
+        model.load()
+    return model
 
 
 @contextmanager

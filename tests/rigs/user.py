@@ -2,21 +2,35 @@
 
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
+import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from brain_inject._agent import Registry
-from brain_inject._home import Home
-from brain_inject.cli._index import bring_up_to_date
-from brain_inject.daemon import _claim
-from brain_inject.daemon._client import Client
-from brain_inject.harnesses import HARNESSES
-from brain_inject.harnesses._hook_settings import installed_hooks
+from brain_inject import cli
+from brain_inject.bank.registry import Registry
+from brain_inject.cli.index import bring_up_to_date
+from brain_inject.daemon import startup
+from brain_inject.daemon.__main__ import main as daemon_main
+from brain_inject.harnesses.hook_settings import installed_hooks
+from brain_inject.harnesses.table import HARNESSES
+from brain_inject.protocol.client import Client
+from brain_inject.protocol.daemon_lock import daemon_pid, stop_daemon
+from brain_inject.system.home import Home
+from tests.rigs.command_server import run_forked
 from tests.rigs.hook import Chat
+from tests.rigs.indexes import build_index, copy_index_of_notes
+from tests.rigs.notes import NOTES
 from tests.rigs.waiting import eventually
+
+PROGRAM = Path(sys.executable).with_name("brain-inject")
+READ_AT_START_UP = re.compile("PYTHON|LANG|LC_|HF_")
+"""Python or a library reads such variables before a forked command would set them."""
 
 
 class User:
@@ -24,7 +38,8 @@ class User:
 
     def __init__(self, folder, **variables):
         self.folder = folder
-        self.program = [Path(sys.executable).with_name("brain-inject")]
+        self.program = [PROGRAM]
+        self.forks = True
         self.environment = os.environ | {
             "HOME": str(folder),
             "BRAIN_INJECT_HOME": str(folder / "state"),
@@ -47,38 +62,82 @@ class User:
 
     def run(self, *arguments, cwd=None, stdin="", status=0):
         """Run the real command line, which must exit with `status`."""
-        result = subprocess.run(
-            [*self.program, *arguments],
-            input=stdin,
-            cwd=cwd or self.folder,
-            env=self.environment,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-            check=False,
-        )
+        where = {"cwd": cwd or self.folder, "env": self.environment, "timeout": 300}
+        if self._may_fork():
+            result = run_forked(cli.main, arguments, stdin=stdin, **where)
+        else:
+            result = subprocess.run(
+                [*self.program, *arguments],
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                check=False,
+                **where,
+            )
         assert result.returncode == status, result.stdout + result.stderr
         return result
+
+    def _may_fork(self):
+        """A test that has changed the program, or how it starts, needs a new Python."""
+        changed = [name for name, _ in self.environment.items() - os.environ.items()]
+        usual = self.program == [PROGRAM] and not any(map(READ_AT_START_UP.match, changed))
+        return self.forks and usual
 
     def configure(self, **settings):
         write_files(self.home.settings.parent, {self.home.settings.name: _toml(settings)})
 
     def project(self, notes=None, name=None):
         """Make an initialised, indexed project. This is `init` without its start-up time."""
-        project = Project(self, self.folder / (name or f"project-{uuid.uuid4().hex[:6]}"))
-        project.write(notes or {})
-        with self.acting():
-            HARNESSES["claude-code"].install(Registry(self.home).register(project.root), self.home)
+        project, agent = self._register(notes, name)
+        if notes is NOTES:
+            copy_index_of_notes(self.home.cache / "indexes" / agent.id)
+        self.fork_daemon()
         project.index()
         return project
 
+    def cold_project(self, notes):
+        """Make such a project without starting the daemon. This process indexes it."""
+        project, agent = self._register(notes, None)
+        build_index(agent.fragments, self.home.cache / "indexes" / agent.id)
+        return project
+
+    def _register(self, notes, name):
+        project = Project(self, self.folder / (name or f"project-{uuid.uuid4().hex[:6]}"))
+        project.write(notes or {})
+        with self.acting():
+            agent = Registry(self.home).register(project.root)
+            HARNESSES["claude-code"].install(agent, self.home)
+        return project, agent
+
     def daemon_pid(self):
-        return _claim.running(self.home)
+        return daemon_pid(self.home)
+
+    def fork_daemon(self):
+        """Start the daemon the quick way if possible. Otherwise its first caller will start it."""
+        if self._may_fork() and not self.daemon_pid():
+            run_forked(daemon_main, cwd=self.folder, env=self.environment)
+            eventually(self.home.socket.exists)
+
+    def kill_daemon(self):
+        """End the daemon at once, without letting it save its indexes."""
+        if pid := self.daemon_pid():
+            os.kill(pid, signal.SIGKILL)
+            eventually(lambda: not self.daemon_pid())
 
     def stop_daemon(self):
         """Stop the daemon, and one that a hook has only just set going."""
         starting = self.home.state / "starting.lock"
-        eventually(lambda: not _claim.stop(self.home) and not _is_locked(starting))
+        eventually(lambda: not stop_daemon(self.home) and not _is_locked(starting))
+
+
+@contextmanager
+def temporary_user():
+    """Give a user with a home of its own, which the environment does not point at."""
+    with (
+        tempfile.TemporaryDirectory(prefix="home-") as folder,
+        User(Path(folder).resolve()) as user,
+    ):
+        yield user
 
 
 class Project:
@@ -136,6 +195,6 @@ def _toml(settings):
 def _is_locked(file):
     if not file.exists():
         return False
-    if (lock := _claim._lock(file)) is not None:
+    if (lock := startup._lock(file)) is not None:
         os.close(lock)
     return lock is None

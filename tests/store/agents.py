@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from itertools import islice
 from signal import SIGINT
 
-from brain_inject._agent import Registry
+from brain_inject.bank.registry import Registry
 from brain_inject.store import AsyncStore, Entry, Store
-from brain_inject.store._teams import change_team
+from brain_inject.store.teams import change_team
 from tests.rigs.user import Project
 
 HEBREW = {"lang": "he", "text": "שלום, אני מתקשר…"}

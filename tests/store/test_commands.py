@@ -7,7 +7,7 @@ import os
 from mcp import Client, StdioServerParameters
 from msgspec.structs import replace
 
-from brain_inject.store._archive import pack
+from brain_inject.store.export import pack
 from tests.store.agents import HEBREW, dated, running, team_up
 
 

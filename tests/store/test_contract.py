@@ -6,19 +6,17 @@ Set QDRANT_URL to run it with the index on a Qdrant server as well.
 import datetime as dt
 import io
 import os
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from brain_inject.errors import UsageError
 from brain_inject.store import AgedOutError, ConflictError, ForbiddenError
-from brain_inject.store._archive import pack, unpack
-from brain_inject.store._assembly import most_tokens
-from brain_inject.store._teams import change_team
-from tests.rigs.user import User
+from brain_inject.store.export import pack, unpack
+from brain_inject.store.teams import change_team
+from brain_inject.text.tokens import tokens_at_most
+from tests.rigs.user import temporary_user
 from tests.store.agents import AWKWARD, HEBREW, dated, take, team_up, told
 
 BACK_ENDS = [
@@ -43,11 +41,9 @@ def host(request, back_end, embedder):
         settings["store_url"] = request.getfixturevalue("age").url
     elif back_end == "qdrant":
         settings["qdrant_url"] = os.environ["QDRANT_URL"]
-    with (
-        tempfile.TemporaryDirectory(prefix="home-") as folder,
-        User(Path(folder).resolve()) as user,
-    ):
+    with temporary_user() as user:
         user.configure(**settings)
+        user.fork_daemon()
         yield user
 
 
@@ -255,7 +251,7 @@ class TestQuery:
             agent.write("semantic", f"sample {at}", f"sample {text * 12}")
         answers = {budget: agent.query("sample", budget=budget) for budget in (0, 150, 600, 2000)}
         for budget, answer in answers.items():
-            assert most_tokens(answer.context) == answer.tokens <= budget
+            assert tokens_at_most(answer.context) == answer.tokens <= budget
         assert [len(answers[budget].entries) for budget in (0, 150, 2000)] == [0, 1, 3]
 
 

@@ -20,10 +20,10 @@ from msgspec.structs import replace
 
 from brain_inject.errors import DaemonError
 from brain_inject.store import AgedOutError, Store, StoreError
-from brain_inject.store._archive import unpack
-from brain_inject.store._grants import Tokens
-from brain_inject.store._migrations import VERSION_TABLE
-from brain_inject.store._tables import metadata
+from brain_inject.store.access_tokens import AccessTokens
+from brain_inject.store.backends._migrations import VERSION_TABLE
+from brain_inject.store.backends._tables import metadata
+from brain_inject.store.export import unpack
 from tests.rigs.waiting import eventually
 from tests.store.agents import serving, take, team_up, told
 
@@ -68,7 +68,7 @@ def _answers(agent):
 
 def test_a_restart_keeps_the_port_and_fires_the_expiries_that_fell_due(user, new_agent):
     agent = new_agent(user)
-    token = Tokens(user.home).issue(agent.id)
+    token = AccessTokens(user.home).issue(agent.id)
     with agent.subscribe() as events:
         brief = agent.write("semantic", "brief", 1, ttl=1)
     user.stop_daemon()

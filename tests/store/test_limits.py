@@ -12,12 +12,13 @@ from tokenizers import Tokenizer
 
 from brain_inject.errors import UsageError
 from brain_inject.store import Store
-from brain_inject.store import _graph as graph
-from brain_inject.store._archive import pack, unpack
-from brain_inject.store._assembly import Found, assemble, most_tokens
-from brain_inject.store._entries import SCOPES
-from brain_inject.store._names import name_of
-from brain_inject.store._requests import Neighbours, Paths, Query, Restore, Write
+from brain_inject.store.assembly import ScoredEntry, assemble
+from brain_inject.store.engine import _graph as graph
+from brain_inject.store.entity_names import name_of
+from brain_inject.store.entries import SCOPES
+from brain_inject.store.export import pack, unpack
+from brain_inject.store.requests import Neighbours, Paths, Restore, Search, Write
+from brain_inject.text.tokens import tokens_at_most
 from tests.rigs.environment import MODELS
 from tests.store.agents import AWKWARD, HEBREW, dated
 
@@ -56,9 +57,9 @@ def test_a_bad_write_is_refused_with_its_cause(change, cause):
 @pytest.mark.parametrize(
     ("ask", "cause"),
     [
-        (lambda: Query(" "), "not empty"),
-        (lambda: Query("a" + " " * 8000), "the limit is 8000"),
-        (lambda: Query("a", budget=-1), "the budget must be"),
+        (lambda: Search(" "), "not empty"),
+        (lambda: Search("a" + " " * 8000), "the limit is 8000"),
+        (lambda: Search("a", budget=-1), "the budget must be"),
         (lambda: Neighbours("a", depth=7), "the depth must be from 1 to 6"),
         (lambda: Paths("a", "b", depth=0), "the depth must be from 1 to 6"),
     ],
@@ -103,9 +104,9 @@ def test_a_search_for_paths_gives_up_among_dead_ends():
 
 @given(st.lists(st.tuples(st.sampled_from(SCOPES), st.text(max_size=300))), st.integers(0, 900))
 def test_no_context_exceeds_its_budget(items, budget):
-    found = [Found(dated(scope, text[:9] or "k", text), text, 1) for scope, text in items]
+    found = [ScoredEntry(dated(scope, text[:9] or "k", text), text, 1) for scope, text in items]
     answer = assemble(found, SCOPES, budget)
-    assert most_tokens(answer.context) == answer.tokens <= budget
+    assert tokens_at_most(answer.context) == answer.tokens <= budget
     assert answer.context.count("<entry ") == len(answer.entries)
 
 
@@ -125,7 +126,9 @@ def test_real_tokenizers_count_no_more_than_the_budget_does(model):
         HEBREW["text"],
         *AWKWARD,
     ]:
-        context = assemble([Found(dated("semantic", "k", text), text * 20, 1)], SCOPES, 400).context
+        context = assemble(
+            [ScoredEntry(dated("semantic", "k", text), text * 20, 1)], SCOPES, 400
+        ).context
         assert 0 < len(tokenizer.encode(context, add_special_tokens=False).ids) <= 400
 
 

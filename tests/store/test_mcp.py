@@ -4,8 +4,8 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from tests.mcp.test_server import Session
 from tests.store.agents import Agent
-from tests.walker.test_mcp import Session
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from brain_inject import Bank
-from brain_inject._tokens import count_tokens
+from brain_inject.text.tokens import estimate_tokens
 from tests.rigs.claude_code import ClaudeCode
 from tests.rigs.hook import SILENCE
 from tests.rigs.messages_api import MessagesApi
@@ -55,7 +55,7 @@ def test_entries_and_fragments_share_one_block_and_its_limits_in_order(host, new
         "fragment",
         "entry",
     ]
-    agent.project.configure(turn_tokens=count_tokens(block) - 1)
+    agent.project.configure(turn_tokens=estimate_tokens(block) - 1)
     answer = agent.project.chat().submit(PROMPT)
     assert (answer.paths, entries(answer)) == (["cohen.md"], [])
     agent.project.configure(top_k=1, scope_order=["episodic"])
@@ -156,17 +156,18 @@ def test_fragments_are_recalled_while_the_database_is_mute(user):
 _TURNS_WITHOUT_A_STORE = """
 import json, os, sys, time
 from pathlib import Path
-import brain_inject.cli._app, brain_inject.daemon._server
-from brain_inject._home import Home
-from brain_inject.daemon._hooks import answer
-from brain_inject.daemon._turn import HookCall
-from brain_inject.daemon._service import Service
-from brain_inject.harnesses import HARNESSES
+import brain_inject.cli.app, brain_inject.daemon.server
+from brain_inject.system.home import Home
+from brain_inject.daemon.hook.events import answer_hook
+from brain_inject.daemon.hook.turn import HookCall
+from brain_inject.daemon.service import Service
+from brain_inject.harnesses.table import HARNESSES
 
 service = Service(Home.find())
 for name in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
     payload = json.dumps({"hook_event_name": name, "session_id": "s", "prompt": "hello"}).encode()
-    answer(service, HookCall(HARNESSES["claude-code"], payload, Path.cwd(), None, time.time() + 30))
+    call = HookCall(HARNESSES["claude-code"], payload, Path.cwd(), None, time.time() + 30)
+    answer_hook(service, call)
 print(len(service.banks))
 service.close()
 print(*sys.modules.keys() & {"sqlalchemy", "brain_inject.store"}, flush=True)

@@ -56,7 +56,7 @@ def opened(client, tmp_path, embedder):
 def fill(index, notes=(("brain", "ops/db/pool.md", POOL), ("food", "bread.md", BREAD))):
     index.restore()
     index.put(Source(collection, path, "", path, note) for collection, path, note in notes)
-    while index.embed_some():
+    while index.embed_batch():
         pass
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from brain_inject.errors import DaemonError
 from brain_inject.store import Store, TokenError
-from brain_inject.store._grants import Tokens
+from brain_inject.store.access_tokens import AccessTokens
 from tests.rigs.user import Project
 from tests.rigs.waiting import eventually
 from tests.store.agents import AWKWARD, HEBREW, serving, take, team_up
@@ -28,7 +28,7 @@ def url(shared_user):
 
 @pytest.fixture
 def token(host, agent):
-    return Tokens(host.home).issue(agent.id)
+    return AccessTokens(host.home).issue(agent.id)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tests.rigs.scripted_model import ScriptedModel
 INTERNAL = ["global_understanding", "global_query_understanding", "injection_gaps", "query_gaps"]
 
 
-class Heard(list):
+class RecordedEvents(list):
     """The events so far."""
 
     def types(self, *prefixes):
@@ -30,31 +30,31 @@ def model():
 
 
 @pytest.fixture
-def heard():
-    return Heard()
+def events():
+    return RecordedEvents()
 
 
 @pytest.fixture
-def wiring(model, heard):
+def dependencies(model, events):
     """The scripted model, a listener, and a clock that gains a minute each time it is read."""
     minutes = count()
     start = datetime(2026, 1, 1, tzinfo=UTC)
     return {
         "llm": model,
-        "on_event": heard.append,
+        "on_event": events.append,
         "clock": lambda: start + timedelta(minutes=next(minutes)),
     }
 
 
 @pytest.fixture
-async def make(model, heard, wiring):
-    """Makes a brain with text neurons of these ids, and forgets the calls and events of birth.
+async def make_brain(model, events, dependencies):
+    """Makes a brain with text neurons of these ids, and forgets the calls and events so far.
 
     The internal neurons are off unless `internal_neurons` is given.
     """
     brains = []
 
-    async def make(*neurons, **settings):
+    async def make_brain(*neurons, **settings):
         usual = {
             "prompt": "Track my hobbies.",
             "model": "main",
@@ -65,31 +65,31 @@ async def make(model, heard, wiring):
             ],
             "internal_neurons": dict.fromkeys(INTERNAL, False),
         }
-        brains.append(await Brain.create(**usual | wiring | settings))
+        brains.append(await Brain.create(**usual | dependencies | settings))
         model.requests.clear()
         model.most_at_once = 0
-        heard.clear()
+        events.clear()
         return brains[-1]
 
-    yield make
+    yield make_brain
     for brain in brains:
         await brain.close()
 
 
 @pytest.fixture
-def alone(model, heard, wiring):
+def make_neuron(model, events, dependencies):
     """Makes a standalone neuron that synthesizes after every batch."""
 
-    async def alone(kind="text", **settings):
+    async def make_neuron(kind="text", **settings):
         usual = {
             "instructions": "Track tea.",
             "model": "main",
             "understand": {"thresholds": {"max_observations": 1}},
         }
         kind = {"text": TextNeuron, "list": ListNeuron}[kind]
-        neuron = await kind.create(**usual | wiring | settings)
+        neuron = await kind.create(**usual | dependencies | settings)
         model.requests.clear()
-        heard.clear()
+        events.clear()
         return neuron
 
-    return alone
+    return make_neuron

@@ -12,15 +12,15 @@ ASK_TEA = [call("query_neuron", neuron_id="tea", question="Which tea?")]
 
 
 @pytest.fixture
-async def brain(make, heard):
-    brain = await make("tea", "bikes", "empty")
+async def brain(make_brain, events):
+    brain = await make_brain("tea", "bikes", "empty")
     await brain.get_neuron("tea").set_understanding("Sencha")
     await brain.get_neuron("bikes").set_understanding("Steel")
-    heard.clear()
+    events.clear()
     return brain
 
 
-async def test_ask_selects_queries_at_once_and_combines(brain, model, heard):
+async def test_ask_selects_queries_at_once_and_combines(brain, model, events):
     reply = {"insight": "Sencha", "relevance": 0.6, "confidence": 0.4, "gaps": ["prices"]}
     model.script("query", reply)
     answer = await brain.ask("What do I like?")
@@ -34,13 +34,13 @@ async def test_ask_selects_queries_at_once_and_combines(brain, model, heard):
         ("bikes", "Steel"),
     ]
     assert answer.usage == Usage(4, 40, 20)
-    assert heard.types("brain") == [
+    assert events.types("brain") == [
         "brain:ask:started",
         "brain:ask:synthesis:started",
         "brain:ask:completed",
     ]
-    assert len({e.payload["query_id"] for e in heard if e.type.startswith("brain")}) == 1
-    assert heard.types("neuron").count("neuron:query:completed") == 2
+    assert len({e.payload["query_id"] for e in events if e.type.startswith("brain")}) == 1
+    assert events.types("neuron").count("neuron:query:completed") == 2
 
 
 @pytest.mark.parametrize(
@@ -51,8 +51,10 @@ async def test_only_the_selected_neurons_are_asked(brain, model, chosen, asked):
     assert [source.neuron_id for source in (await brain.ask("?")).sources] == asked
 
 
-async def test_selection_needs_two_neurons_with_knowledge_and_an_answer_needs_one(make, model):
-    brain = await make("tea", "empty")
+async def test_selection_needs_two_neurons_with_knowledge_and_an_answer_needs_one(
+    make_brain, model
+):
+    brain = await make_brain("tea", "empty")
     answer = await brain.ask("Which tea?")
     assert (answer.sources, answer.gaps, model.requests) == ((), ("Which tea?",), [])
     await brain.get_neuron("tea").set_understanding("Sencha")
@@ -60,15 +62,15 @@ async def test_selection_needs_two_neurons_with_knowledge_and_an_answer_needs_on
     assert model.purposes == ["query", "answer"]
 
 
-async def test_a_failed_neuron_is_reported_and_an_outage_is_raised(brain, model, heard):
+async def test_a_failed_neuron_is_reported_and_an_outage_is_raised(brain, model, events):
     model.script("query", ConnectionError("down"))
     answer = await brain.ask("?")
     assert ([s.neuron_id for s in answer.sources], list(answer.failures)) == (["bikes"], ["tea"])
-    assert "neuron:query:failed" in heard.types()
+    assert "neuron:query:failed" in events.types()
     model.usual["query"] = ConnectionError("down")
     with pytest.raises(ConnectionError):
         await brain.ask("?")
-    assert heard[-1].type == "brain:ask:failed"
+    assert events[-1].type == "brain:ask:failed"
 
 
 async def test_in_deep_mode_the_model_leads(brain, model):
@@ -132,25 +134,27 @@ async def test_a_stream_raises_its_failure_and_stops_when_left(brain, model):
         await stream.result
 
 
-async def test_the_cascade_runs_in_the_background_and_feeds_consult(make, model, heard):
-    brain = await make("tea", internal_neurons={})
+async def test_the_cascade_runs_in_the_background_and_feeds_consult(make_brain, model, events):
+    brain = await make_brain("tea", internal_neurons={})
     slow = Hang(USUAL["query"])
     model.script("query", slow)
     first = await brain.inject("Sencha", force_synthesis=True)
     await slow.reached.wait()
     await brain.inject("This one is not held up.")
-    heard.clear()
+    events.clear()
     slow.release.set()
     await brain.settle()
     assert first.usage.calls == 2
-    assert heard.payloads("neuron:synthesized")[0]["neuron_id"] == "__internal_global_understanding"
-    assert heard.payloads("brain:inject:batch:completed")[0]["internal"]
+    assert (
+        events.payloads("neuron:synthesized")[0]["neuron_id"] == "__internal_global_understanding"
+    )
+    assert events.payloads("brain:inject:batch:completed")[0]["internal"]
     assert "Sencha" in (await brain.consult("Any patterns?")).insight
     assert brain.get_neuron("tea").health.queries == 0
 
 
-async def test_the_cascade_goes_on_without_a_neuron_that_fails(make, model):
-    async with await make("tea", "bikes", internal_neurons={}) as brain:
+async def test_the_cascade_goes_on_without_a_neuron_that_fails(make_brain, model):
+    async with await make_brain("tea", "bikes", internal_neurons={}) as brain:
         model.script("query", ConnectionError("down"))
         await brain.inject("Steel", force_synthesis=True)
     insight = (await brain.consult("Any patterns?")).insight
@@ -158,8 +162,8 @@ async def test_the_cascade_goes_on_without_a_neuron_that_fails(make, model):
     assert "tea" not in insight
 
 
-async def test_each_internal_neuron_keeps_its_own_subject(make, model):
-    brain = await make("tea", internal_neurons={})
+async def test_each_internal_neuron_keeps_its_own_subject(make_brain, model):
+    brain = await make_brain("tea", internal_neurons={})
     model.script("observe", {"observations": [], "gaps": ["cooking"]})
     await brain.inject("A soup recipe")
     await brain.ask("Which bike?")
@@ -176,18 +180,18 @@ async def test_each_internal_neuron_keeps_its_own_subject(make, model):
     assert [neuron.id for neuron in brain.get_neurons()] == ["tea"]
 
 
-async def test_internal_neurons_are_switched_and_configured_one_by_one(make, model):
+async def test_internal_neurons_are_switched_and_configured_one_by_one(make_brain, model):
     own = {"understand": {"model": "own", "thresholds": {"max_observations": 1}}}
     switches = {"global_query_understanding": False, "query_gaps": own}
-    async with await make("tea", internal_neurons=switches) as brain:
+    async with await make_brain("tea", internal_neurons=switches) as brain:
         await brain.ask("Which bike?")
     assert [(r.purpose, r.model) for r in model.requests] == [("understand_text", "own")]
     with pytest.raises(UsageError, match="not an internal neuron that is on"):
         await brain.consult("?", neuron="__internal_global_query_understanding")
 
 
-async def test_deep_mode_can_consult_an_internal_neuron(make, model):
-    async with await make("tea", internal_neurons={}) as brain:
+async def test_deep_mode_can_consult_an_internal_neuron(make_brain, model):
+    async with await make_brain("tea", internal_neurons={}) as brain:
         await brain.inject("Sencha", force_synthesis=True)
     overview = "__internal_global_understanding"
     consulting = [call("consult_internal", neuron_id=overview, question="Patterns?")]
@@ -195,9 +199,9 @@ async def test_deep_mode_can_consult_an_internal_neuron(make, model):
     assert (await brain.ask("?", mode="deep")).sources[0].neuron_id == overview
 
 
-async def test_inspect_works_on_a_brain_that_has_learned_nothing(make, model):
+async def test_inspect_works_on_a_brain_that_has_learned_nothing(make_brain, model):
     store = MemoryStore()
-    brain = await make("tea", store=store)
+    brain = await make_brain("tea", store=store)
     before = store.read()
     reading = [call("list_neurons"), call("read_neuron", neuron_id="tea"), call("review_gaps")]
     model.script("inspect", reading, "It will track tea.")

@@ -25,16 +25,16 @@ def listing(name, field):
     return design(name, type="list", item_schema=schema)
 
 
-async def test_activation_rises_with_each_synthesis(make, heard):
-    brain = await make("tea")
+async def test_activation_rises_with_each_synthesis(make_brain, events):
+    brain = await make_brain("tea")
     for text in "ab":
         await brain.inject(text, force_synthesis=True)
-    updates = [(p["activation"], p["status"]) for p in heard.payloads("neuron:health:updated")]
+    updates = [(p["activation"], p["status"]) for p in events.payloads("neuron:health:updated")]
     assert updates == [(0.2, "dormant"), (pytest.approx(0.36), "active")]
 
 
-async def test_a_neuron_that_dismisses_nearly_everything_signals_once(make, model, heard):
-    brain = await make("tea", evolution={"coverage_gap": {"gap_count_threshold": 99}})
+async def test_a_neuron_that_dismisses_nearly_everything_signals_once(make_brain, model, events):
+    brain = await make_brain("tea", evolution={"coverage_gap": {"gap_count_threshold": 99}})
     model.usual["observe"] = {"observations": []}
     counts = []
     for _ in range(22):
@@ -43,11 +43,15 @@ async def test_a_neuron_that_dismisses_nearly_everything_signals_once(make, mode
     assert counts == [0] * 10 + [1] * 11 + [2]
     assert brain.signals[0].source == "tea"
     assert brain.signals[0].description == "It dismissed 11 of 11 batches."
-    assert len(heard.payloads("neuron:signal")) == len(heard.payloads("brain:signal:received")) == 2
+    assert (
+        len(events.payloads("neuron:signal")) == len(events.payloads("brain:signal:received")) == 2
+    )
 
 
-async def test_a_neuron_that_has_stalled_signals(make, model):
-    brain = await make("tea", learning={"understand": {"thresholds": {"max_observations": 1}}})
+async def test_a_neuron_that_has_stalled_signals(make_brain, model):
+    brain = await make_brain(
+        "tea", learning={"understand": {"thresholds": {"max_observations": 1}}}
+    )
     model.usual["understand_text"] = {"edits": []}
     for _ in range(4):
         assert brain.signals == ()
@@ -56,8 +60,8 @@ async def test_a_neuron_that_has_stalled_signals(make, model):
 
 
 @pytest.mark.parametrize("score", ["relevance", "confidence"])
-async def test_five_weak_answers_signal(make, model, score):
-    brain = await make("tea")
+async def test_five_weak_answers_signal(make_brain, model, score):
+    brain = await make_brain("tea")
     tea = brain.get_neuron("tea")
     await tea.set_understanding("Sencha")
     model.usual["query"] = reply(**{score: 0.2})
@@ -67,9 +71,9 @@ async def test_five_weak_answers_signal(make, model, score):
     assert [score in signal.description for signal in brain.signals] == [True]
 
 
-async def test_uncovered_questions_within_the_window_signal(make, model):
+async def test_uncovered_questions_within_the_window_signal(make_brain, model):
     gap = {"relevance_threshold": 0.6, "gap_count_threshold": 2, "window_size": 3}
-    brain = await make("tea", evolution={"coverage_gap": gap})
+    brain = await make_brain("tea", evolution={"coverage_gap": gap})
     await brain.get_neuron("tea").set_understanding("Sencha")
     for question, relevance in [("old", 0.5), ("a", 0.6), ("b", 0.6), ("soup", 0.5)]:
         model.script("query", reply(relevance))
@@ -81,8 +85,8 @@ async def test_uncovered_questions_within_the_window_signal(make, model):
     assert signal.description.endswith("2 of the last 3 questions: ['soup', 'stew']")
 
 
-async def test_unwanted_batches_signal_and_the_evaluator_can_read_them(make, model):
-    brain = await make("tea")
+async def test_unwanted_batches_signal_and_the_evaluator_can_read_them(make_brain, model):
+    brain = await make_brain("tea")
     model.usual["observe"] = {"observations": [], "gaps": ["cooking"]}
     for _ in range(5):
         await brain.inject("soup")
@@ -92,8 +96,8 @@ async def test_unwanted_batches_signal_and_the_evaluator_can_read_them(make, mod
     assert "soup" in tool_results(model.requests[-1])[0]["dismissed"][0]["data"]
 
 
-async def test_enough_signals_start_the_evaluator_once(make, model, heard):
-    brain = await make("tea", evolution={"evaluator_signal_threshold": 2})
+async def test_enough_signals_start_the_evaluator_once(make_brain, model, events):
+    brain = await make_brain("tea", evolution={"evaluator_signal_threshold": 2})
     await brain.signal("me", "One.")
     await brain.settle()
     assert model.requests == []
@@ -101,7 +105,7 @@ async def test_enough_signals_start_the_evaluator_once(make, model, heard):
     await brain.signal("me", "Three.")
     await brain.settle()
     assert (model.purposes, brain.signals) == (["evaluate"], ())
-    assert heard.payloads("evaluator:evaluation:started") == [{"signal_count": 3}]
+    assert events.payloads("evaluator:evaluation:started") == [{"signal_count": 3}]
 
 
 @pytest.mark.parametrize(
@@ -112,15 +116,15 @@ async def test_enough_signals_start_the_evaluator_once(make, model, heard):
         ({"enabled": False}, True, 0),
     ],
 )
-async def test_what_starts_the_evaluator(make, model, evolution, bypass, calls):
-    async with await make("tea", evolution=evolution) as brain:
+async def test_what_starts_the_evaluator(make_brain, model, evolution, bypass, calls):
+    async with await make_brain("tea", evolution=evolution) as brain:
         await brain.signal("me", "Now.", bypass=bypass)
     assert len(model.requests) == calls
 
 
-async def test_a_dry_run_decides_and_changes_nothing(make, model):
+async def test_a_dry_run_decides_and_changes_nothing(make_brain, model):
     store = MemoryStore()
-    brain = await make("tea", store=store)
+    brain = await make_brain("tea", store=store)
     await brain.get_neuron("tea").set_understanding("Sencha")
     await brain.signal("me", "Too quiet.")
     before = store.read()
@@ -133,14 +137,14 @@ async def test_a_dry_run_decides_and_changes_nothing(make, model):
     assert store.read() == before
 
 
-async def test_the_evaluator_carries_out_all_five_actions(make, model, heard):
-    brain = await make(*"abcde")
+async def test_the_evaluator_carries_out_all_five_actions(make_brain, model, events):
+    brain = await make_brain(*"abcde")
     targets = {"create": "", "merge": "ab", "split": "c", "update": "d", "delete": "e"}
     decisions = [{"action": a, "targets": list(t), "guidance": "So."} for a, t in targets.items()]
     model.script("evaluate", decide(*decisions))
     evaluation = await brain.evaluate()
     assert ids(brain) == ["d", "birds", "both", "first", "second"]
-    assert heard.types("evaluator", "evolution") == [
+    assert events.types("evaluator", "evolution") == [
         "evaluator:evaluation:started",
         "evaluator:evaluation:completed",
         *["evolution:action:started", "evolution:action:executed"] * 5,
@@ -148,31 +152,31 @@ async def test_the_evaluator_carries_out_all_five_actions(make, model, heard):
     assert evaluation.usage.calls == 1 + 3 + 1 + 1 + 3 + 0
 
 
-async def test_an_impossible_decision_goes_back_to_the_evaluator(make, model):
-    brain = await make("tea")
+async def test_an_impossible_decision_goes_back_to_the_evaluator(make_brain, model):
+    brain = await make_brain("tea")
     model.script("evaluate", decide({"action": "merge", "targets": ["tea"], "guidance": "So."}))
     assert (await brain.evaluate()).decisions == ()
     assert "two or more" in tool_results(model.requests[-1])[0]["error"]
 
 
-async def test_a_failed_action_does_not_stop_the_next(make, model, heard):
-    brain = await make("tea")
+async def test_a_failed_action_does_not_stop_the_next(make_brain, model, events):
+    brain = await make_brain("tea")
     decisions = {"action": "create", "guidance": "So."}, {"action": "delete", "targets": ["tea"]}
     model.script("evaluate", decide(*decisions))
     model.script("create", ConnectionError("down"))
     assert [decision.action for decision in (await brain.evaluate()).failures] == ["create"]
-    assert (ids(brain), len(heard.payloads("evolution:action:failed"))) == ([], 1)
+    assert (ids(brain), len(events.payloads("evolution:action:failed"))) == ([], 1)
 
 
-async def test_a_failed_evaluation_keeps_its_signals(make, model, heard):
+async def test_a_failed_evaluation_keeps_its_signals(make_brain, model, events):
     model.script("evaluate", ConnectionError("down"))
-    async with await make("tea") as brain:
+    async with await make_brain("tea") as brain:
         await brain.signal("me", "Now.", bypass=True)
-    assert (len(brain.signals), heard[-1].type) == (1, "evaluator:evaluation:failed")
+    assert (len(brain.signals), events[-1].type) == (1, "evaluator:evaluation:failed")
 
 
-async def test_create_update_and_delete_on_request(make, model):
-    brain = await make("tea")
+async def test_create_update_and_delete_on_request(make_brain, model):
+    brain = await make_brain("tea")
     assert (await brain.create_neuron("Track birds.")).id == "birds"
     data = shown(model.requests[0])
     assert (data["guidance"], data["existing_neurons"][0]["id"]) == ("Track birds.", "tea")
@@ -181,16 +185,18 @@ async def test_create_update_and_delete_on_request(make, model):
     assert (ids(brain), len(model.requests)) == (["birds"], 6)
 
 
-async def test_evolution_can_be_switched_off(make):
-    brain = await make("tea", evolution={"enabled": False})
+async def test_evolution_can_be_switched_off(make_brain):
+    brain = await make_brain("tea", evolution={"enabled": False})
     for attempt in (brain.evaluate(), brain.create_neuron("x"), brain.delete_neuron("tea")):
         with pytest.raises(UsageError, match=r"evolution\.enabled is off"):
             await attempt
 
 
-async def test_a_merge_keeps_everything_and_can_be_undone_after_a_restart(make, model, wiring):
+async def test_a_merge_keeps_everything_and_can_be_undone_after_a_restart(
+    make_brain, model, dependencies
+):
     store = MemoryStore()
-    brain = await make("tea", "bikes", store=store)
+    brain = await make_brain("tea", "bikes", store=store)
     tea, bikes = brain.get_neurons()
     await tea.learn("Sencha", id="cup", force_synthesis=True)
     await bikes.learn("Steel", id="frame", force_synthesis=True)
@@ -201,13 +207,13 @@ async def test_a_merge_keeps_everything_and_can_be_undone_after_a_restart(make, 
     assert (both.items, both.pending) == (tea.items + bikes.items, bikes.pending)
     assert (await both.learn("Sencha", id="cup")).status == "duplicate"
     await brain.inject("Later", force_synthesis=True)
-    back = await (await Brain.restore(store, **wiring)).undo()
+    back = await (await Brain.restore(store, **dependencies)).undo()
     assert [neuron.items for neuron in back] == [tea.items, bikes.items]
     assert [[o.text for o in n.pending] for n in back] == [["Later"], ["Waiting", "Later"]]
 
 
-async def test_merged_lists_share_a_schema_and_a_mixed_merge_is_text(make):
-    brain = await make(listing("A", "name"), listing("B", "shop"), "c")
+async def test_merged_lists_share_a_schema_and_a_mixed_merge_is_text(make_brain):
+    brain = await make_brain(listing("A", "name"), listing("B", "shop"), "c")
     await brain.get_neuron("a").set_understanding([{"name": "Sencha"}])
     await brain.get_neuron("b").set_understanding([{"shop": "Corner"}])
     lists = await brain.merge_neurons(["a", "b"], "Combine.")
@@ -219,8 +225,8 @@ async def test_merged_lists_share_a_schema_and_a_mixed_merge_is_text(make):
     assert "Sencha" in mixed.understanding
 
 
-async def test_a_split_shares_out_every_item_and_can_be_undone(make, model):
-    brain = await make(design("All", type="list", governance={"pruning": "none"}))
+async def test_a_split_shares_out_every_item_and_can_be_undone(make_brain, model):
+    brain = await make_brain(design("All", type="list", governance={"pruning": "none"}))
     await brain.inject(["Sencha", "Steel", "Stray"], force_synthesis=True)
     sencha, steel, stray = items = brain.get_neuron("all").items
     parts = [design("Tea", item_ids=[sencha.id]), design("Bikes", item_ids=[steel.id])]

@@ -9,15 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain_inject._agent import Registry
-from brain_inject._decisions import Mark
-from brain_inject._feedback import FeedbackFile, KeptMark
-from brain_inject._home import Home
+from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
-from brain_inject.tending import _changes
-from brain_inject.tending._changes import make, undo
+from brain_inject.history.feedback import FeedbackFile, Mark, StoredMark
+from brain_inject.system.home import Home
+from brain_inject.tending import changes
 from brain_inject.tending._cutting import cut
-from brain_inject.tending._plans import plan_move, plan_split
+from brain_inject.tending.changes import apply, undo
+from brain_inject.tending.plans import plan_move, plan_split
 from tests.rigs.user import write_files
 
 MISC = """\
@@ -78,7 +77,7 @@ def files(agent):
 )
 def test_a_move_mends_links_from_other_fragments(agent, before, after):
     write_files(agent.fragments, {"old/note.md": "# The title\n\nText.", "other/a.md": before})
-    make(agent, plan_move(agent, "note", "new/deep/renamed.md"))
+    apply(agent, plan_move(agent, "note", "new/deep/renamed.md"))
     assert files(agent) == {
         "new/deep/renamed.md": "# The title\n\nText.",
         "other/a.md": after or before,
@@ -88,14 +87,14 @@ def test_a_move_mends_links_from_other_fragments(agent, before, after):
 def test_a_moved_fragment_keeps_its_own_links(agent):
     text = "[b](my%20b.md) ![p]({}p.png) [code](../../../{}src/) [top](#top) [me](a.md) [r](/r.md)"
     write_files(agent.fragments, {"x/a.md": text.format("", ""), "x/my b.md": "B"})
-    make(agent, plan_move(agent, "x/a.md", "y/z"))
+    apply(agent, plan_move(agent, "x/a.md", "y/z"))
     expected = text.format("../../x/", "../").replace("(my", "(../../x/my")
     assert files(agent)["y/z/a.md"] == expected
 
 
 def test_a_move_does_not_capture_a_link_to_a_namesake(agent):
     write_files(agent.fragments, {"a/setup.md": "A", "b/setup.md": "B", "c/x.md": "[[setup]]"})
-    make(agent, plan_move(agent, "b/setup.md", "c"))
+    apply(agent, plan_move(agent, "b/setup.md", "c"))
     assert files(agent)["c/x.md"] == "[[a/setup]]"
 
 
@@ -103,8 +102,8 @@ def test_feedback_and_permissions_follow_a_move_and_its_undoing(agent):
     write_files(agent.fragments, {"a/x.md": "X"})
     (agent.fragments / "a/x.md").chmod(0o600)
     feedback = FeedbackFile(agent)
-    feedback.add(KeptMark(Mark("a/x.md", "mute", dt.datetime.now(dt.UTC), None, ""), None))
-    make(agent, plan_move(agent, "x", "."))
+    feedback.add(StoredMark(Mark("a/x.md", "mute", dt.datetime.now(dt.UTC), None, ""), None))
+    apply(agent, plan_move(agent, "x", "."))
     assert feedback.read()[0].mark.address == "x.md"
     assert (agent.fragments / "x.md").stat().st_mode & 0o777 == 0o600
     undo(agent, "move")
@@ -141,7 +140,7 @@ def test_a_split_keeps_front_matter_and_links_and_can_be_undone(agent, newline):
     links = "[[misc]] [[misc#DNS]] [c](ops/misc.md#cause) [[misc#Backups]]"
     before = {"ops/misc.md": MISC.replace("\n", newline), "index.md": links}
     write_files(agent.fragments, before)
-    make(agent, plan_split(agent, "misc"))
+    apply(agent, plan_split(agent, "misc"))
     shared, book = "---\ntags: [ops]  # ours\ndate: 2026-01-05\n---\n", MISC.splitlines()[-1]
     keys = "rotating-the-signing-keys.md"
     expected = {
@@ -171,7 +170,7 @@ def test_a_split_keeps_front_matter_and_links_and_can_be_undone(agent, newline):
 def test_where_a_split_cuts(agent, text, at, parts):
     write_files(agent.fragments, {"x.md": text})
     change = plan_split(agent, "x", at)
-    make(agent, change)
+    apply(agent, change)
     assert [files(agent)[path] for path in change.outcome.into] == parts
 
 
@@ -199,8 +198,8 @@ def test_neither_a_change_nor_its_undoing_overwrites_an_edit(agent):
     change = plan_split(agent, "x")
     write_files(agent.fragments, {"x.md": "One!\n\nTwo."})
     with pytest.raises(UsageError, match="changed on disk"):
-        make(agent, change)
-    make(agent, plan_split(agent, "x"))
+        apply(agent, change)
+    apply(agent, plan_split(agent, "x"))
     write_files(agent.fragments, {"two.md": "Edited."})
     with pytest.raises(UsageError, match=r"two\.md has changed"):
         undo(agent, "split")
@@ -211,16 +210,16 @@ def test_neither_a_change_nor_its_undoing_overwrites_an_edit(agent):
 @pytest.mark.parametrize("at", ["b.md", "c.md"])
 def test_a_change_that_breaks_off_loses_nothing(agent, monkeypatch, fault, at):
     write_files(agent.fragments, before := {"a.md": "A", "b.md": "[[a]]"})
-    real = _changes.replace_file
+    real = changes.replace_file
 
     def failing(file, content):
         if file.name == at:
             raise fault
         real(file, content)
 
-    monkeypatch.setattr(_changes, "replace_file", failing)
+    monkeypatch.setattr(changes, "replace_file", failing)
     with pytest.raises(fault):
-        make(agent, plan_move(agent, "a", "c.md"))
+        apply(agent, plan_move(agent, "a", "c.md"))
     if fault is KeyboardInterrupt:
         undo(agent, "move")
     assert files(agent) == before
@@ -254,9 +253,9 @@ def test_the_first_format_of_record_is_read_and_a_newer_one_refused(agent):
         ],
         "mode": 0o644,
     }
-    write_files(agent.brain, {"fragments/b.md": "A", "undo/1-move.json": '{"format": 2}'})
+    write_files(agent.paths.folder, {"fragments/b.md": "A", "undo/1-move.json": '{"format": 2}'})
     with pytest.raises(UsageError, match="newer brain-inject"):
         undo(agent, "move")
-    write_files(agent.brain, {"undo/1-move.json": json.dumps(record | {"format": 1})})
+    write_files(agent.paths.folder, {"undo/1-move.json": json.dumps(record | {"format": 1})})
     undo(agent, "move")
     assert files(agent) == {"a.md": "A"}

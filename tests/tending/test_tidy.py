@@ -32,8 +32,8 @@ SOUND = (
 )
 
 
-def test_each_remedy_ends_its_finding(user):
-    project = user.project(
+def test_each_remedy_ends_its_finding(shared_user):
+    project = shared_user.project(
         SOUND
         | {
             "misc.md": ODDS_AND_ENDS,

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from brain_inject._home import Home, build_time
-from brain_inject.cli import _shortcut
+from brain_inject.cli import shortcut
+from brain_inject.system.home import Home, build_time
 from tests.rigs.notes import CERTIFICATE, NOTES
 from tests.rigs.user import User
 
@@ -144,7 +144,7 @@ def test_with_a_daemon_running_a_search_imports_next_to_nothing(project):
     )
     result = run_python(project, code, "search", "certbot")
     assert CERTIFICATE.encode() in result.stdout
-    ours = {"brain_inject", "brain_inject.cli", "brain_inject.cli._shortcut"}
+    ours = {"brain_inject", "brain_inject.cli", "brain_inject.cli.shortcut"}
     assert set(result.stderr.decode().split()) <= {"_socket", *ours}
 
 
@@ -188,8 +188,8 @@ def test_the_shortcut_looks_where_the_daemon_listens(home, monkeypatch, variable
     monkeypatch.delenv("BRAIN_INJECT_HOME")
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(home=home))
-    assert _shortcut.usual_socket() == str(Home.find().state / "run" / "socket")
-    assert _shortcut.usual_build_time() == build_time()
+    assert shortcut.usual_socket() == str(Home.find().state / "run" / "socket")
+    assert shortcut.usual_build_time() == build_time()
 
 
 def test_search_works_where_the_shortcut_cannot(home, embedder):
@@ -198,10 +198,3 @@ def test_search_works_where_the_shortcut_cannot(home, embedder):
         assert paths(project, "certbot", "-n", "1") == [CERTIFICATE]
         user.stop_daemon()
         assert paths(project, "certbot", "-n", "1") == [CERTIFICATE]
-
-
-def test_help_opens_with_what_a_newcomer_needs(shared_user):
-    first_group = shared_user.run("--help").stdout.partition("Start here")[2].partition("╰")[0]
-    names = [line.split()[1] for line in first_group.splitlines()[1:] if line[2] != " "]
-    assert (names[0], "search" in names, len(names)) == ("init", True, 5)
-    assert "Did you mean 'search'" in shared_user.run("serch", status=2).stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from brain_inject.walker._links import links_in
+from brain_inject.walker.links import links_in
 from tests.rigs.notes import CERTIFICATE, MIGRATIONS, NOTES
 from tests.rigs.user import write_files
 

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 
-from brain_inject.daemon._client import Client
-from brain_inject.web._app import listen, make_server
-from brain_inject.web._guard import Keys
+from brain_inject.protocol.client import Client
+from brain_inject.web.app import listen, make_server
+from brain_inject.web.guard import Keys
 
 
 @pytest.fixture

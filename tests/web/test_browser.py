@@ -8,10 +8,10 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from brain_inject._agent import Registry
-from brain_inject.learning._bucket import Bucket
-from brain_inject.learning._journal import BrainState, Journal, NeuronState
-from brain_inject.learning._lessons import Lesson, Source
+from brain_inject.bank.registry import Registry
+from brain_inject.learning._lessons import Citation, Lesson
+from brain_inject.learning.bucket import Bucket
+from brain_inject.learning.journal import BrainState, Journal, NeuronState
 from brain_inject.store import Store
 from tests.rigs import apt
 from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, UNRELATED
@@ -175,18 +175,20 @@ def test_tasks_and_the_graph_follow_the_store(page, visit, project):
 
 def test_neurons_their_events_and_the_review_queue(page, visit, project):
     agent = Registry(project.user.home).find(project.root)
-    sources = (Source("k", "2026-03-14", "a chat"),)
+    sources = (Citation("k", "2026-03-14", "a chat"),)
     lessons = {
         title: Lesson("decisions", title, "when it matters", f"{title} {HTML}", sources)
         for title in ("Keep this", "Drop that")
     }
     with Bucket.editing(agent) as bucket:
-        bucket.follow(lessons, {"decisions"}, review=True)
+        bucket.sync(lessons, {"decisions"}, review=True)
     journal = Journal(agent)
-    journal.show(BrainState("", (NeuronState("decisions", "Decisions", HTML, False, 2, 0, 0.5),)))
+    journal.save_state(
+        BrainState("", (NeuronState("decisions", "Decisions", HTML, False, 2, 0, 0.5),))
+    )
     visit("Learning")
     expect(page.get_by_label("Neurons")).to_contain_text("2 lessons")
-    journal.note("neuron:observed", "decisions", HTML)
+    journal.append("neuron:observed", "decisions", HTML)
     expect(page.get_by_label("Events")).to_contain_text(HTML)
     page.get_by_label("Keep this").get_by_role("button", name="Accept").click()
     page.get_by_label("Drop that").get_by_role("button", name="Reject").click()

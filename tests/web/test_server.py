@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from brain_inject._agent import Registry
-from brain_inject._home import Home
+from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
-from brain_inject.tending import _editing
-from brain_inject.web._app import listen
+from brain_inject.system.home import Home
+from brain_inject.tending import editing
 from brain_inject.web._markup import tree_of
+from brain_inject.web.app import listen
 from tests.rigs.user import write_files
 
 
@@ -58,7 +58,7 @@ def test_it_listens_on_loopback_and_names_a_port_that_is_taken():
 
 def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
     client, _ = served
-    before = set(agent.brain.iterdir())
+    before = set(agent.paths.folder.iterdir())
     answers = {
         name: client.post(f"/api/{name}", content="null").json()
         for name in ("turns", "tasks", "graph", "learning")
@@ -66,7 +66,7 @@ def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
     assert answers["turns"] == answers["tasks"]["tasks"] == answers["graph"]["links"] == []
     assert answers["learning"]["waiting"] == []
     assert not Home.find().socket.exists()
-    assert set(agent.brain.iterdir()) == before
+    assert set(agent.paths.folder.iterdir()) == before
 
 
 def test_a_bad_save_changes_nothing(served, agent, home):
@@ -74,7 +74,7 @@ def test_a_bad_save_changes_nothing(served, agent, home):
     write_files(home, {"outside.md": "Text"})
     write_files(agent.fragments, {"a.md": "Text"})
     (agent.fragments / "link.md").symlink_to(home / "outside.md")
-    good = {"path": "a.md", "text": "New", "version": _editing.read(agent, "a.md")[1]}
+    good = {"path": "a.md", "text": "New", "version": editing.read(agent, "a.md")[1]}
     for change, code, cause in [
         ({"version": "older"}, 409, "changed on disk"),
         ({"path": "gone.md"}, 409, "moved or deleted"),
@@ -92,8 +92,8 @@ def test_a_bad_save_changes_nothing(served, agent, home):
 
 def test_an_edit_keeps_the_mark_and_line_ends_of_its_file(agent):
     write_files(agent.fragments, {"a.md": "\ufeffOne\r\nTwo\r\n"})
-    text, version = _editing.read(agent, "a.md")
-    _editing.save(agent, "a.md", text + "Three\n", version)
+    text, version = editing.read(agent, "a.md")
+    editing.save(agent, "a.md", text + "Three\n", version)
     assert (agent.fragments / "a.md").read_bytes().decode() == "\ufeffOne\r\nTwo\r\nThree\r\n"
 
 

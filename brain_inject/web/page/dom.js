@@ -53,15 +53,15 @@ export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${nu
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** One of our own messages, in which backticks mark settings and commands. */
+/** One of our own messages, in which backticks enclose settings and commands. */
 export const sentence = (text) =>
   text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
-export function meter(value, mark) {
+export function meter(value, threshold) {
   const percent = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
   return h("span", { class: "meter", "aria-hidden": "true" },
     h("i", { style: { width: percent(value) } }),
-    mark != null && h("b", { style: { left: percent(mark) } }));
+    threshold != null && h("b", { style: { left: percent(threshold) } }));
 }
 
 export function time(moment) {

@@ -1,0 +1,81 @@
+"""Take a fragment out of the bank, and put it back."""
+
+import datetime as dt
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import normalize
+
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.errors import UsageError
+from brain_inject.system.files import reject_symlink
+
+_TIMESTAMP_FORMAT = "%Y%m%dT%H%M%S.%f%z"
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    """A forgotten fragment, kept as `.brain/forgotten/<when>/<path>`."""
+
+    path: str
+    when: dt.datetime
+    file: str
+
+
+def forget(agent: Agent, name: str) -> Forgotten:
+    """Move a fragment to `.brain/forgotten`, which is never searched."""
+    path = path_in_bank(agent, name)
+    found = [each for each in (path, f"{path}.md") if (agent.fragments / each).is_file()]
+    if not found:
+        raise UsageError(
+            f"there is no fragment at {name!r}; give its whole path, as `brain-inject list` does"
+        )
+    now = dt.datetime.now(dt.UTC)
+    backup = reject_symlink(agent.paths.forgotten / now.strftime(_TIMESTAMP_FORMAT) / found[0])
+    _move(reject_symlink(agent.fragments / found[0]), backup)
+    return Forgotten(found[0], now, str(backup))
+
+
+def restore(agent: Agent, name: str | None = None) -> Path:
+    """Put back the latest forgotten version of a fragment, or else whichever was forgotten last."""
+    matches = forgotten(agent)
+    if name is not None:
+        path = normalize("NFC", path_in_bank(agent, name))
+        matches = [each for each in matches if normalize("NFC", each.path) in (path, f"{path}.md")]
+    if not matches:
+        what = "nothing has been" if name is None else f"{name!r} has not been"
+        raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
+    backup, file = Path(matches[0].file), reject_symlink(agent.fragments / matches[0].path)
+    _move(backup, file)
+    with suppress(OSError):  # a folder that holds anything else stays
+        for folder in backup.relative_to(agent.paths.forgotten).parents:
+            (agent.paths.forgotten / folder).rmdir()
+    return file
+
+
+def forgotten(agent: Agent) -> list[Forgotten]:
+    """List the forgotten fragments, the latest first."""
+    found = []
+    for folder in reject_symlink(agent.paths.forgotten).glob("*"):
+        with suppress(ValueError):  # not a folder of ours
+            when = dt.datetime.strptime(folder.name, _TIMESTAMP_FORMAT).astimezone(dt.UTC)
+            found += [
+                Forgotten(str(file.relative_to(folder)), when, str(file))
+                for file in folder.rglob("*")
+                if file.is_file() and file.resolve() == file
+            ]
+    return sorted(found, key=lambda each: each.when, reverse=True)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.touch(exist_ok=False)  # claims the name against another writer
+    except FileExistsError:
+        raise UsageError(f"{target} exists again; rename or forget it first") from None
+    try:
+        source.replace(target)
+    except OSError:
+        target.unlink()
+        raise

@@ -1,0 +1,51 @@
+"""`stats`."""
+
+from typing import Annotated
+
+import typer
+
+from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, warn
+from brain_inject.history.stats import ShownCount
+from brain_inject.protocol import operations
+from brain_inject.text.printing import counted
+
+_MAX_LISTED = 5
+
+
+def stats(
+    *,
+    days: Annotated[float | None, typer.Option(min=0, help="Only the last so many days.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show how often recall speaks, what it costs, and which fragments win or never surface."""
+    found = bank_client().call(operations.STATS, days)
+    if as_json:
+        print_json(found)
+        return
+    if found.since is None:
+        warn("No such turn has been recorded. `brain-inject doctor` checks that prompts arrive.")
+        return
+    since = f"{found.since.astimezone():%b %d %H:%M}"
+    conversations = counted(found.conversations, "conversation")
+    echo(f"Turns    {found.turns:,} in {conversations} since {since}")
+    echo(f"Spoke    {found.spoke:,} ({found.spoke / found.turns:.0%})")
+    if found.silences:
+        echo(f"Silent   {', '.join(f'{n:,} {cause}' for cause, n in found.silences.items())}")
+    echo(f"Tokens   {found.tokens:,} added, {found.tokens / found.turns:,.0f} a turn")
+    if found.median_ms is not None:
+        echo(f"Latency  median {found.median_ms:g} ms, 95% within {found.p95_ms:g}, in the daemon")
+    _print_counts("Most shown", found.most_shown[:_MAX_LISTED])
+    _print_counts("Winning everywhere (`brain-inject doctor` has remedies)", found.everywhere)
+    if found.never:
+        echo(f"\nNever surfaced: {len(found.never):,} of {found.fragments:,}", bold=True)
+        echo("\n".join(f"  {address}" for address in found.never[:_MAX_LISTED]))
+    if len(found.never) > _MAX_LISTED:
+        echo(f"  and {len(found.never) - _MAX_LISTED:,} more, which --json lists", dim=True)
+
+
+def _print_counts(heading: str, counts: list[ShownCount]) -> None:
+    if counts:
+        echo(f"\n{heading}", bold=True)
+    for each in counts:
+        conversations = counted(each.conversations, "conversation")
+        echo(f"  {each.address}: {counted(each.turns, 'turn')} in {conversations}")

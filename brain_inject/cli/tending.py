@@ -1,0 +1,118 @@
+"""`tidy`, `split` and `move`."""
+
+from typing import Annotated
+
+import typer
+
+from brain_inject.cli.fragments import resolve_name
+from brain_inject.cli.index import bring_up_to_date, request_reindex
+from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, this_agent
+from brain_inject.errors import UsageError
+from brain_inject.protocol import operations
+from brain_inject.tending import changes
+from brain_inject.text.printing import counted
+
+_HEADINGS = {"broad": "Too broad", "duplicate": "Near-duplicates", "misplaced": "Wrong bucket?"}
+
+Fragment = Annotated[str | None, typer.Argument(help="Its path in the bank, its file or its name.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change; change nothing.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take the last one back.")]
+
+
+def tidy(*, as_json: JsonFlag = False) -> None:
+    """Find fragments that are too broad, near-duplicates or in the wrong bucket."""
+    client = bank_client()
+    bring_up_to_date(client)
+    suggestions = client.call(operations.TIDY, None)
+    if as_json:
+        print_json(suggestions)
+        return
+    for kind, heading in _HEADINGS.items():
+        if of_kind := [each for each in suggestions if each.kind == kind]:
+            echo(heading, bold=True)
+            for each in of_kind:
+                echo(f"  {each.path}: {each.reason}")
+                echo(f"      {each.remedy}", dim=True)
+            echo()
+    count = counted(len(suggestions), "suggestion")
+    echo(f"{count}. Nothing was changed." if suggestions else "There is nothing to tidy.")
+
+
+def split(
+    fragment: Fragment = None,
+    *,
+    at: Annotated[
+        list[int] | None, typer.Option(help="Cut only before this line; may be repeated.")
+    ] = None,
+    dry_run: DryRun = False,
+    undo: Undo = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a fragment of each section, list item or paragraph, keeping links.
+
+    brain-inject split notes/misc.md --dry-run
+    """
+    from brain_inject.tending.plans import plan_split
+
+    if undo:
+        _undo("split", alone=not (fragment or at or dry_run), as_json=as_json)
+    elif fragment:
+        plan = plan_split(this_agent(), resolve_name(fragment), at or ())
+        _apply(plan, dry_run=dry_run, as_json=as_json)
+    else:
+        raise UsageError("name the fragment to split; `brain-inject tidy` suggests some")
+
+
+def move(
+    fragment: Fragment = None,
+    to: Annotated[
+        str | None, typer.Argument(help="A bucket, `.` for none, or a new path that ends in .md.")
+    ] = None,
+    *,
+    dry_run: DryRun = False,
+    undo: Undo = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Put a fragment in another bucket or rename it, keeping links.
+
+    brain-inject move notes/locks.md pitfalls
+    """
+    from brain_inject.tending.plans import plan_move
+
+    if undo:
+        _undo("move", alone=not (fragment or dry_run), as_json=as_json)
+    elif fragment and to:
+        plan = plan_move(this_agent(), resolve_name(fragment), to)
+        _apply(plan, dry_run=dry_run, as_json=as_json)
+    else:
+        raise UsageError("name the fragment and its new bucket: brain-inject move FRAGMENT BUCKET")
+
+
+def _apply(plan: changes.ChangePlan, *, dry_run: bool, as_json: bool) -> None:
+    outcome = plan.outcome
+    if not dry_run:
+        changes.apply(this_agent(), plan)
+        request_reindex()
+    if as_json:
+        print_json(outcome)
+        return
+    if outcome.action == "move":
+        echo(f"{'Would move' if dry_run else 'Moved'} {outcome.fragment} to {outcome.into[0]}")
+    else:
+        echo(f"{'Would split' if dry_run else 'Split'} {outcome.fragment} into:")
+        echo("\n".join(f"  {path}" for path in outcome.into))
+    if outcome.relinked:
+        echo(f"{'Would mend' if dry_run else 'Mended'} links in {', '.join(outcome.relinked)}")
+    if not dry_run:
+        echo(f"To take it back: brain-inject {outcome.action} --undo", dim=True)
+
+
+def _undo(action: changes.Action, *, alone: bool, as_json: bool) -> None:
+    if not alone:
+        raise UsageError(f"--undo takes back the last {action}; give it nothing else but --json")
+    outcome = changes.undo(this_agent(), action)
+    request_reindex()
+    if as_json:
+        print_json(outcome)
+    else:
+        echo(f"Restored {outcome.fragment}")

@@ -1,0 +1,1 @@
+"""Answer a hook: find its bank and its conversation, and keep to its deadline."""

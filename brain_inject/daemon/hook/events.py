@@ -1,0 +1,98 @@
+"""Handle a hook's event: the start, a prompt, a stop or the end of a conversation."""
+
+import json
+import logging
+from pathlib import Path
+
+import msgspec
+
+from brain_inject.bank.settings import bank_settings
+from brain_inject.daemon.hook.turn import HookCall, HookTurn
+from brain_inject.daemon.jobs.recorder import Recorder
+from brain_inject.daemon.open_bank import OpenBank
+from brain_inject.daemon.service import Service
+from brain_inject.errors import NoBankError
+from brain_inject.harnesses.base import HookEvent
+from brain_inject.protocol.conversation import InContext
+
+_log = logging.getLogger(__name__)
+
+
+def answer_hook(service: Service, call: HookCall) -> bytes:
+    """Handle one call of the hook, and give what it should print."""
+    recorder = Recorder(service, call.harness.name)
+    try:
+        event = call.harness.event(json.loads(call.payload), call.project)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        _log.warning("a hook's payload cannot be read: %.200r", error)
+        return b""
+    if event is None or service.conversations.is_duplicate(call.payload, by_plugin=call.by_plugin):
+        return b""
+    try:
+        bank = _find_bank(service, event)
+    except NoBankError:
+        return b""
+    try:
+        return _handle_event(service, call, event, bank, recorder)
+    finally:
+        service.model.start_loading()  # only now, or importing it would slow a cold first prompt
+
+
+def _find_bank(service: Service, event: HookEvent) -> OpenBank:
+    if event.project:
+        return service.bank(event.project)
+    if agent := service.registry.bound_to(event.letta_agent):
+        return service.bank(Path(agent.root))
+    raise NoBankError(f"{event.letta_agent} is bound to no bank")
+
+
+def _handle_event(
+    service: Service, call: HookCall, event: HookEvent, bank: OpenBank, recorder: Recorder
+) -> bytes:
+    conversations, key = service.conversations, f"{bank.agent.id} {event.session}"
+    _schedule_learning(service, event, bank)
+    if event.moment == "end":
+        conversations.record_end(key)
+        service.store.end_session(bank.agent, event.session, call.time_left())
+        _update_sessions_tier(service, event, bank, key)
+        return b""
+    conversations.record_activity(key, event.pid or call.harness_pid)
+    own_copies = _update_sessions_tier(service, event, bank, key)
+    settings = bank_settings(service.home, bank.agent)
+    turn = HookTurn(
+        service=service,
+        call=call,
+        event=event,
+        bank=bank,
+        settings=msgspec.structs.replace(settings, every=settings.every or call.harness.every),
+        state=conversations.state(key),
+        own_copies=own_copies,
+    )
+    try:
+        if event.moment == "prompt":
+            return turn.answer_prompt(recorder)
+        if event.emptied:
+            turn.state.empty_context()
+        else:
+            service.run_later(turn.prime)
+        return turn.answer_start() if event.accepts_context else b""
+    finally:
+        service.run_later(lambda: conversations.save(key))
+        service.run_later(lambda: service.store.prepare(bank.agent))
+
+
+def _schedule_learning(service: Service, event: HookEvent, bank: OpenBank) -> None:
+    if event.moment != "prompt" and service.settings.learn_in_background:
+        from brain_inject.daemon.jobs.learning import get_learning_job
+
+        get_learning_job(service, bank.agent.root).on_event(bank.agent, event)
+
+
+def _update_sessions_tier(
+    service: Service, event: HookEvent, bank: OpenBank, key: str
+) -> InContext:
+    if not bank.agent.keeps_sessions:
+        return {}
+    from brain_inject.daemon.jobs.sessions_tier import get_sessions_tier
+
+    return get_sessions_tier(service, bank.agent.id).on_event(bank, key, event)

@@ -1,0 +1,1 @@
+"""Work that the daemon does in the background, which no prompt waits for."""

@@ -1,0 +1,110 @@
+"""A bank that the daemon has open."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from brain_inject.bank.agent import ALL, OWN, Agent
+from brain_inject.daemon.core import DaemonCore
+from brain_inject.errors import UsageError
+from brain_inject.harnesses.instructions import Instructions
+from brain_inject.history.feedback import FeedbackFile
+from brain_inject.protocol.status import BankStatus
+from brain_inject.recall.feedback import Feedback
+from brain_inject.recall.pipeline import Sources
+from brain_inject.walker.library import Library
+from brain_inject.walker.walker import Walker
+from fragments_indexer import Collection, IndexerError, Refresher
+
+if TYPE_CHECKING:
+    from brain_inject.recall.store_entries import StoreEntries
+
+_OPENING_GRACE_S = 0.5
+
+
+class OpenBank:
+    """One agent's index, kept fresh, and the Word Walker that searches it."""
+
+    def __init__(self, agent: Agent, core: DaemonCore) -> None:
+        self.agent = agent
+        tiers = {OWN: [Collection(OWN, agent.fragments)]}
+        for added in agent.collections:
+            collection = Collection(added.name, Path(added.path), added.glob)
+            tiers.setdefault(added.tier, []).append(collection)
+        self._collections = {each.name: each for tier in tiers.values() for each in tier}
+        tiers[ALL] = list(self._collections.values())
+        self._index = core.open_index(core.home.cache / "indexes" / agent.id)
+        self.walker = Walker(self._index, tiers)
+        self.refresher = Refresher(self._index, list(self._collections.values()), core.scheduler)
+        self.library = Library(self._index, list(self._collections.values()), self.walker)
+        self._opened_at = time.monotonic()
+        self._feedback: tuple[object, Feedback] = None, Feedback()
+        self.feedback_problem: str | None = None
+
+    def sources(self, entries: "StoreEntries | None" = None, letta_agent: str = "") -> Sources:
+        """Give all that recall may draw on in this bank."""
+        return Sources(
+            walker=self.walker,
+            folder=self.agent.fragments,
+            feedback=self.feedback(),
+            entries=entries,
+            instructions=Instructions(self.agent, letta_agent),
+        )
+
+    def feedback(self, *, reload: bool = False) -> Feedback:
+        """Give the bank's feedback, reread if its file has changed. It is empty if unreadable."""
+        try:
+            info = self.agent.paths.feedback.stat()
+        except OSError:
+            self.feedback_problem = None
+            return Feedback()
+        stamp = info.st_ino, info.st_size, info.st_ctime_ns
+        if reload or self.feedback_problem or stamp != self._feedback[0]:
+            try:
+                marks, self.feedback_problem = FeedbackFile(self.agent).read(), None
+            except UsageError as error:
+                marks, self.feedback_problem = [], str(error)
+            self._feedback = stamp, Feedback(marks, self._index.embedder.model)
+        return self._feedback[1]
+
+    def wait_for_first_sync(self, timeout: float) -> None:
+        """Wait briefly for a bank that has just been opened to catch up with its files."""
+        if not self.refresher.has_synced:
+            self.refresher.wait(min(timeout, self._opened_at + _OPENING_GRACE_S - time.monotonic()))
+
+    def status(self) -> BankStatus:
+        """Count what is indexed, and name what is not."""
+        up_to_date = self.refresher.wait(0, vectors=True)
+        census = self._index.census()
+        problems = [
+            f"{self._collections[name].folder / path}: {cause}"
+            for name, path, cause in census.problems
+            if name in self._collections
+        ]
+        problems += [
+            f"{added.path}: it is gone; `brain-inject collection remove {added.name}` drops it"
+            for added in self.agent.collections
+            if not Path(added.path).is_dir()
+        ]
+        return BankStatus(
+            name=self.agent.name,
+            folder=str(self.agent.fragments),
+            fragments=census.fragments,
+            chunks=census.chunks,
+            unembedded=census.unembedded,
+            up_to_date=up_to_date,
+            problems=(*problems, *filter(None, [self.refresher.failure])),
+            failure=self.refresher.failure,
+        )
+
+    def count_chunks(self) -> int:
+        """Count the index's chunks. One that cannot be read counts as empty."""
+        try:
+            return self._index.census().chunks
+        except IndexerError:
+            return 0
+
+    def close(self) -> None:
+        """Stop refreshing, and save the index."""
+        self.refresher.close()
+        self._index.close()

@@ -1,0 +1,79 @@
+"""The operations that search, list, show, walk and tidy fragments.
+
+A slow import that only one of them needs is made inside that function.
+"""
+
+from pathlib import Path
+
+from brain_inject.daemon.service import Service
+from brain_inject.errors import UsageError
+from brain_inject.protocol.browsing import Listed, Selection, Shown, Trail, Walk
+from brain_inject.protocol.search import Hit, Query
+from brain_inject.protocol.tidy import Suggestion
+
+_EMBEDDING_TIMEOUT_S = 30
+
+
+def search(service: Service, project: Path, query: Query) -> list[Hit]:
+    """Search a bank. If the agent learns, a search that finds nothing is noted as a gap."""
+    bank = service.ready_bank(project, vectors=query.mode != "keyword")
+    with service.model.embedder.precedence.urgent():
+        hits = bank.library.search(query)
+    if bank.agent.paths.learning.exists():
+        from brain_inject.learning.gaps import is_gap, note_gap
+
+        if is_gap(query, hits):
+            service.run_later(lambda: note_gap(bank.agent, query.text))
+    return hits
+
+
+def search_while_typing(service: Service, project: Path, query: Query) -> list[Hit]:
+    """Search for the page. A half-written query that finds nothing is no gap in memory."""
+    library = service.ready_bank(project).library
+    with service.model.embedder.precedence.urgent():
+        return library.search(query)
+
+
+def search_line(service: Service, project: Path, request: bytes) -> bytes:
+    """Run a whole `search` command for `cli/shortcut.py`.
+
+    The request is a style and the arguments, and the result is stdout and stderr. NULs join both.
+    """
+    from brain_inject.protocol.search_line import parse_arguments
+
+    style, *arguments = request.decode(errors="surrogateescape").split("\0")
+    line = parse_arguments(arguments)
+    hits = search(service, project, line.query)
+    streams = line.printed(hits, service.bank(project).agent, styled=style == "styled")
+    return "\0".join(streams).encode(errors="backslashreplace")
+
+
+def list_fragments(service: Service, project: Path, selection: Selection) -> list[Listed]:
+    """List a bank's fragments as they are on disk now."""
+    return service.refreshed_bank(project).library.listing(selection)
+
+
+def show(service: Service, project: Path, name: str) -> Shown:
+    """Give one fragment."""
+    return service.refreshed_bank(project).library.show(name)
+
+
+def walk(service: Service, project: Path, request: Walk) -> Trail:
+    """Walk from a fragment or a query."""
+    from brain_inject.walker.walk import walk
+
+    service.refreshed_bank(project)
+    return walk(service.ready_bank(project).library, request)
+
+
+def tidy(service: Service, project: Path, _nothing: None) -> list[Suggestion]:
+    """Find what to tidy in a bank, as it is on disk now."""
+    from brain_inject.tending.tidy import suggestions
+
+    service.refreshed_bank(project)
+    bank = service.ready_bank(project)
+    if not bank.walker.has_model:
+        raise UsageError("`tidy` needs the model, which is not loaded; see `brain-inject status`")
+    if not bank.refresher.wait(_EMBEDDING_TIMEOUT_S, vectors=True):
+        raise UsageError("the bank is still being indexed; run `brain-inject index` first")
+    return suggestions(bank.library)

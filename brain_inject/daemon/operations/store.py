@@ -1,0 +1,23 @@
+"""The operations on the store, apart from its public routes."""
+
+from pathlib import Path
+
+from brain_inject.daemon.service import Service
+from brain_inject.errors import BrainInjectError, UsageError
+from brain_inject.protocol.status import StoreStatus
+
+
+def status(service: Service, project: Path, _nothing: None) -> StoreStatus:
+    """Report on a project's store."""
+    service.model.start_loading()
+    agent = service.registry.find(project)
+    try:
+        return service.store.status(agent)
+    except BrainInjectError as error:  # the database's fault, which needs no traceback
+        raise UsageError(str(error)) from None
+
+
+def find_conversation(service: Service, project: Path, harness_pid: int) -> str:
+    """Name the conversation that a harness has open in a project, or give "" if in doubt."""
+    prefix = f"{service.registry.find(project).id} "
+    return service.conversations.find_open(harness_pid, prefix).removeprefix(prefix)

@@ -1,0 +1,132 @@
+"""The base class of every harness, and the values that it hands to the rest of the product."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from brain_inject.bank.agent import Agent
+from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.records import Record
+from brain_inject.recall.session import RecentHistory
+from brain_inject.system.home import Home
+
+Moment = Literal["start", "prompt", "stop", "end"]
+
+_BACKGROUND_LOOKBACK_BYTES = 8 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class HookEvent:
+    """One call of the hook."""
+
+    moment: Moment
+    session: str
+    project: Path | None
+    """The folder that picks the bank. Without one, `letta_agent` does."""
+    text: str = ""
+    """The prompt, or at a stop the end of the reply."""
+    transcript: Path | None = None
+    emptied: bool = False
+    """Whether the model's context has just been compacted or cleared."""
+    compacting: bool = False
+    """Whether it is about to be compacted."""
+    accepts_context: bool = False
+    """Whether what the hook prints at a start reaches the model."""
+    letta_agent: str = ""
+    history: RecentHistory = field(default_factory=RecentHistory)
+    """What a harness that keeps no transcript has sent along."""
+    request_for_history: bytes = b""
+    """For a harness that sends history on demand, as Letta does: the output that asks for it."""
+    pid: int | None = None
+    """The harness's process, if the payload names it."""
+
+    @property
+    def lookback_bytes(self) -> int:
+        """The fewest bytes of the transcript to read. It is large unless a prompt is waiting."""
+        return 0 if self.moment == "prompt" else _BACKGROUND_LOOKBACK_BYTES
+
+
+@dataclass(frozen=True, slots=True)
+class HookProblem:
+    """Something that keeps a harness from running our hooks, for `doctor` to report."""
+
+    message: str
+    fix: str
+    repair: Callable[[], object] | None = None
+    """Carries the fix out, if that is safe."""
+
+
+@dataclass(frozen=True, slots=True)
+class HookTrial:
+    """Hooks that look right, for `doctor` to run."""
+
+    label: str
+    commands: Mapping[Moment, str]
+    """The shell command for each moment. `prompt` and `end` are run."""
+    on_failure: Callable[[str], HookProblem] | None = None
+    """Turns the message of a failed trial into a problem with a better fix than the usual one."""
+
+
+class Harness(ABC):
+    """A program that runs an agent and calls our hook.
+
+    A harness's module makes one instance, named `HARNESS`, and `table.py` lists the module.
+    Most harnesses subclass `CommandHookHarness`, which leaves only the transcript to read.
+    """
+
+    name: ClassVar[str]
+    """What `brain-inject install` calls it: small letters and hyphens."""
+    next_step: ClassVar[str]
+    """What is left for the user to do after `install`."""
+    every: ClassVar[int] = 1
+    """Recall runs on every Nth turn. This is the default N, which the setting `every` overrides."""
+    instruction_names: ClassVar[tuple[str, ...]] = ()
+    """The names of the files that it puts into the context by itself, such as `AGENTS.md`."""
+
+    @abstractmethod
+    def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
+        """Read a hook's payload. Give None for an event that we ignore."""
+
+    @abstractmethod
+    def history(self, event: HookEvent, replies: int) -> RecentHistory:
+        """Read at least the last `replies` replies, if there are so many."""
+
+    @abstractmethod
+    def output(self, event: HookEvent, block: str, notice: str) -> bytes:
+        """Shape a block for the model, and a line for the user, as the hook must print them."""
+
+    @abstractmethod
+    def install(self, agent: Agent, home: Home) -> Path:
+        """Install our hooks, keeping any others, and give the file that holds them."""
+
+    @abstractmethod
+    def uninstall(self, agent: Agent) -> bool:
+        """Remove our hooks, and say whether there were any."""
+
+    @abstractmethod
+    def check_hooks(self, agent: Agent, home: Home) -> Iterator[HookProblem | HookTrial]:
+        """Check our installed hooks for `doctor`. Give nothing if they are not installed."""
+
+    @abstractmethod
+    def trial_payload(self, agent: Agent, moment: Moment, session: str, prompt: str) -> object:
+        """Make up the payload that the harness would send, for `doctor` to try the hook with."""
+
+    def read_transcript(self, lines: LineReader) -> Iterable[Record]:
+        """Read a whole transcript for `replay`. Give no prompt if it is of another harness."""
+        return ()
+
+    def instruction_folders(self, root: Path) -> list[Path]:
+        """Give the folders where it looks for instructions, besides the project and its parents."""
+        return []
+
+    def is_instruction_file(self, file: Path, letta_agent: str) -> bool:
+        """Say, by its path alone, whether it puts a file into the context by itself."""
+        return file.name in self.instruction_names
+
+    def reinstall_problem(self, message: str, agent: Agent, home: Home) -> HookProblem:
+        """Describe a problem that installing again would mend."""
+        install = partial(self.install, agent, home)
+        return HookProblem(message, f"run `brain-inject install {self.name}`", install)

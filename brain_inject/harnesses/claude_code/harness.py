@@ -1,0 +1,119 @@
+"""The harness for Claude Code."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from brain_inject.bank.agent import Agent
+from brain_inject.harnesses._command_hooks import CommandHookHarness
+from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
+from brain_inject.harnesses.claude_code._records import parse_record
+from brain_inject.harnesses.claude_code._settings import SETTINGS, claude_setting, config_folder
+from brain_inject.harnesses.claude_code._transcript import iter_active_branch, read_history
+from brain_inject.harnesses.claude_code.mcp_server import unregister
+from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
+from brain_inject.harnesses.hook_settings import set_hooks
+from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.records import NOTIFICATION, Record, clean_text
+from brain_inject.recall.session import RecentHistory
+from brain_inject.system.files import replace_file
+from brain_inject.system.home import Home, bundled
+
+_SKILL = "skills/brain-inject/SKILL.md"
+
+
+class ClaudeCode(CommandHookHarness):
+    """Claude Code, with hooks in the project's local settings."""
+
+    name = "claude-code"
+    settings = SETTINGS
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "Stop": "stop",
+        "PreCompact": "stop",
+        "SessionEnd": "end",
+    }
+    next_step = "Work in Claude Code as usual."
+    instruction_names = ("CLAUDE.md", "CLAUDE.local.md")
+
+    def options(self, moment: Moment) -> dict[str, Any]:
+        """Give a timeout in seconds."""
+        return {"timeout": 10}
+
+    def disabling_setting(self, agent: Agent) -> tuple[Path, str] | None:
+        """Look for `disableAllHooks`."""
+        found = claude_setting(agent, "disableAllHooks")
+        return (found[-1][0], "disableAllHooks") if found and found[-1][1] is True else None
+
+    def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
+        """Read a payload. At a stop, the reply may not be in the transcript yet."""
+        event = super().event(payload, project)
+        if event is None or (payload.get("prompt") or "").lstrip().startswith(NOTIFICATION):
+            return None
+        return replace(
+            event,
+            text=event.text or clean_text(payload.get("last_assistant_message") or ""),
+            compacting=payload["hook_event_name"] == "PreCompact",
+            accepts_context=event.moment == "start",
+        )
+
+    def history(self, event: HookEvent, replies: int) -> RecentHistory:
+        """Read the transcript's end; further back when nobody is waiting."""
+        if not event.transcript:
+            return RecentHistory()
+        return read_history(event.transcript, replies, event.lookback_bytes)
+
+    def read_transcript(self, lines: LineReader) -> Iterable[Record]:
+        """Read the records of the branch that the conversation ended on."""
+        return iter_active_branch(lambda: lines(parse_record))
+
+    def instruction_folders(self, root: Path) -> list[Path]:
+        """Give the project's `.claude`, and the user's."""
+        return [root / ".claude", config_folder()]
+
+    def is_instruction_file(self, file: Path, letta_agent: str) -> bool:
+        """Say whether a file is a `CLAUDE.md`, the auto-memory's index or a rule."""
+        named = super().is_instruction_file(file, letta_agent)
+        return named or file.match("memory/MEMORY.md") or "/.claude/rules/" in str(file)
+
+    def check_hooks(self, agent: Agent, home: Home) -> Iterator[HookProblem | HookTrial]:
+        """Check the hooks in the project's settings, and then the plugin's."""
+        yield from super().check_hooks(agent, home)
+        if trial := check_plugin(agent, home):
+            yield self.disabled_problem(agent) or trial
+
+    def install(self, agent: Agent, home: Home) -> Path:
+        """Add the hooks, the skill and the plugin's launcher."""
+        file = super().install(agent, home)
+        replace_file(Path(agent.root, ".claude", _SKILL), _skill_text().encode())
+        write_launcher(agent, home)
+        return file
+
+    def uninstall(self, agent: Agent) -> bool:
+        """Remove the hooks, the skill, the MCP server and the plugin's launcher."""
+        removed = set_hooks(Path(agent.root, SETTINGS), {})
+        removed |= remove_launcher(agent, Home.find())
+        skill = Path(agent.root, ".claude", _SKILL)
+        skill.unlink(missing_ok=True)
+        with suppress(OSError):  # a folder that holds anything else stays
+            skill.parent.rmdir()
+            skill.parent.parent.rmdir()
+        return unregister(agent) or removed
+
+
+def _skill_text() -> str:
+    """Give the skill, with the command spelt out if the agent's shell may not find it."""
+    text = bundled(_SKILL).read_text(encoding="utf-8")
+    found, ours = shutil.which("brain-inject"), Path(sys.executable).with_name("brain-inject")
+    if (found and Path(found) != ours) or not ours.exists():
+        return text
+    return f"{text}\nIf the shell does not find `brain-inject`, run {shlex.quote(str(ours))}.\n"
+
+
+HARNESS = ClaudeCode()

@@ -1,0 +1,149 @@
+"""The harness for Codex CLI, which calls its transcript a rollout."""
+
+import glob
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+from brain_inject.harnesses._command_hooks import CommandHookHarness
+from brain_inject.harnesses.base import HookEvent, Moment
+from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.records import (
+    Record,
+    clean_text,
+    exchanges_in,
+    history_of,
+    injected_by,
+)
+from brain_inject.harnesses.transcripts.tail import Tail
+from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_call, keys_of_tool_result
+from brain_inject.recall.block import keys_in_text
+from brain_inject.recall.session import RecentHistory
+
+_MAX_REWINDS = 8
+_HARNESS_PREFIXES = (
+    "# AGENTS.md instructions",
+    "<environment_context>",
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "<user_shell_command>",
+)
+"""How Codex's own messages begin. Older rollouts have no other sign of them."""
+
+
+class Codex(CommandHookHarness):
+    """Codex CLI, with hooks in the project's `.codex/hooks.json`."""
+
+    name = "codex"
+    settings = ".codex/hooks.json"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "Stop": "stop",
+        "SessionEnd": "end",
+    }
+    next_step = "Start Codex here, trust the folder, and approve the four hooks under /hooks."
+    instruction_names = ("AGENTS.md", "AGENTS.override.md")
+
+    def options(self, moment: Moment) -> dict[str, Any]:
+        """Give a timeout in seconds. Codex has a shorter one of its own for a session's end."""
+        return {} if moment == "end" else {"timeout": 10}
+
+    def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
+        """Read a payload, ignoring those of subagents."""
+        return None if payload.get("agent_id") else super().event(payload, project)
+
+    def history(self, event: HookEvent, replies: int) -> RecentHistory:
+        """Read the rollout's end. A compaction keeps none of what hooks have added."""
+        if not event.transcript:
+            return RecentHistory()
+        kept, rewound = _read_records(event.transcript, replies, event.lookback_bytes)
+        history = history_of(kept)
+        return replace(history, abandoned=injected_by(rewound) - history.in_context.keys())
+
+    def read_transcript(self, lines: LineReader) -> Iterable[Record]:
+        """Read a rollout's records."""
+        return lines(parse_line)
+
+
+def _read_records(file: Path, replies: int, min_bytes: int) -> tuple[list[Record], list[Record]]:
+    """Give the conversation's last records, and those that were rewound.
+
+    After a rewind or a fork Codex begins a new file, which names the place in an earlier one that
+    it goes on from.
+    """
+    kept: list[Record] = []
+    rewound: list[Record] = []
+    end = math.inf
+
+    def before_end(records: Sequence[Record]) -> list[Record]:
+        return [record for record in records if int(record.id) < end]
+
+    def enough(records: Sequence[Record]) -> bool:
+        return len(exchanges_in(before_end(records) + kept)) > replies
+
+    for _ in range(_MAX_REWINDS):
+        records = _tail(file).read(enough, min_bytes)
+        kept[:0] = before_end(records)
+        rewound += [record for record in records if int(record.id) >= end]
+        if not (records and records[0].parent and (base := _find_rollout(file, records[0].parent))):
+            break
+        file, end = base, min(end, int(records[0].id))
+    return kept, rewound
+
+
+@lru_cache(32)
+def _tail(file: Path) -> Tail[Record]:
+    return Tail(file, parse_line)
+
+
+@lru_cache(32)
+def _find_rollout(sibling: Path, name: str) -> Path | None:
+    """Find a rollout by its id. They are filed under year, month and day."""
+    found = sibling.parent.glob(f"../../../*/*/*/rollout-*{glob.escape(Path(name).name)}.jsonl")
+    return next((file.resolve() for file in found), None)
+
+
+def parse_line(line: dict[str, Any]) -> Record | None:
+    """Parse one line of a rollout. The record's id is its ordinal in the conversation."""
+    ordinal, payload = str(int(line.get("ordinal", 0))), line["payload"]
+    match line["type"], payload.get("type"):
+        case "session_meta", _ if base := payload.get("history_base"):
+            return Record(str(int(base["end_ordinal_exclusive"])), parent=str(base["thread_id"]))
+        case "compacted", _:
+            return Record(ordinal, kind="compaction")
+        case "response_item", "message":
+            is_summary = (line.get("metadata") or {}).get("compaction_output")
+            return None if is_summary else _message(ordinal, payload)
+        case "response_item", "function_call":
+            keys = keys_of_tool_call(payload["name"], payload["arguments"])
+            return Record(ordinal, in_context=keys)
+        case "response_item", "custom_tool_call":  # such as `apply_patch`, which writes files
+            return Record(ordinal, in_context=keys_of_tool_call(payload["name"], payload))
+        case "response_item", "function_call_output" | "custom_tool_call_output":
+            return Record(ordinal, in_context=keys_of_tool_result(str(payload["output"])))
+    return None
+
+
+def _message(ordinal: str, message: dict[str, Any]) -> Record | None:
+    text = "\n\n".join(part["text"] for part in message["content"] if "text" in part)
+    metadata = message.get("internal_chat_message_metadata_passthrough") or {}
+    # Codex speaks as the user too, to pass on AGENTS.md and the environment.
+    if kinds := metadata.get("content_item_kinds"):
+        typed = any(kind.startswith("user.") for kind in kinds)
+    else:
+        typed = not text.startswith(_HARNESS_PREFIXES)
+    match message["role"]:
+        case "assistant":
+            return Record(ordinal, kind="reply", text=clean_text(text))
+        case "user" if typed:
+            return Record(ordinal, kind="prompt", text=clean_text(text))
+        case "developer":
+            return Record(ordinal, in_context=keys_in_text(text))
+    return None
+
+
+HARNESS = Codex()

@@ -1,0 +1,220 @@
+"""The harness for Gemini CLI, in whose transcript later lines amend earlier ones."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from brain_inject.bank.agent import Agent
+from brain_inject.harnesses._command_hooks import CommandHookHarness
+from brain_inject.harnesses.base import HookEvent, Moment
+from brain_inject.harnesses.hook_settings import read_setting
+from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.records import (
+    Record,
+    clean_text,
+    context_of,
+    exchanges_in,
+    injected_by,
+)
+from brain_inject.harnesses.transcripts.tail import Tail
+from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_call, keys_of_tool_result
+from brain_inject.protocol.conversation import InContext
+from brain_inject.recall.block import keys_in_text
+from brain_inject.recall.session import RecentHistory
+
+_HOOK_CONTEXT = re.compile(r"<hook_context>([^<]*)</hook_context>")
+_HARNESS_PREFIXES = ("<session_context>", "<state_snapshot>")
+_SUMMARY_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+
+
+class Gemini(CommandHookHarness):
+    """Gemini CLI, with hooks in the project's `.gemini/settings.json`."""
+
+    name = "gemini"
+    settings = ".gemini/settings.json"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    }
+    next_step = "Start Gemini CLI in the project's root, and trust the folder if it asks."
+    instruction_names = ("GEMINI.md",)
+
+    def options(self, moment: Moment) -> dict[str, Any]:
+        """Give the name that Gemini CLI shows, and a timeout in milliseconds."""
+        return {"name": f"brain-inject-{moment}", "timeout": 10_000}
+
+    def disabling_setting(self, agent: Agent) -> tuple[Path, str] | None:
+        """Look at `hooksConfig`. The project overrules the user, but their lists add up."""
+        home = os.environ.get("GEMINI_CLI_HOME") or Path.home()
+        files = [Path(home, self.settings), Path(agent.root, self.settings)]
+        for file, enabled in read_setting(files, "hooksConfig", "enabled")[-1:]:
+            if enabled is False:
+                return file, "hooksConfig.enabled"
+        for file, names in read_setting(files, "hooksConfig", "disabled"):
+            if isinstance(names, list) and self.options("prompt")["name"] in names:
+                return file, "hooksConfig.disabled"
+        return None
+
+    def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
+        """Read a payload, without what other hooks have put before its prompt."""
+        prompt = _HOOK_CONTEXT.sub("", payload.get("prompt", ""))
+        return super().event(payload | {"prompt": prompt}, project)
+
+    def history(self, event: HookEvent, replies: int) -> RecentHistory:
+        """Read the transcript's end, and apply its rewinds and compressions."""
+        if not event.transcript:
+            return RecentHistory()
+        lines = _tail(event.transcript).read(
+            lambda lines: len(exchanges_in(_apply_edits(lines))) > replies, event.lookback_bytes
+        )
+        in_context = context_of(context := _apply_edits(lines))
+        removals = [line.removed[0] for line in lines if isinstance(line, _Patch) and line.removed]
+        injected = injected_by(line for line in lines if isinstance(line, Record))
+        return RecentHistory(
+            exchanges=tuple(exchanges_in(context)),
+            in_context=in_context,
+            abandoned=injected - in_context.keys(),
+            compaction=removals[-1] if removals else None,
+        )
+
+    def read_transcript(self, lines: LineReader) -> Iterable[Record]:
+        """Read every message that was not rewound."""
+        return full_history(lines(parse_line))
+
+    def instruction_folders(self, root: Path) -> list[Path]:
+        """Give the user's `.gemini`."""
+        return [Path.home() / ".gemini"]
+
+    def output(self, event: HookEvent, block: str, notice: str) -> bytes:
+        """Write the output, with the block's `&lt;` and `&gt;` escaped once more.
+
+        Gemini CLI escapes our tags but not `&`, so a note's own `<` would look like one of them.
+        """
+        return super().output(event, re.sub("&(?=[lg]t;)", "&amp;", block), notice)
+
+
+@dataclass(frozen=True, slots=True)
+class _Rewind:
+    first_dropped: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Patch:
+    removed: tuple[str, ...]
+    moved_to_end: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Checkpoint:
+    """All the messages anew, which earlier releases of Gemini CLI wrote in place of a patch."""
+
+    messages: tuple[Record, ...]
+
+
+_Line = Record | _Rewind | _Patch | _Checkpoint
+
+
+def _apply_edits(lines: Sequence[_Line]) -> list[Record]:
+    """Give the messages that the model sees. One that is written again keeps its place."""
+    messages: dict[str, Record] = {}
+    for line in lines:
+        match line:
+            case Record():
+                messages[line.id] = line
+            case _Rewind():
+                while messages and messages.popitem()[0] != line.first_dropped:
+                    pass
+            case _Checkpoint():
+                messages = {message.id: message for message in line.messages}
+            case _Patch():
+                for record_id in line.removed:
+                    messages.pop(record_id, None)
+                for record_id in filter(messages.__contains__, line.moved_to_end):
+                    messages[record_id] = messages.pop(record_id)
+    return list(messages.values())
+
+
+def full_history(lines: Iterable[_Line]) -> list[Record]:
+    """Give every message that was not rewound, with a `compaction` record at each compression."""
+    kept: list[_Line] = []
+    prompts: set[str] = set()
+    for line in lines:
+        if isinstance(line, _Checkpoint):
+            continue
+        if isinstance(line, _Patch) and not prompts.isdisjoint(line.removed):
+            # Just before this, the summary and copies of the latest turns were written.
+            while not (isinstance(last := kept[-1], Record) and last.id in line.removed):
+                kept.pop()
+            kept.append(Record(f"without {line.removed[0]}", kind="compaction"))
+            prompts.clear()
+            continue
+        kept.append(line)
+        if isinstance(line, Record) and line.kind == "prompt":
+            prompts.add(line.id)
+    return _apply_edits(kept)
+
+
+@lru_cache(16)
+def _tail(file: Path) -> Tail[_Line]:
+    return Tail(file, parse_line)
+
+
+def parse_line(line: dict[str, Any]) -> _Line | None:
+    """Parse one line of a transcript into a message, or into an edit of earlier ones."""
+    match line:
+        case {"$rewindTo": str(record_id)}:
+            return _Rewind(record_id)
+        case {"$patch": patch}:
+            removed, order = patch.get("removeIds", ()), patch.get("orderIds", ())
+            return _Patch(tuple(map(str, removed)), tuple(map(str, order)))
+        case {"$set": {"messages": list(messages)}}:
+            return _Checkpoint(tuple(r for r in map(parse_line, messages) if isinstance(r, Record)))
+        case {"id": str(record_id), "type": "user"}:
+            return _user_record(record_id, line)
+        case {"id": str(record_id), "type": "gemini"}:
+            text = clean_text(_text(line["content"]))
+            reply = "" if text == _SUMMARY_ACKNOWLEDGEMENT else text
+            return Record(record_id, kind="reply", text=reply, in_context=_tool_call_keys(line))
+        case {"id": str(record_id)}:  # a notice, which a rewind can name
+            return Record(record_id)
+    return None
+
+
+def _user_record(record_id: str, message: dict[str, Any]) -> Record:
+    if results := _parts(message["content"], "functionResponse"):
+        outputs = (str((result.get("response") or {}).get("output")) for result in results)
+        return Record(record_id, in_context=keys_of_tool_result("\n".join(outputs)))
+    text = _text(message["content"])
+    if text.lstrip().startswith(_HARNESS_PREFIXES):
+        return Record(record_id, kind="cause")
+    added = "".join(_HOOK_CONTEXT.findall(text)).replace("&lt;", "<").replace("&gt;", ">")
+    # What is displayed lacks the files that an `@path` has pulled in.
+    typed = _HOOK_CONTEXT.sub("", _text(message.get("displayContent") or text))
+    # What a hook adds at the start of a session is a message by itself.
+    kind: Literal["prompt", "other"] = "prompt" if typed.strip() or not added else "other"
+    return Record(record_id, kind=kind, text=clean_text(typed), in_context=keys_in_text(added))
+
+
+def _tool_call_keys(message: dict[str, Any]) -> InContext:
+    calls = message.get("toolCalls") or _parts(message["content"], "functionCall")
+    return {key: 0 for call in calls for key in keys_of_tool_call(call["name"], call.get("args"))}
+
+
+def _parts(content: Any, kind: str) -> list[Any]:
+    """Give content's parts of one kind. Content is a part or a list, and a part may be a string."""
+    listed = content if isinstance(content, list) else [content]
+    parts = ({"text": part} if isinstance(part, str) else part for part in listed)
+    return [part[kind] for part in parts if kind in part and not part.get("thought")]
+
+
+def _text(content: Any) -> str:
+    return "\n\n".join(_parts(content, "text"))
+
+
+HARNESS = Gemini()

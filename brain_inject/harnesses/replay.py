@@ -1,0 +1,108 @@
+"""Read any harness's transcript, and rebuild the conversation as it stood at each prompt."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from brain_inject.errors import UsageError
+from brain_inject.harnesses.table import HARNESSES
+from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
+from brain_inject.harnesses.transcripts.records import Record, clean_text, exchanges_in
+from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_result
+from brain_inject.protocol.chat import Message, read_messages
+from brain_inject.protocol.conversation import Conversation, Exchange, InContext
+
+MAX_TRANSCRIPT_BYTES = 512 * 1024 * 1024
+
+_R = TypeVar("_R")
+
+
+def records_in(file: Path, damaged: set[int]) -> Iterator[Record]:
+    """Read a transcript, or a list of chat messages, lazily.
+
+    Rewound branches are left out. So are lines that are not JSON, whose numbers go in `damaged`.
+    """
+    if not file.is_file():
+        raise UsageError(f"{file} is not a file")
+    if file.stat().st_size > MAX_TRANSCRIPT_BYTES:
+        raise UsageError(f"{file} is over {MAX_TRANSCRIPT_BYTES >> 20} MB")
+
+    def lines(parse: Callable[[Any], _R | None]) -> Iterator[_R]:
+        with file.open("rb") as stream:
+            yield from parse_lines(stream, parse, damaged)
+
+    def read_as_document() -> list[Record]:
+        """Read the file as one JSON value. Try this before lines, as a few of those may parse."""
+        try:
+            records = _chat_records(json.loads(file.read_bytes())) if damaged else []
+        except PARSE_ERRORS as error:
+            causes.append(f" ({error})" if isinstance(error, ValueError | UsageError) else "")
+            return []
+        damaged.clear()
+        return records
+
+    causes: list[str] = []
+    readers: list[Callable[[], Iterable[Record]]] = [
+        *(partial(harness.read_transcript, lines) for harness in HARNESSES.values()),
+        read_as_document,
+        lambda: chain.from_iterable(lines(_chat_records)),
+    ]
+    for read in readers:
+        if records := _if_has_prompt(read()):
+            return records
+    raise UsageError(
+        f"{file} holds no prompt that can be read{''.join(causes)}; give a harness's transcript,"
+        " or chat messages with `role` and `content` in JSON"
+    )
+
+
+def prompts_in(
+    records: Iterable[Record], replies: int, in_context: InContext
+) -> Iterator[Conversation]:
+    """Give the conversation at each prompt. The caller adds what it injects to `in_context`.
+
+    What was injected at the time is not counted, but what the agent read or wrote itself is.
+    """
+    answered: deque[Exchange] = deque(maxlen=replies)
+    pending: list[Record] = []
+    turn = 0
+    for record in records:
+        if record.kind == "compaction":
+            in_context.clear()
+        elif record.kind == "prompt":
+            turn += 1
+            latest, pending = exchanges_in(pending), []
+            yield Conversation(record.text, (*answered, *latest)[-replies:], turn, dict(in_context))
+            answered.extend(each for each in latest if each.reply)
+        if record.kind != "other":
+            pending.append(record)
+        in_context |= {
+            key: 0 for key, cost in record.in_context.items() if not cost and key not in in_context
+        }
+
+
+def _if_has_prompt(records: Iterable[Record]) -> Iterator[Record] | None:
+    """Give all the records, having read no further than the first prompt; or None without one."""
+    rest, head = iter(records), []
+    for record in rest:
+        head.append(record)
+        if record.kind == "prompt":
+            return chain(head, rest)
+    return None
+
+
+def _chat_records(value: Any) -> list[Record]:
+    """Read a message, a list of them, or a request that holds such a list."""
+    messages = value if isinstance(value, list) else value.get("messages", [value])
+    return [_chat_record(message) for message in read_messages(messages)]
+
+
+def _chat_record(message: Message) -> Record:
+    if message.speaker == "other":
+        return Record("", in_context=keys_of_tool_result(message.text))
+    text = clean_text(message.text)
+    return Record("", kind="prompt" if message.speaker == "user" else "reply", text=text)

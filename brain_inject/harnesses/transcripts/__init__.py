@@ -1,0 +1,1 @@
+"""What the harnesses share for reading transcripts."""

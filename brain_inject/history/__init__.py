@@ -1,0 +1,1 @@
+"""The recall log, its statistics, and the file of feedback."""

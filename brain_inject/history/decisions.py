@@ -1,0 +1,100 @@
+"""What recall decided in a turn, and why. Importing this loads no heavy library."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Literal
+
+Outcome = Literal["spoke", "silent", "cadence", "late"]
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedCue:
+    """A passage of the conversation that memory was searched with, without its secrets."""
+
+    text: str
+    age: int
+    """0 for the prompt, 1 for the last exchange, and so on."""
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedCandidate:
+    """A fragment that the gate looked at."""
+
+    address: str
+    title: str
+    score: float
+    similarity: float | None
+    outcome: str
+    """`shown`, or a key of `REASONS`."""
+    revision: str
+    """The first characters of its file's digest."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RecallDecision:
+    """The record of one turn: the prompt, and what recall did."""
+
+    id: int = 0
+    """Its number in the bank's log. It only ever grows."""
+    time: dt.datetime
+    harness: str
+    session: str
+    turn: int
+    prompt: str
+    """The prompt's beginning, without secrets."""
+    outcome: Outcome
+    """`cadence` if the setting `every` skipped the turn; `late` if the hook had timed out."""
+    cues: tuple[LoggedCue, ...]
+    candidates: tuple[LoggedCandidate, ...]
+    entries: tuple[str, ...]
+    """The scope and key of each store entry in the block."""
+    tokens: int
+    milliseconds: float
+    """The time spent in the daemon."""
+    strategy: str
+    gate: float | None
+    """The least score that passes. `classic` has no gate."""
+    floor: float
+    every: int
+
+    @property
+    def shown(self) -> list[str]:
+        """The addresses of the fragments that reached the model."""
+        reached = self.outcome != "late"
+        return [each.address for each in self.candidates if reached and each.outcome == "shown"]
+
+    def reason(self, candidate: LoggedCandidate) -> str:
+        """Say in words why a candidate was shown or held back."""
+        if candidate.outcome == "shown":
+            return SILENCES["late"] if self.outcome == "late" else "it passed every test"
+        reason = REASONS.get(candidate.outcome, candidate.outcome)
+        return reason.format(floor=self.floor, gate=self.gate)
+
+    def summary(self) -> str:
+        """Say in a line what surfaced, or why nothing did."""
+        if self.outcome == "spoke":
+            return "recalled " + ", ".join([*self.entries, *self.shown])
+        if self.outcome == "silent" and self.candidates:
+            best = self.candidates[0]
+            if best.outcome in ("floor", "gate"):
+                return f"silent; the best, {best.address}, is under the {best.outcome}"
+            return f"silent; {best.address} led, but {self.reason(best)}"
+        return f"silent; {SILENCES[self.outcome].format(every=self.every)}"
+
+
+REASONS = {
+    "floor": "its similarity is under the floor of {floor:g} (`min_similarity`)",
+    "gate": "its score is under the gate of {gate} (`eagerness`)",
+    "noise": "it was marked as noise in a similar conversation",
+    "duplicate": "a better candidate says the same",
+    "in context": "the conversation holds it already",
+    "instructions": "it is a file of instructions, which a harness loads by itself",
+    "stale": "its file has changed since it was indexed",
+    "top_k": "the turn's places were taken (`top_k`)",
+    "budget": "the tokens ran out (`turn_tokens`, `context_tokens`)",
+}
+SILENCES = {
+    "silent": "the search found no candidate",
+    "cadence": "recall runs only once in {every} turns (`every`)",
+    "late": "the answer came after the hook's deadline",
+}

@@ -1,0 +1,1 @@
+"""Copy existing notes and past conversations into a bank."""

@@ -1,0 +1,81 @@
+"""The `sessions` tier: past conversations, copied exchange by exchange into `.brain/sessions`."""
+
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from filelock import FileLock
+
+from brain_inject.bank.agent import SESSIONS, AddedCollection, Agent
+from brain_inject.bank.mirror import Mirror
+from brain_inject.bank.registry import Registry
+from brain_inject.errors import UsageError
+from brain_inject.harnesses.transcripts.past import PastTurn, TranscriptFile
+from brain_inject.system.files import real_path, replace_file
+from brain_inject.text.front_matter import render_fragment
+from fragments_indexer import IGNORE_FILE
+
+_TITLE_CHARS = 80
+
+
+def enable_sessions_tier(agent: Agent, registry: Registry) -> None:
+    """Add the tier to the registry, where no file of a repository can turn it on."""
+    if agent.paths.sessions.is_symlink():
+        raise UsageError(f"{agent.paths.sessions} is a link, but a bank must be its agent's own")
+    with registry.editing() as agents:
+        agent = agents[agent.root]
+        if not agent.keeps_sessions:
+            if any(each.name == SESSIONS for each in agent.collections):
+                raise UsageError(
+                    f"a collection of yours is called {SESSIONS!r}; add it under another name first"
+                )
+            collection = AddedCollection(SESSIONS, str(agent.paths.sessions), SESSIONS)
+            agents[agent.root] = replace(agent, collections=(*agent.collections, collection))
+
+
+def copy_conversations(
+    agent: Agent,
+    transcripts: Iterable[TranscriptFile],
+    read: Callable[[TranscriptFile], list[PastTurn]],
+) -> int:
+    """Copy what is new, and count the new exchanges. A copy outlives its transcript."""
+    new = 0
+    with FileLock(agent.paths.sessions_lock):
+        mirror = Mirror(agent.paths.sessions)
+        mirror.make()
+        agent.paths.sessions.chmod(0o700)  # as private as the transcripts
+        try:
+            for each in transcripts:
+                if mirror.sources.get(each.session) != each.stamp:
+                    for turn in read(each):
+                        # A fork comes to the same paths, so what it shares is there once.
+                        path = f"{each.lineage}/{turn.number:03}-{turn.id}.md"
+                        new += mirror.put(path, _render_exchange(each, turn)) == "new"
+                    mirror.sources[each.session] = each.stamp
+        finally:
+            mirror.save()
+    return new
+
+
+def hide_conversations(agent: Agent, lineages: Iterable[str]) -> bool:
+    """Keep these conversations, and no others, out of the index. Return True on a change."""
+    lines = sorted({f"/{name}/\n" for name in lineages if name})
+    content = f"# The open conversations. This file is rewritten.\n{''.join(lines)}".encode()
+    file = agent.paths.sessions / IGNORE_FILE
+    if not agent.paths.sessions.is_dir() or real_path(file) != file:
+        return False
+    if file.exists() and file.read_bytes() == content:
+        return False
+    replace_file(file, content, durable=False)
+    return True
+
+
+def _render_exchange(transcript: TranscriptFile, turn: PastTurn) -> bytes:
+    opening = " ".join((turn.prompt or turn.reply)[: 10 * _TITLE_CHARS].split())
+    prompt = f"User: {turn.prompt}\n\n" if turn.prompt else ""
+    return render_fragment(
+        f"{prompt}Agent: {turn.reply}",
+        title=next(iter(textwrap.wrap(opening, _TITLE_CHARS)), ""),
+        date=turn.date,
+        source=f"claude-code session {transcript.session}, turn {turn.number}",
+    )

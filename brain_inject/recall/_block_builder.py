@@ -1,0 +1,81 @@
+"""Fill a block with what the context lacks and the budget has room for."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from brain_inject.bank.settings import Settings
+from brain_inject.protocol.conversation import InContext
+from brain_inject.recall._gate import Candidate
+from brain_inject.recall.block import BlockItem, fits, keys_in_block, render
+
+_MIN_EXCERPT_CHARS = 160
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A fragment or a store entry, read and ready to go into a block."""
+
+    candidate: Candidate | None
+    """What the gate made of the fragment. A store entry has none."""
+    keys: Collection[str] = ()
+    """The memory's keys. If the context holds any of them, it holds this memory."""
+    forms: Sequence[BlockItem] = ()
+    """The ways to show it, the longest first. A file that has changed since indexing has none."""
+
+    @classmethod
+    def of_entry(cls, entry: BlockItem) -> "Offer":
+        """Make an offer of a store entry. Its keys come from its rendered text."""
+        forms = with_excerpts(entry)
+        return cls(candidate=None, keys=keys_in_block("".join(map(str, forms))), forms=forms)
+
+
+class BlockBuilder:
+    """Builds one turn's block from fragments and entries, in the order in which they are added."""
+
+    def __init__(
+        self, folder: Path, in_context: InContext, settings: Settings, tasks: Iterable[Offer]
+    ) -> None:
+        """Open the block with `tasks`, which draw on the budget but do not count for `top_k`."""
+        self._folder, self._in_context = folder, set(in_context)
+        self._budget = min(settings.turn_tokens, settings.context_tokens - sum(in_context.values()))
+        self._items: list[BlockItem] = []
+        self._max_items: int | None = None
+        for task in tasks:
+            self.add(task)
+        self._max_items = len(self._items) + settings.top_k
+
+    @property
+    def text(self) -> str:
+        """The block as the model gets it, or "" while it is empty."""
+        return render(self._folder, self._items)
+
+    @property
+    def entries(self) -> list[str]:
+        """The scope and key of each store entry so far."""
+        labels = (each.attributes for each in self._items if each.tag == "entry")
+        return [f"{label['scope']} {label['key']}" for label in labels]
+
+    def add(self, offer: Offer) -> str:
+        """Add an offer's longest form that fits. Give `shown`, or else what kept it out."""
+        if offer.candidate and offer.candidate.barred_by:
+            return offer.candidate.barred_by
+        if not self._in_context.isdisjoint(offer.keys):
+            return "in context"
+        if len(self._items) == self._max_items:
+            return "top_k"
+        for form in offer.forms:
+            if fits(render(self._folder, [*self._items, form]), self._budget):
+                self._items.append(form)
+                if not offer.candidate:  # a task may be offered again, as an entry that matches
+                    self._in_context.update(offer.keys)
+                return "shown"
+        return "budget" if offer.forms else "stale"
+
+
+def with_excerpts(item: BlockItem) -> list[BlockItem]:
+    """Give an item, and then ever shorter excerpts of it, down to the shortest that is of use."""
+    forms, length = [item], len(item.text)
+    while (length := length * 4 // 5) >= _MIN_EXCERPT_CHARS:
+        forms.append(item.cut_to(length))
+    return forms

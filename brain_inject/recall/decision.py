@@ -1,0 +1,84 @@
+"""Turn recall's result into a record for the recall log. No prompt waits for this."""
+
+import datetime as dt
+from functools import lru_cache
+
+from brain_inject.bank.agent import address_of
+from brain_inject.bank.settings import Settings
+from brain_inject.history.decisions import LoggedCandidate, LoggedCue, Outcome, RecallDecision
+from brain_inject.protocol.conversation import Conversation, Exchange
+from brain_inject.recall._gate import CUT_OFFS, Candidate
+from brain_inject.recall._strategies import STRATEGIES
+from brain_inject.recall.in_context import REVISION_CHARS
+from brain_inject.recall.pipeline import RecallResult
+from brain_inject.text.secrets import redact
+from brain_inject.text.tokens import estimate_tokens
+
+_PROMPT_CHARS, _NAME_CHARS, _CUE_CHARS = 300, 200, 3000
+_MAX_CANDIDATES = 24
+_MAX_UNCUT_CHARS = 20_000
+"""Only the start of a longer text is kept: it may have lost a `<private>` tag with its middle."""
+
+
+def build_decision(
+    conversation: Conversation,
+    settings: Settings,
+    result: RecallResult,
+    *,
+    harness: str,
+    session: str,
+    seconds: float,
+    late: bool = False,
+) -> RecallDecision:
+    """Make the record of a turn, without secrets and within a bounded size."""
+    outcome: Outcome = "silent" if result.due else "cadence"
+    if late or result.block:
+        outcome = "late" if late else "spoke"
+    logged = result.outcomes[:_MAX_CANDIDATES]
+    return RecallDecision(
+        time=dt.datetime.now(dt.UTC),
+        harness=harness,
+        session=_clean(session)[:_NAME_CHARS],
+        turn=conversation.turn,
+        prompt=" ".join(_clean(conversation.prompt).split())[:_PROMPT_CHARS],
+        outcome=outcome,
+        cues=_logged_cues(conversation, settings) if result.due else (),
+        candidates=tuple(_logged_candidate(candidate, why) for candidate, why in logged),
+        entries=tuple(_clean(entry)[:_NAME_CHARS] for entry in result.entries),
+        tokens=0 if late else estimate_tokens(result.block),
+        milliseconds=round(seconds * 1000, 1),
+        strategy=settings.strategy,
+        gate=CUT_OFFS[settings.eagerness] if settings.strategy == "drift" else None,
+        floor=settings.min_similarity,
+        every=settings.every or 1,
+    )
+
+
+def _logged_cues(conversation: Conversation, settings: Settings) -> tuple[LoggedCue, ...]:
+    """Cut the cues again from redacted text, since a secret that was cut in two would go unseen."""
+    latest = conversation.exchanges[-settings.replies - 1 :]  # the last may have no reply yet
+    exchanges = tuple(Exchange(_clean(each.prompt), _clean(each.reply)) for each in latest)
+    redacted = Conversation(_clean(conversation.prompt), exchanges)
+    cues = STRATEGIES[settings.strategy].cues(redacted, settings)
+    return tuple(LoggedCue(cue.text[:_CUE_CHARS], cue.age) for cue in cues)
+
+
+def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
+    passage = candidate.passage
+    return LoggedCandidate(
+        address=address_of(passage.collection, passage.path),
+        title=_clean(passage.title)[:_NAME_CHARS],
+        score=round(candidate.score, 4),
+        similarity=candidate.similarity and round(candidate.similarity, 4),
+        outcome=outcome,
+        revision=passage.digest[:REVISION_CHARS],
+    )
+
+
+def _clean(text: str) -> str:
+    return _cached_redact(text if len(text) < _MAX_UNCUT_CHARS else text[: _MAX_UNCUT_CHARS // 2])
+
+
+@lru_cache(64)
+def _cached_redact(text: str) -> str:
+    return redact(text).encode(errors="replace").decode()

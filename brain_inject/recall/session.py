@@ -1,0 +1,82 @@
+"""What recall knows of a conversation from one turn to the next."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from brain_inject.protocol.conversation import Conversation, Exchange, InContext
+from brain_inject.recall.block import keys_in_block
+
+if TYPE_CHECKING:  # the harnesses import this module, and must import nothing heavy
+    from brain_inject.recall.pipeline import RecallResult
+
+
+@dataclass(frozen=True, slots=True)
+class RecentHistory:
+    """What a harness reads from the end of a conversation's transcript."""
+
+    exchanges: tuple[Exchange, ...] = ()
+    in_context: InContext = field(default_factory=dict)
+    abandoned: frozenset[str] = frozenset()
+    """The keys of what the context held only on a branch that was rewound."""
+    compaction: str | None = None
+    """The id of the latest compaction, if it lies in the part that was read."""
+
+
+class SessionState(msgspec.Struct, rename={"in_context": "held"}):
+    """A conversation's turn count, and what its model's context holds. It is saved as JSON."""
+
+    turns: int = 0
+    in_context: InContext = {}
+    compaction: str | None = None
+    warned: bool = False
+    """Whether the user has been told that recall is impaired."""
+    briefed: bool = False
+    """Whether this context has been told of the tasks under way, if there were any."""
+    emptied: bool = False
+    """Whether a hook has announced a compaction that the transcript is yet to show."""
+
+    def empty_context(self) -> None:
+        """Forget what the context held, because it has been compacted or cleared."""
+        self.in_context, self.briefed, self.emptied = {}, False, True
+
+    def next_turn(self, prompt: str, history: RecentHistory, own_copies: InContext) -> Conversation:
+        """Apply the transcript's compactions and rewinds, and give the coming turn's conversation.
+
+        `own_copies` has the keys of this conversation's copies in the `sessions` tier.
+        """
+        if history.compaction not in (None, self.compaction):
+            self.in_context, self.compaction = {}, history.compaction
+            self.briefed &= self.emptied
+        self.emptied = False
+        kept = {key: cost for key, cost in self.in_context.items() if key not in history.abandoned}
+        self.in_context = kept | history.in_context
+        self.turns = self.turns or len(history.exchanges)
+        return Conversation(prompt, history.exchanges, self.turns + 1, own_copies | self.in_context)
+
+    def deliver(self, result: "RecallResult", problem: str | None, *, announce: bool) -> str:
+        """Record that a block goes to the model, and give the notice for the user.
+
+        A `problem` that impairs recall is reported once, so that it is not mistaken for silence.
+        """
+        self.in_context |= keys_in_block(result.block)
+        lines = [_announcement(result)] if result.block and announce else []
+        if problem and not self.warned:
+            self.warned = True
+            cause = problem.rstrip(".")
+            lines.append(f"brain-inject's recall is impaired: {cause}. Run `brain-inject doctor`.")
+        return "\n".join(lines)
+
+
+def with_last_reply(conversation: Conversation, reply: str) -> Conversation:
+    """Add the agent's last reply if it is missing. The stop hook may run before it is on disk."""
+    *earlier, last = conversation.exchanges or [Exchange("", "")]
+    if not last.reply.endswith(reply):
+        last = Exchange(last.prompt, f"{last.reply}\n\n{reply}".lstrip())
+    return msgspec.structs.replace(conversation, exchanges=(*earlier, last))
+
+
+def _announcement(result: "RecallResult") -> str:
+    names = ", ".join([*result.entries, *(passage.path for passage in result.shown)])
+    return "recalled " + "".join(c if c.isprintable() else "\ufffd" for c in names)

@@ -1,0 +1,88 @@
+"""Explain why a fragment did or did not surface in a turn."""
+
+import datetime as dt
+from collections.abc import Callable
+from functools import partial
+
+from brain_inject.bank.agent import address_of
+from brain_inject.bank.settings import Settings
+from brain_inject.history.decisions import SILENCES, RecallDecision
+from brain_inject.protocol.why import Explanation
+from brain_inject.recall.feedback import Feedback
+from brain_inject.walker.library import Library
+from brain_inject.walker.walker import Walker
+from fragments_indexer import Filter, Outline
+
+
+def explain(
+    name: str,
+    decision: RecallDecision,
+    library: Library,
+    feedback: Feedback,
+    settings: Callable[[], Settings],
+) -> Explanation:
+    """Say why the fragment of this name did or did not surface in a logged turn.
+
+    `settings` is called only if the log does not tell, so this works while they are broken.
+    """
+    found = library.find(name)
+    address = address_of(found.collection, found.path) if found else name
+    answer = partial(Explanation, address=address, turn=decision.id, prompt=decision.prompt)
+    for each in decision.candidates:
+        if each.address == address:
+            return answer(
+                outcome="late" if decision.outcome == "late" else each.outcome,
+                reason=decision.reason(each),
+                score=each.score,
+                similarity=each.similarity,
+            )
+    if found and found.chunks:
+        if obstacle := _obstacle(found, decision, library, feedback, settings()):
+            return answer(outcome=obstacle[0], reason=obstacle[1])
+        similarity = _similarity(found, decision, library.walker)
+        reason = _why_not_found(decision, similarity)
+        return answer(outcome="not found", reason=reason, similarity=similarity)
+    for collection, path, cause in library.index.census().problems:
+        if (left_out := address_of(collection, path)) in (address, f"{address}.md"):
+            reason = f"it is left out of the index: {cause}"
+            return answer(address=left_out, outcome="not indexed", reason=reason)
+    if found:
+        return answer(outcome="not indexed", reason="it holds no text")
+    raise library.not_found_error(name)
+
+
+def _obstacle(
+    fragment: Outline,
+    decision: RecallDecision,
+    library: Library,
+    feedback: Feedback,
+    settings: Settings,
+) -> tuple[str, str] | None:
+    """Give the outcome and the reason, if something kept a fragment from competing at all."""
+    changed = dt.datetime.fromtimestamp(library.file_of(fragment).stat().st_mtime, dt.UTC)
+    if fragment.collection not in library.walker.collections_in(settings.tiers):
+        return "tier", f"recall does not search the collection {fragment.collection} (`tiers`)"
+    if address_of(fragment.collection, fragment.path) in feedback.muted:
+        return "muted", "it is muted; `brain-inject feedback clear` ends that"
+    if decision.outcome == "cadence":
+        return "cadence", SILENCES["cadence"].format(every=decision.every)
+    if changed > decision.time:
+        return "newer", "it was no candidate, and its file has been written since that turn"
+    return None
+
+
+def _similarity(fragment: Outline, decision: RecallDecision, walker: Walker) -> float | None:
+    probes = walker.probe([cue.text for cue in decision.cues], Filter(), 1)
+    passages = walker.passages(fragment.chunks)
+    known = [s for probe in probes for p in passages if (s := probe.similarity(p)) is not None]
+    return round(max(known), 4) if known else None
+
+
+def _why_not_found(decision: RecallDecision, similarity: float | None) -> str:
+    if not decision.cues:
+        return "that turn held nothing to search with"
+    if similarity is None:
+        return "only words could be compared, and it shares too few with the cues"
+    if similarity < decision.floor:
+        return f"it was no candidate, and its similarity is under the floor of {decision.floor:g}"
+    return f"it was no candidate: {len(decision.candidates)} other fragments matched better"

@@ -1,0 +1,75 @@
+"""Assemble entries, in order of priority, into a context that fits a budget."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from brain_inject.bank.settings import Scope
+from brain_inject.store.entries import SCOPES, Answer, Entry
+from brain_inject.text.tokens import tokens_at_most
+
+_MIN_EXCERPT_CHARS = 24
+_MAX_CHARS_IN_A_TOKEN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredEntry:
+    """An entry, its score, and the part of its text to show."""
+
+    entry: Entry
+    text: str
+    score: float
+    owner: str | None = None
+    """The name of the teammate whose entry it is."""
+
+
+_EMPTY_LINE_TOKENS = tokens_at_most('<entry scope="tasks" key=""></entry>')
+
+
+def scope_ranks(order: Sequence[Scope]) -> dict[Scope, int]:
+    """Number the scopes by priority. Those that an agent's order leaves out follow as usual."""
+    return {scope: rank for rank, scope in enumerate(dict.fromkeys([*order, *SCOPES]))}
+
+
+def assemble(found: Iterable[ScoredEntry], order: Sequence[Scope], budget: int) -> Answer:
+    """Take scopes in order, and within each the entries as given, while there is room.
+
+    The first entry that does not fit is cut short if a useful part does, and else passed over.
+    """
+    rank = scope_ranks(order)
+    taken, lines, room = [], [], budget + 1  # the last line needs no line break
+    for item in sorted(found, key=lambda item: rank[item.entry.scope]):
+        if fitted := _fit_line(item, room - 1):
+            taken.append(item)
+            lines.append(fitted[0])
+            room -= fitted[1] + 1
+    entries, scores = tuple(each.entry for each in taken), tuple(each.score for each in taken)
+    return Answer(entries, scores, "\n".join(lines), max(budget - room, 0))
+
+
+def _fit_line(item: ScoredEntry, room: int) -> tuple[str, int] | None:
+    """Give an entry's line and what it costs, if there is room for enough of it."""
+    if room < _EMPTY_LINE_TOKENS:
+        return None
+    if (tokens := tokens_at_most(whole := _line(item, item.text))) <= room:
+        return whole, tokens
+
+    def cut(chars: int) -> str:
+        return _line(item, item.text[:chars] + "…")
+
+    if tokens_at_most(cut(_MIN_EXCERPT_CHARS)) > room:
+        return None
+    lengths = range(_MIN_EXCERPT_CHARS, min(len(item.text), _MAX_CHARS_IN_A_TOKEN * room))
+    line = cut(lengths[bisect_right(lengths, room, key=lambda n: tokens_at_most(cut(n))) - 1])
+    return line, tokens_at_most(line)
+
+
+def _line(item: ScoredEntry, text: str) -> str:
+    entry = item.entry
+    labels = f'scope="{entry.scope}" key="{escape(entry.key)}"'
+    if entry.scope == "episodic":
+        labels += f' date="{entry.updated_at.date()}"'
+    if item.owner:
+        labels += f' agent="{escape(item.owner)}"'
+    return f"<entry {labels}>{escape(text, quote=False)}</entry>"

@@ -1,0 +1,31 @@
+"""Render an entry as plain text, for the index and for a prompt."""
+
+import json
+from typing import Any
+
+from brain_inject.store.entries import Entry
+
+
+def text_of(entry: Entry) -> str:
+    """Render a value without JSON's quotes and escapes, which cost tokens and hide words."""
+    value = entry.value
+    if link := entry.relationship:
+        rest = {name: part for name, part in value.items() if name not in ("from", "type", "to")}
+        sentence = f"{link.source} {link.type} {link.target}"
+        return f"{sentence} ({_render(rest)})" if rest else sentence
+    if entry.status:
+        task = value if isinstance(value, dict) else {"description": value}
+        return _render({"status": entry.status, **task})
+    return _render(value)
+
+
+def _render(value: Any, *, nested: bool = False) -> str:
+    if isinstance(value, str):
+        return value
+    if value and isinstance(value, dict):
+        text = "; ".join(f"{name}: {_render(part, nested=True)}" for name, part in value.items())
+    elif value and isinstance(value, list):
+        text = ", ".join(_render(part, nested=True) for part in value)
+    else:
+        return json.dumps(value)
+    return f"({text})" if nested else text

@@ -1,0 +1,1 @@
+"""Paths, atomic files, SQLite files, format numbers, git and processes."""

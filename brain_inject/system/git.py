@@ -1,0 +1,42 @@
+"""Find git's checkouts and worktrees by reading its files, without running it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from brain_inject.system.files import first_line, real_path
+
+
+def folders_above(folder: Path) -> Iterator[Path]:
+    """Give a folder and its parents, nearest first, within its repository.
+
+    A worktree's folders are followed by the same folders in the main checkout.
+    """
+    ancestry = [folder, *folder.parents]
+    for depth, current in enumerate(ancestry):
+        yield current
+        if (current / ".git").exists():
+            if main := _main_checkout(current):
+                yield from (main / below.relative_to(current) for below in ancestry[: depth + 1])
+            return
+
+
+def repository_of(folder: Path) -> Path:
+    """Give the top of a folder's main checkout, or the folder itself if it is in none."""
+    top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
+    return _main_checkout(top) or top
+
+
+def worktrees_of(repository: Path) -> list[Path]:
+    """Give a main checkout's other worktrees. Git may name them by relative paths."""
+    pointers = repository.glob(".git/worktrees/*/gitdir")
+    return [real_path(pointer.parent / first_line(pointer)).parent for pointer in pointers]
+
+
+def _main_checkout(worktree: Path) -> Path | None:
+    """Give a worktree's main checkout, but only if that repository points back to the worktree."""
+    link = first_line(worktree / ".git").removeprefix("gitdir: ")
+    git_dir = worktree / link
+    if not link or real_path(git_dir / first_line(git_dir / "gitdir")) != worktree / ".git":
+        return None
+    common_dir = real_path(git_dir / first_line(git_dir / "commondir"))
+    return common_dir.parent if real_path(git_dir).parent == common_dir / "worktrees" else None

@@ -1,0 +1,42 @@
+"""Read a fragment for an editor, and save it only over the version that was read."""
+
+from brain_inject.bank.agent import OWN, Agent
+from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.errors import UsageError
+from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.tending.changes import ChangedOnDiskError, locked
+from fragments_indexer import Collection, UnreadableFragmentError, digest_of, parse_fragment
+
+_BOM = "\ufeff"
+
+
+def read(agent: Agent, path: str) -> tuple[str, str]:
+    """Return a fragment's text, with plain line ends, and its version."""
+    content = _content(agent, path)
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n"), digest_of(content)
+
+
+def save(agent: Agent, path: str, text: str, version: str) -> None:
+    """Replace a fragment's text, keeping its kind of line end."""
+    file = reject_symlink(agent.fragments / path_in_bank(agent, path))
+    with locked(agent):
+        if not file.exists():
+            raise ChangedOnDiskError(f"{path} was moved or deleted after you opened it")
+        old = _content(agent, path)
+        if digest_of(old) != version:
+            raise ChangedOnDiskError(f"{path} changed on disk after you opened it")
+        if b"\r\n" in old:
+            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+        new = (_BOM * old.startswith(_BOM.encode()) + text).encode(errors="replace")
+        try:
+            parse_fragment(new)
+        except UnreadableFragmentError as error:
+            raise UsageError(f"not saved, since it could not be indexed: {error}") from None
+        replace_file(file, new)
+
+
+def _content(agent: Agent, path: str) -> bytes:
+    try:
+        return Collection(OWN, agent.fragments).read(path_in_bank(agent, path))
+    except UnreadableFragmentError as error:
+        raise UsageError(f"{path} cannot be read: {error}") from None

@@ -1,0 +1,172 @@
+"""Work out a move or a split. Nothing here writes."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from brain_inject.bank.agent import OWN, Agent
+from brain_inject.bank.fragment_paths import bucket_folder
+from brain_inject.errors import UsageError
+from brain_inject.system.files import true_path
+from brain_inject.tending._cutting import Part, cut
+from brain_inject.tending._relinking import Destination, Relinker
+from brain_inject.tending._snapshot import BankSnapshot
+from brain_inject.tending.changes import Action, ChangePlan, FileEdit, Outcome
+from brain_inject.text.names import numbered, stem_for
+from fragments_indexer import SUFFIXES, Collection, headings, parse_fragment, plain
+
+MAX_PARTS = 200
+_MIN_HEADING_WORDS = 3
+_IDENTITY_FIELDS = re.compile(
+    r"""^["']?(?:title|name|description|aliases|id)["']? *:.*\n"""
+    r"(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*",
+    re.MULTILINE | re.IGNORECASE,
+)
+_DEFINITION = re.compile(r"^ {0,3}(\[[^\[\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILINE)
+_BULLET = re.compile(r"\A {0,3}[-*+] ")
+
+
+def plan_move(agent: Agent, name: str, to: str) -> ChangePlan:
+    """Put a fragment in a bucket, or give it the new path that `to` is if it has a suffix."""
+    snapshot = BankSnapshot.read(agent)
+    old = snapshot.find(name)
+    new = PurePosixPath(to)
+    if not to.lower().endswith(SUFFIXES):
+        new /= PurePosixPath(old).name
+    new = _as_on_disk(agent, new)
+    _check_destination(agent, new, old)
+
+    def destination(path: str, heading: str) -> tuple[str, str]:
+        return str(new) if path == old else path, heading
+
+    return _plan("move", snapshot, old, {str(new): snapshot.texts[old]}, destination)
+
+
+def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
+    """Leave the first part in the file, and put each other part in a new one beside it."""
+    snapshot = BankSnapshot.read(agent)
+    old = snapshot.find(name)
+    original = snapshot.texts[old]
+    pieces = cut(original, at)
+    if len(pieces.parts) < 2:
+        raise UsageError(
+            f"{old} has no sections, items or paragraphs to split; name a line with --at"
+        )
+    if len(pieces.parts) > MAX_PARTS:
+        raise UsageError(f"{old} would make over {MAX_PARTS} fragments; name some lines with --at")
+    first, *rest = pieces.parts
+    newline = "\r\n" if "\r\n" in original else "\n"
+    title = parse_fragment(original.encode()).title
+    title = "" if title == first.heading else title  # only the first of several
+    shared_fields = _IDENTITY_FIELDS.sub("", pieces.front_matter)
+    texts = {old: pieces.front_matter + pieces.title + first.head + first.body}
+    anchor_paths = dict.fromkeys(_anchors(texts[old]), (old, False))
+    for part in rest:
+        heading = _heading(part, title)
+        path = _free_path(agent, old, heading or plain(part.body), texts)
+        opening = (shared_fields if ":" in shared_fields else "") + (
+            f"# {heading}{newline * 2}" if heading else ""
+        )
+        texts[path] = opening + _body(part)
+        anchor_paths = dict.fromkeys(_anchors(part.body), (path, False)) | anchor_paths
+        anchor_paths.setdefault(_slug(part.heading), (path, True))
+
+    def destination(path: str, heading: str) -> tuple[str, str]:
+        if path != old or not heading:
+            return path, heading
+        anchor_path, is_title = anchor_paths.get(_slug(unquote(heading)), (old, False))
+        return anchor_path, "" if is_title else heading
+
+    definitions = list(_DEFINITION.finditer(original))
+    texts = {path: _with_definitions(text, definitions, newline) for path, text in texts.items()}
+    return _plan("split", snapshot, old, texts, destination)
+
+
+def _plan(
+    action: Action,
+    snapshot: BankSnapshot,
+    old: str,
+    texts: Mapping[str, str],
+    destination: Destination,
+) -> ChangePlan:
+    relinker = Relinker(snapshot, snapshot.replacing(old, texts), destination)
+    after = {
+        path: relinker.relink(old if path in texts else path, path) for path in relinker.new.texts
+    }
+    edits = tuple(
+        FileEdit(path, snapshot.texts.get(path), after.get(path))
+        for path in sorted({old, *after})
+        if snapshot.texts.get(path) != after.get(path)
+    )
+    relinked = tuple(edit.path for edit in edits if edit.path not in (old, *texts))
+    mode = (snapshot.agent.fragments / old).stat().st_mode & 0o777
+    return ChangePlan(Outcome(action, old, tuple(texts), relinked), edits, mode)
+
+
+def _as_on_disk(agent: Agent, path: PurePosixPath) -> PurePosixPath:
+    """Spell a path's folders as they are on disk.
+
+    On macOS, `OPS/a.md` would land in `ops`, while its links and feedback named `OPS`.
+    """
+    folder = bucket_folder(agent, str(path.parent))
+    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    on_disk = true_path(existing) / folder.relative_to(existing)
+    return PurePosixPath(*on_disk.parts[len(agent.fragments.parts) :], path.name)
+
+
+def _check_destination(agent: Agent, new: PurePosixPath, old: str) -> None:
+    file = agent.fragments / new
+    if str(new) == old:
+        raise UsageError(f"{old} is there already")
+    if not new.name.isprintable() or Collection(OWN, agent.fragments).skips(new):
+        raise UsageError(f"{str(new)!r} would be left out of the index; choose another place")
+    if file.exists() or file.is_symlink():
+        raise UsageError(f"{new} exists; give a new name, such as {new.with_stem(new.stem + '-2')}")
+    if blocked := next((p for p in new.parents if (agent.fragments / p).is_file()), None):
+        raise UsageError(f"{blocked} is a file, so it cannot be a bucket")
+
+
+def _free_path(agent: Agent, old: str, words: str, taken: Mapping[str, str]) -> str:
+    sibling = PurePosixPath(old).with_name
+    paths = (str(sibling(f"{name}.md")) for name in numbered(stem_for(words)))
+    return next(p for p in paths if p not in taken and not (agent.fragments / p).exists())
+
+
+def _heading(part: Part, title: str) -> str:
+    """Return a part's heading. A short one, such as "Setup", gets the title before it."""
+    heading = " ".join(part.heading.split())
+    needs_title = title and 0 < len(heading.split()) < _MIN_HEADING_WORDS
+    return f"{title}: {heading}" if needs_title else heading
+
+
+def _body(part: Part) -> str:
+    """Return a part's body, without the bullet if it is a single list item."""
+    body = part.body.lstrip("\r\n")
+    if not part.heading and (bullet := _BULLET.match(body)):
+        item = " " * bullet.end() + body[bullet.end() :]
+        if (unindented := textwrap.dedent(item))[:1].strip():
+            return unindented
+    return body
+
+
+def _with_definitions(text: str, definitions: Iterable[re.Match[str]], newline: str) -> str:
+    """Append the footnotes and link references that a part uses, wherever they stood."""
+    folded = text.casefold()
+    missing = [
+        found[0]
+        for found in definitions
+        if (label := found[1].casefold()) in folded and f"{label}:" not in folded
+    ]
+    return (newline * 2).join([text.rstrip(), *missing]) + newline
+
+
+def _anchors(text: str) -> list[str]:
+    """Return the slugs of a text's headings, and of its Obsidian `^id` blocks."""
+    names = [heading.text for heading in headings(text)]
+    return list(map(_slug, names + re.findall(r" \^([\w-]+)\s*$", text, re.MULTILINE)))
+
+
+def _slug(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())

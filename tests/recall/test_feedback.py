@@ -1,0 +1,96 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from brain_inject import UsageError
+from brain_inject.bank.registry import Registry
+from brain_inject.history.feedback import FeedbackFile
+from brain_inject.system.sqlite_file import open_database
+from tests.rigs.commands import report, run
+from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES
+
+BOTH = "both.md"
+REDIS = "The Redis cache evicts login sessions when maxmemory is reached. Why?"
+REDIS_AGAIN = "Why are login sessions evicted from our Redis cache once it reaches maxmemory?"
+TERRAFORM = "Terraform says that the state is locked in the S3 backend bucket."
+
+
+def test_noise_holds_a_fragment_back_only_in_similar_conversations(shared_user):
+    project = shared_user.project(NOTES | {BOTH: f"# Two pitfalls\n\n{REDIS} {TERRAFORM}"})
+    assert [project.recalls(each) for each in (REDIS_AGAIN, TERRAFORM, REDIS)] == [[BOTH]] * 3
+    assert "like that of turn 3" in run(project, "feedback", "noise", "both")
+    assert [project.recalls(each) for each in (TERRAFORM, REDIS, REDIS_AGAIN)] == [[BOTH], [], []]
+    assert report(project, "why", BOTH)["outcome"] == "noise"
+
+    run(project, "feedback", "useful", BOTH, "--turn", "3")
+    assert [(m["verdict"], m["turn"]) for m in report(project, "feedback")] == [("useful", 3)]
+    assert project.recalls(REDIS) == [BOTH]
+
+
+def test_noise_works_by_words_where_the_model_cannot_read(shared_user):
+    note = (
+        "# Миграции зависают\n\nМиграции базы зависают на блокировке таблицы, пока работает воркер."
+    )
+    project = shared_user.project(NOTES | {"ru.md": note})
+    prompt = "Почему миграции базы зависают на блокировке таблицы, пока работает воркер?"
+    assert project.recalls(prompt) == ["ru.md"]
+    run(project, "feedback", "noise", "ru.md")
+    assert project.recalls(prompt) == []
+
+
+def test_useful_raises_a_score(project):
+    project.recalls("Are the totals right?")
+    before = report(project, "why", INVOICES)["score"]
+    run(project, "feedback", "useful", INVOICES, "--turn", "1")
+    project.recalls("Are the totals right?")
+    assert report(project, "why", INVOICES)["score"] > before
+
+
+def test_a_mute_holds_until_it_is_cleared_and_stays_out_of_git(project):
+    file = project.root / ".brain" / "feedback.sqlite"
+    assert (report(project, "feedback"), file.exists()) == ([], False)
+    run(project, "feedback", "mute", INVOICES)
+    assert project.recalls(ABOUT[INVOICES]) == []
+    assert report(project, "why", INVOICES)["outcome"] == "muted"
+    assert report(project, "search", "invoice totals")[0]["path"] == INVOICES
+    project.git("init", "-q")
+    assert project.git("check-ignore", file).strip() == str(file)
+    assert report(project, "feedback", "clear", INVOICES) == []
+    assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
+
+
+def test_marks_can_follow_a_fragment_and_be_cleared_once_it_is_gone(project):
+    run(project, "feedback", "mute", INVOICES)
+    FeedbackFile(Registry(project.user.home).find(project.root)).rename(INVOICES, "gone.md")
+    assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
+    assert "mute    gone.md" in run(project, "feedback")
+    assert report(project, "feedback", "clear", "gone.md") == []
+
+
+def test_what_cannot_be_meant_is_refused(project):
+    for arguments, cause in [
+        (["noise"], "name the fragment"),
+        (["noise", INVOICES], "has surfaced in no recorded turn"),
+        (["noise", INVOICES, "--turn", "7"], "holds no turn 7"),
+        (["mute", INVOICES, "--turn", "7"], "--turn goes only with"),
+        (["mute", "../../secret.md"], "outside this bank"),
+    ]:
+        with pytest.raises(UsageError, match=cause):
+            run(project, "feedback", *arguments)
+
+
+def test_a_newer_file_is_refused_while_recall_goes_on_and_says_so(project):
+    run(project, "feedback", "mute", INVOICES)
+    with closing(sqlite3.connect(project.root / ".brain" / "feedback.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(UsageError, match="newer brain-inject"):
+        run(project, "feedback", "mute", MIGRATIONS)
+    answer = project.chat().submit(ABOUT[MIGRATIONS])
+    assert (answer.paths, "newer brain-inject" in answer.notice) == ([MIGRATIONS], True)
+
+
+@pytest.mark.parametrize("durable", [False, True])
+def test_a_durable_file_asks_macos_to_flush_the_drive(tmp_path, durable):
+    with open_database(tmp_path / "marks.sqlite", (), durable=durable) as db:
+        assert db.execute("PRAGMA fullfsync").fetchone() == (durable,)
