@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from brain_inject.bank.embedding_model import fetch_model
+from brain_inject.bank.paths import BankPaths
 from brain_inject.bank.registry import Registry
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.cli.terminal import echo, warn
@@ -26,7 +27,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="brain-inject-") as scratch:
         project = Path(scratch).resolve() / "bakery"
         home = Home.under(project.with_name("home"))
-        shutil.copytree(bundled("examples/demo/fragments"), project / ".brain" / "fragments")
+        shutil.copytree(bundled("examples/demo/fragments"), BankPaths(project).fragments)
         agent = Registry(home).register(project)
         command = installed_hooks(HARNESSES["claude-code"].install(agent, home))["UserPromptSubmit"]
         fetch_model(home, warn)

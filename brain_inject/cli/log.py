@@ -14,6 +14,7 @@ from brain_inject.protocol import operations
 from brain_inject.protocol.why import Explanation, WhyRequest
 from brain_inject.text.printing import counted
 
+NO_SUCH_TURN = "No such turn has been recorded. `brain-inject doctor` checks that prompts arrive."
 _WIDTH = 100
 
 
@@ -35,7 +36,7 @@ def log(
     if as_json:
         print_json([decision_json(each) for each in decisions])
     elif not decisions:
-        warn("No such turn has been recorded. `brain-inject doctor` checks that prompts arrive.")
+        warn(NO_SUCH_TURN)
     else:
         for each in decisions:
             when = f"{each.time.astimezone():%b %d %H:%M}"

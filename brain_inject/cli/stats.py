@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from brain_inject.cli.log import NO_SUCH_TURN
 from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, warn
 from brain_inject.history.stats import ShownCount
 from brain_inject.protocol import operations
@@ -23,7 +24,7 @@ def stats(
         print_json(found)
         return
     if found.since is None:
-        warn("No such turn has been recorded. `brain-inject doctor` checks that prompts arrive.")
+        warn(NO_SUCH_TURN)
         return
     since = f"{found.since.astimezone():%b %d %H:%M}"
     conversations = counted(found.conversations, "conversation")

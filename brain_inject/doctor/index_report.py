@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence, Set
 
 from brain_inject.bank.agent import ALL, address_of
 from brain_inject.protocol.status import BankStatus, IndexReport
+from brain_inject.walker.addresses import address
 from brain_inject.walker.library import Library
 from fragments_indexer import Collection, Filter, Refresher, UnreadableFragmentError, digest_of
 
@@ -31,8 +32,8 @@ def examine_index(
         tier: [f for f in index.outlines(Filter(walker.collections_in([tier]))) if f.chunks]
         for tier in walker.tiers
     }
-    searched = {address_of(f.collection, f.path): f for t in tiers for f in files.get(t, ())}
-    unmuted = [f for address, f in searched.items() if address not in muted]
+    searched = {address(f): f for t in tiers for f in files.get(t, ())}
+    unmuted = [f for name, f in searched.items() if name not in muted]
     samples = unmuted[:: len(unmuted) // _SAMPLES or 1][:_SAMPLES]
     return IndexReport(
         status=status(),

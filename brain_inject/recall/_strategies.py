@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brain_inject.bank.agent import address_of
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation
 from brain_inject.protocol.search import Query
 from brain_inject.recall._cues import Cue, cues_of, weigh
 from brain_inject.recall._evidence import CandidatePool, measure
 from brain_inject.recall._gate import Candidate, judge
+from brain_inject.walker.addresses import address
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Filter, Passage
 
@@ -98,7 +98,7 @@ def _without_muted(passages: list[Passage], muted: Set[str]) -> list[Passage]:
     """Leave out muted fragments. One that still competed would go on silencing its rivals."""
     if not muted:
         return passages
-    return [each for each in passages if address_of(each.collection, each.path) not in muted]
+    return [each for each in passages if address(each) not in muted]
 
 
 STRATEGIES = {

@@ -3,7 +3,6 @@
 import datetime as dt
 from functools import lru_cache
 
-from brain_inject.bank.agent import address_of
 from brain_inject.bank.settings import Settings
 from brain_inject.history.decisions import LoggedCandidate, LoggedCue, Outcome, RecallDecision
 from brain_inject.protocol.conversation import Conversation, Exchange
@@ -13,6 +12,7 @@ from brain_inject.recall.in_context import REVISION_CHARS
 from brain_inject.recall.pipeline import RecallResult
 from brain_inject.text.secrets import redact
 from brain_inject.text.tokens import estimate_tokens
+from brain_inject.walker.addresses import address
 
 _PROMPT_CHARS, _NAME_CHARS, _CUE_CHARS = 300, 200, 3000
 _MAX_CANDIDATES = 24
@@ -66,7 +66,7 @@ def _logged_cues(conversation: Conversation, settings: Settings) -> tuple[Logged
 def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
     passage = candidate.passage
     return LoggedCandidate(
-        address=address_of(passage.collection, passage.path),
+        address=address(passage),
         title=_clean(passage.title)[:_NAME_CHARS],
         score=round(candidate.score, 4),
         similarity=candidate.similarity and round(candidate.similarity, 4),

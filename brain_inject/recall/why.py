@@ -9,6 +9,7 @@ from brain_inject.bank.settings import Settings
 from brain_inject.history.decisions import SILENCES, RecallDecision
 from brain_inject.protocol.why import Explanation
 from brain_inject.recall.feedback import Feedback
+from brain_inject.walker.addresses import address
 from brain_inject.walker.library import Library
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Filter, Outline
@@ -26,10 +27,10 @@ def explain(
     `settings` is called only if the log does not tell, so this works while they are broken.
     """
     found = library.find(name)
-    address = address_of(found.collection, found.path) if found else name
-    answer = partial(Explanation, address=address, turn=decision.id, prompt=decision.prompt)
+    wanted = address(found) if found else name
+    answer = partial(Explanation, address=wanted, turn=decision.id, prompt=decision.prompt)
     for each in decision.candidates:
-        if each.address == address:
+        if each.address == wanted:
             return answer(
                 outcome="late" if decision.outcome == "late" else each.outcome,
                 reason=decision.reason(each),
@@ -43,7 +44,7 @@ def explain(
         reason = _why_not_found(decision, similarity)
         return answer(outcome="not found", reason=reason, similarity=similarity)
     for collection, path, cause in library.index.census().problems:
-        if (left_out := address_of(collection, path)) in (address, f"{address}.md"):
+        if (left_out := address_of(collection, path)) in (wanted, f"{wanted}.md"):
             reason = f"it is left out of the index: {cause}"
             return answer(address=left_out, outcome="not indexed", reason=reason)
     if found:
@@ -62,7 +63,7 @@ def _obstacle(
     changed = dt.datetime.fromtimestamp(library.file_of(fragment).stat().st_mtime, dt.UTC)
     if fragment.collection not in library.walker.collections_in(settings.tiers):
         return "tier", f"recall does not search the collection {fragment.collection} (`tiers`)"
-    if address_of(fragment.collection, fragment.path) in feedback.muted:
+    if address(fragment) in feedback.muted:
         return "muted", "it is muted; `brain-inject feedback clear` ends that"
     if decision.outcome == "cadence":
         return "cadence", SILENCES["cadence"].format(every=decision.every)

@@ -6,12 +6,12 @@ from pathlib import Path
 from brain_inject.bank.agent import address_of
 from brain_inject.errors import UsageError
 from brain_inject.protocol.search import Hit
-from fragments_indexer import Outline, composed
+from fragments_indexer import Outline, Passage, composed
 
 _MAX_SUGGESTIONS = 5
 
 
-def address(fragment: Outline | Hit) -> str:
+def address(fragment: Outline | Passage | Hit) -> str:
     """Give a fragment's path, with its collection unless that is the bank's own."""
     return address_of(fragment.collection, fragment.path)
 

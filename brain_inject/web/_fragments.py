@@ -4,12 +4,13 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
-from brain_inject.bank.agent import ALL, OWN, address_of
+from brain_inject.bank.agent import ALL, OWN
 from brain_inject.history.feedback import FeedbackFile
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Listed, Selection
 from brain_inject.protocol.search import Query
 from brain_inject.tending import editing
+from brain_inject.walker.addresses import address
 from brain_inject.walker.links import Link, LinkResolver
 from brain_inject.web._context import PageContext
 from brain_inject.web._markup import tree_of
@@ -60,7 +61,7 @@ def fragment(page: PageContext, name: str) -> dict[str, object]:
 
     def resolve(link: Link) -> str | None:
         found = resolver().resolve(link, _outline(shown), Path(shown.file))
-        return found and address_of(found.collection, found.path)
+        return found and address(found)
 
     marks = [each.mark for each in FeedbackFile(agent).read()]
     verdicts = [mark.verdict for mark in marks if mark.address == shown.address]
