@@ -36,6 +36,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """How readily fragments surface: `quiet`, `balanced` or `eager`."""
     every: Annotated[int, Meta(ge=1)] | None = None
     """Recall on every nth turn. Unset, it is 5 in Letta and 1 elsewhere."""
+    mid_turn: bool = True
+    """Whether recall also listens inside a turn: to tool calls and subagents, and for `hold`."""
     replies: Annotated[int, Meta(ge=1, le=20)] = 5
     """How many of the agent's latest replies recall searches with."""
     top_k: Annotated[int, Meta(ge=1, le=20)] = 3

@@ -1,7 +1,7 @@
 """A conversation, in the one form that recall reads for every harness."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -21,14 +21,31 @@ class Exchange:
     reply: str
 
 
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One thing that the agent has done, in the same form for every harness."""
+
+    kind: Literal["command", "read", "edit", "task", "other"]
+    subject: str
+    """The shell line, the file's path, a subagent's task, or else the tool's name.
+
+    A path inside the project is relative to its root."""
+    output: str = ""
+    """The start and the end of what a command printed, or of another tool's error."""
+    failed: bool = False
+
+
 class Conversation(msgspec.Struct, frozen=True):
-    """A conversation at the moment when a prompt is submitted."""
+    """A conversation at one moment: when a prompt is submitted, or after a batch of tool calls."""
 
     prompt: str
+    """The prompt of the turn under way. In a subagent, it is the task."""
     exchanges: tuple[Exchange, ...] = ()
     """The turns before it, the oldest first."""
     turn: int = 1
     in_context: InContext = msgspec.field(default_factory=dict, name="held")  # as callers send it
+    calls: tuple[ToolCall, ...] = ()
+    """The batch of tool calls that has just run. It is empty at a prompt."""
 
 
 class Rehearsal(NamedTuple):

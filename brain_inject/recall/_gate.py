@@ -39,6 +39,8 @@ class Candidate:
     similarity: float | None
     barred_by: str | None
     """`floor`, `gate` or `duplicate`; None if it passed."""
+    trigger: str | None = None
+    """The trigger that fired, such as `commands: npm install`."""
 
 
 def judge(
