@@ -74,7 +74,8 @@ class Project:
 
     def hook(self, event: str, transcript: Path, **fields: str) -> float:
         """Fire an installed hook, and give its seconds."""
-        command = installed_hooks(self.root / ".claude" / "settings.local.json")[event]
+        hooks = installed_hooks(self.root / ".claude" / "settings.local.json")
+        command = next(command for hook, command in hooks.items() if hook.event == event)
         payload = fields | {
             "hook_event_name": event,
             "session_id": transcript.stem,

@@ -1,8 +1,8 @@
 """The hook: hand the harness's payload to the daemon, and print what comes back.
 
-    python -I -S client.py HARNESS start|prompt|stop|end SOCKET [HOME | XDG_NAME=value ...]
+    python -I -S client.py HARNESS MOMENT SOCKET [HOME | XDG_NAME=value ...]
 
-This runs before every prompt. Python compiles it each time, and `socket`, `os` or `json`
+This runs at every prompt and tool call. Python compiles it each time, and `socket`, `os` or `json`
 alone would double its run time, so it is short and uses built-in modules only.
 Whatever is needed only when things go wrong is in `rescue.py`.
 """

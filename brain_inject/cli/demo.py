@@ -14,8 +14,7 @@ from brain_inject.bank.paths import BankPaths
 from brain_inject.bank.registry import Registry
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.cli.terminal import echo, warn
-from brain_inject.harnesses.hook_settings import installed_hooks
-from brain_inject.harnesses.table import HARNESSES
+from brain_inject.harnesses.hook_settings import hook_command
 from brain_inject.protocol.client import Client
 from brain_inject.protocol.daemon_lock import stop_daemon
 from brain_inject.system.home import Home, bundled
@@ -29,7 +28,7 @@ def demo() -> None:
         home = Home.under(project.with_name("home"))
         shutil.copytree(bundled("examples/demo/fragments"), BankPaths(project).fragments)
         agent = Registry(home).register(project)
-        command = installed_hooks(HARNESSES["claude-code"].install(agent, home))["UserPromptSubmit"]
+        command = hook_command("claude-code", "prompt", agent, home)
         fetch_model(home, warn)
         try:
             bank = bring_up_to_date(Client(home, project))

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -18,13 +19,39 @@ _MAX_SILENCE_S = 12 * 3600
 _DUPLICATE_WINDOW_S = 30
 
 
+@dataclass(slots=True)
+class Context:
+    """What the daemon holds for one model's context: a conversation's, or a subagent's."""
+
+    state: SessionState
+    file: Path
+    """Where the state is saved. Nothing else here outlives the daemon."""
+    saved: bytes
+    """The state as it was last saved."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """Held by whoever reads or changes the context."""
+    events: int = 0
+    """How many events it has had. Priming gives way to a later one."""
+    prompt: str = ""
+    """The latest prompt, or the subagent's task."""
+
+    def mark_saved(self) -> bool:
+        """Count the state as saved, and say whether it has changed, so that `save` is due."""
+        before, self.saved = self.saved, msgspec.json.encode(self.state)
+        return self.saved != before
+
+    def save(self) -> None:
+        """Write the state, as it was last marked, to its file."""
+        replace_file(self.file, self.saved, durable=False)
+
+
 class Conversations:
     """Keeps each conversation's state, which outlives the daemon, and knows which are open."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
-        self._states: LRUCache[str, SessionState] = LRUCache(256)
+        self._contexts: LRUCache[str, Context] = LRUCache(256)
         self._open: LRUCache[str, tuple[int | None, float]] = LRUCache(256)
         self._recent_events: TTLCache[int, bool] = TTLCache(256, _DUPLICATE_WINDOW_S)
 
@@ -37,19 +64,16 @@ class Conversations:
             self._recent_events[key] = by_plugin
             return False
 
-    def state(self, key: str) -> SessionState:
-        """Give a conversation's state, which starts empty."""
+    def context(self, key: str, subagent: str = "") -> Context:
+        """Give the context of a conversation, or of one of its subagents. It starts empty."""
+        key = f"{key} {subagent}" if subagent else key
         with self._lock:
-            if key not in self._states:
-                self._states[key] = SessionState()
+            if key not in self._contexts:
+                state, file = SessionState(), self._file(key)
                 with suppress(OSError, msgspec.DecodeError):  # at worst, a fragment is repeated
-                    saved = self._file(key).read_bytes()
-                    self._states[key] = msgspec.json.decode(saved, type=SessionState)
-            return self._states[key]
-
-    def save(self, key: str) -> None:
-        """Write a conversation's state to its file."""
-        replace_file(self._file(key), msgspec.json.encode(self.state(key)), durable=False)
+                    state = msgspec.json.decode(file.read_bytes(), type=SessionState)
+                self._contexts[key] = Context(state, file, msgspec.json.encode(state))
+            return self._contexts[key]
 
     def record_activity(self, key: str, harness_pid: int | None) -> None:
         """Count a conversation as open until it ends, its harness dies or half a day passes."""

@@ -13,12 +13,14 @@ from brain_inject.bank.agent import Agent
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.base import Harness, HookEvent, HookProblem, HookTrial, Moment
 from brain_inject.harnesses.hook_settings import (
+    Hook,
     hook_command,
     installed_hooks,
     mentions_our_hook,
     set_hooks,
 )
 from brain_inject.harnesses.transcripts.records import clean_text
+from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in, keys_in
 from brain_inject.system.home import Home
 
 
@@ -33,10 +35,24 @@ class CommandHookHarness(Harness):
     """The file that lists the hooks, relative to the project's root."""
     moments: ClassVar[Mapping[str, Moment]]
     """The events that we hook, by the harness's names for them."""
+    matchers: ClassVar[Mapping[Moment, str]] = {"command": "Bash"}
+    """For a moment that concerns only some tools, a pattern for their names."""
 
     @abstractmethod
     def options(self, moment: Moment) -> dict[str, Any]:
         """Give the fields of a hook's handler besides its command, such as a timeout."""
+
+    def hooks(self) -> list[Hook]:
+        """Give the hooks to install."""
+        return [Hook(name, at, self.matchers.get(at, "")) for name, at in self.moments.items()]
+
+    def moment_of(self, payload: dict[str, Any]) -> Moment | None:
+        """Give a payload's moment, or None if we ignore it."""
+        return self.moments.get(payload["hook_event_name"])
+
+    def tool_uses(self, payload: dict[str, Any]) -> list[ToolUse]:
+        """Read the tool calls of a payload at the moment `command`, `delegate` or `tools`."""
+        return [ToolUse(payload["tool_name"], payload["tool_input"], payload.get("tool_response"))]
 
     def event_name(self, moment: Moment) -> str:
         """Give the harness's name for a moment."""
@@ -48,9 +64,9 @@ class CommandHookHarness(Harness):
 
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
         """Read a payload. Only Claude Code passes a `project`, as its `cwd` changes with `cd`."""
-        moment = self.moments.get(payload["hook_event_name"])
-        if moment is None:
+        if (moment := self.moment_of(payload)) is None:
             return None
+        uses = self.tool_uses(payload) if moment in ("command", "delegate", "tools") else []
         transcript = payload.get("transcript_path")
         return HookEvent(
             moment,
@@ -58,21 +74,27 @@ class CommandHookHarness(Harness):
             project=project or Path(payload["cwd"]),
             text=clean_text(payload.get("prompt") or "") if moment == "prompt" else "",
             transcript=Path(transcript) if transcript else None,
+            name=payload["hook_event_name"],
+            calls=calls_in(uses, payload.get("cwd") or ""),
+            in_context=keys_in(uses) if moment == "tools" else {},
+            subagent=str(payload.get("agent_id") or ""),
             emptied=payload.get("source") in ("compact", "clear"),
         )
 
     def output(self, event: HookEvent, block: str, notice: str) -> bytes:
-        """Write the JSON that adds context."""
-        added = {"hookEventName": self.event_name(event.moment), "additionalContext": block}
-        output = {"hookSpecificOutput": added} | ({"systemMessage": notice} if notice else {})
-        return json.dumps(output).encode()
+        """Write the JSON that adds context, or that stops a command."""
+        added = {"additionalContext": block}
+        if event.moment == "command" and block:
+            added = {"permissionDecision": "deny", "permissionDecisionReason": block}
+        output = {"hookSpecificOutput": {"hookEventName": event.name, **added}}
+        return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
 
     def install(self, agent: Agent, home: Home) -> Path:
         """Add the hooks."""
         handlers = {
-            name: {"type": "command", "command": hook_command(self.name, moment, home)}
-            | self.options(moment)
-            for name, moment in self.moments.items()
+            hook: {"type": "command", "command": hook_command(self.name, hook.moment, agent, home)}
+            | self.options(hook.moment)
+            for hook in self.hooks()
         }
         set_hooks(file := Path(agent.root, self.settings), handlers)
         return file
@@ -101,17 +123,20 @@ class CommandHookHarness(Harness):
         except UsageError as error:
             yield HookProblem(str(error), f"mend it, then run `brain-inject install {self.name}`")
             return
-        commands = {moment: installed.get(event, "") for event, moment in self.moments.items()}
+        expected = {
+            hook: hook_command(self.name, hook.moment, agent, home) for hook in self.hooks()
+        }
         wrong = [
-            event
-            for event, moment in self.moments.items()
-            if commands[moment] not in _command_variants(hook_command(self.name, moment, home))
+            hook
+            for hook, command in expected.items()
+            if installed.get(hook) not in _command_variants(command)
         ]
         if wrong:
             state = "belong to another installation" if installed.keys() & wrong else "are missing"
-            message = f"in {file}, the hooks for {', '.join(wrong)} {state}"
-            yield self.reinstall_problem(message, agent, home)
+            events = ", ".join(dict.fromkeys(hook.event for hook in wrong))
+            yield self.reinstall_problem(f"in {file}, the hooks for {events} {state}", agent, home)
         else:
+            commands = {hook.moment: installed[hook] for hook in expected}
             yield self.disabled_problem(agent) or HookTrial(self.name, commands)
 
     def trial_payload(self, agent: Agent, moment: Moment, session: str, prompt: str) -> object:
@@ -129,7 +154,7 @@ class CommandHookHarness(Harness):
 
 def _command_variants(command: str) -> set[str]:
     """Give a command under each of the names that this environment's Python goes by."""
-    rest = command.removeprefix(shlex.quote(sys.executable))
+    before, _, after = command.partition(shlex.quote(sys.executable))
     python = Path(sys.executable)
     aliases = [p for p in python.parent.glob("python*") if p.resolve() == python.resolve()]
-    return {command, *(shlex.quote(str(alias)) + rest for alias in aliases)}
+    return {command, *(before + shlex.quote(str(alias)) + after for alias in aliases)}

@@ -10,12 +10,20 @@ from typing import Any, ClassVar, Literal
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import Record
+from brain_inject.protocol.conversation import InContext, ToolCall
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.home import Home
 
-Moment = Literal["start", "prompt", "stop", "end"]
+Moment = Literal["start", "prompt", "command", "tools", "delegate", "subagent", "stop", "end"]
+"""When a hook runs. Four of these lie inside a turn:
 
-_BACKGROUND_LOOKBACK_BYTES = 8 * 1024 * 1024
+- `command`: a shell command is about to run, and a `hold` note may stop it.
+- `tools`: one or more tool calls have run.
+- `delegate`: the agent is about to hand a task to a subagent.
+- `subagent`: a subagent starts.
+"""
+
+MID_TURN: frozenset[Moment] = frozenset(("command", "tools", "delegate", "subagent"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +35,17 @@ class HookEvent:
     project: Path | None
     """The folder that picks the bank. Without one, `letta_agent` does."""
     text: str = ""
-    """The prompt, or at a stop the end of the reply."""
+    """The prompt, a starting subagent's task if it is known, or at a stop the end of the reply."""
     transcript: Path | None = None
+    """The transcript of the context that the event belongs to. A subagent has its own."""
+    name: str = ""
+    """The harness's name for the event."""
+    calls: tuple[ToolCall, ...] = ()
+    """The tool calls that have just run or, at `command` and `delegate`, are about to."""
+    in_context: InContext = field(default_factory=dict)
+    """The keys of the fragments that those calls have read or written."""
+    subagent: str = ""
+    """The id of the subagent that the event belongs to. `session` is still its parent's."""
     emptied: bool = False
     """Whether the model's context has just been compacted or cleared."""
     compacting: bool = False
@@ -42,11 +59,8 @@ class HookEvent:
     """For a harness that sends history on demand, as Letta does: the output that asks for it."""
     pid: int | None = None
     """The harness's process, if the payload names it."""
-
-    @property
-    def lookback_bytes(self) -> int:
-        """The fewest bytes of the transcript to read. It is large unless a prompt is waiting."""
-        return 0 if self.moment == "prompt" else _BACKGROUND_LOOKBACK_BYTES
+    lookback_bytes: int = 0
+    """The fewest bytes of the transcript to read. It is large only when nobody is waiting."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +110,10 @@ class Harness(ABC):
 
     @abstractmethod
     def output(self, event: HookEvent, block: str, notice: str) -> bytes:
-        """Shape a block for the model, and a line for the user, as the hook must print them."""
+        """Shape a block for the model, and a line for the user, as the hook must print them.
+
+        At the moment `command`, a block is the reason for stopping the command.
+        """
 
     @abstractmethod
     def install(self, agent: Agent, home: Home) -> Path:

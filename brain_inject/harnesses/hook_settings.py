@@ -9,18 +9,28 @@ from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast, get_args
 
 import msgspec
 
+from brain_inject.bank.agent import Agent
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.base import Moment
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
 
-_OUR_COMMAND = re.compile(r"hooks/client\.py'? [a-z-]+ (?:start|prompt|stop|end) ")
+_OUR_COMMAND = re.compile(rf"hooks/client\.py'? [a-z-]+ ({'|'.join(get_args(Moment))}) ")
 _NOT_EVENTS = ("enabled", "disabled", "notifications")
 """Earlier releases of Gemini CLI put these among the events, and it still passes over them."""
+
+
+class Hook(NamedTuple):
+    """One of our hooks, as a harness's settings list it."""
+
+    event: str
+    moment: Moment
+    matcher: str = ""
+    """A pattern for the names of the tools that it runs for. Without one, it runs for all."""
 
 
 class _HookGroup(msgspec.Struct):
@@ -41,9 +51,19 @@ def hook_argv(harness: str, moment: Moment, home: Home) -> list[str]:
     return [*client_argv(harness), moment, *home.hook_arguments]
 
 
-def hook_command(harness: str, moment: Moment, home: Home) -> str:
+def hook_command(harness: str, moment: Moment, agent: Agent, home: Home) -> str:
     """Write the shell command. It cannot fail, since exit status 2 would block the prompt."""
-    return f"{shlex.join(hook_argv(harness, moment, home))} 2>/dev/null || true"
+    command = f"{shlex.join(hook_argv(harness, moment, home))} 2>/dev/null || true"
+    return f"{no_holds_test(agent, home)} || {command}" if moment == "command" else command
+
+
+def no_holds_test(agent: Agent, home: Home) -> str:
+    """Write a shell test that passes if a running daemon has found no `hold` note in a bank.
+
+    It then reads the payload, since a harness may report a hook that leaves it unread.
+    """
+    flag = shlex.quote(str(home.no_holds_flag(agent.id)))
+    return f'read -r pid 2>/dev/null <{flag} && kill -0 "$pid" 2>/dev/null && cat >/dev/null'
 
 
 def read_setting(files: Iterable[Path], *keys: str) -> list[tuple[Path, Any]]:
@@ -60,25 +80,25 @@ def mentions_our_hook(file: Path) -> bool:
     return file.is_file() and b"hooks/client.py" in file.read_bytes()
 
 
-def installed_hooks(file: Path) -> dict[str, str]:
-    """Give our command for each event that has one."""
+def installed_hooks(file: Path) -> dict[Hook, str]:
+    """Give the command of each hook of ours in a file."""
     return {
-        event: handler["command"]
+        Hook(event, cast("Moment", ours[1]), str(group.get("matcher", ""))): handler["command"]
         for event, groups in _events(_load(file)).items()
         for group in groups
         for handler in group.get("hooks", ())
-        if _is_ours(handler)
+        if (ours := _OUR_COMMAND.search(str(handler.get("command"))))
     }
 
 
-def set_hooks(file: Path, handlers: Mapping[str, dict[str, Any]]) -> bool:
+def set_hooks(file: Path, handlers: Mapping[Hook, dict[str, Any]]) -> bool:
     """Make these the only hooks of ours in a file; say whether that changed it."""
     before = _load(file)
     hooks = {name: value for name, value in before.get("hooks", {}).items() if name in _NOT_EVENTS}
-    events: dict[str, Any] = {event: [] for event in handlers} | _events(before)
+    events: dict[str, Any] = {hook.event: [] for hook in handlers} | _events(before)
     for event, groups in events.items():
         theirs = [rest for group in groups if (rest := _without_ours(group)) is not None]
-        ours = [{"hooks": [handlers[event]]}] if event in handlers else []
+        ours = [_group(hook, handler) for hook, handler in handlers.items() if hook.event == event]
         if theirs or ours or not groups:
             hooks[event] = theirs + ours
     if hooks == before.get("hooks", {}):
@@ -93,6 +113,10 @@ def set_hooks(file: Path, handlers: Mapping[str, dict[str, Any]]) -> bool:
 
 def _events(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: v for name, v in settings.get("hooks", {}).items() if name not in _NOT_EVENTS}
+
+
+def _group(hook: Hook, handler: dict[str, Any]) -> dict[str, Any]:
+    return ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:

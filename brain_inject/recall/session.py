@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from brain_inject.protocol.conversation import Conversation, Exchange, InContext
+from brain_inject.protocol.conversation import Conversation, Exchange, InContext, ToolCall
 from brain_inject.recall.block import keys_in_block
 
 if TYPE_CHECKING:  # the harnesses import this module, and must import nothing heavy
@@ -41,19 +41,44 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         """Forget what the context held, because it has been compacted or cleared."""
         self.in_context, self.briefed, self.emptied = {}, False, True
 
-    def next_turn(self, prompt: str, history: RecentHistory, own_copies: InContext) -> Conversation:
-        """Apply the transcript's compactions and rewinds, and give the coming turn's conversation.
-
-        `own_copies` has the keys of this conversation's copies in the `sessions` tier.
-        """
+    def catch_up(self, history: RecentHistory) -> None:
+        """Apply the transcript's compactions and rewinds, and add what it has put in context."""
         if history.compaction not in (None, self.compaction):
-            self.in_context, self.compaction = {}, history.compaction
-            self.briefed &= self.emptied
+            self.compaction = history.compaction
+            if not self.emptied:
+                self.empty_context()
         self.emptied = False
         kept = {key: cost for key, cost in self.in_context.items() if key not in history.abandoned}
         self.in_context = kept | history.in_context
         self.turns = self.turns or len(history.exchanges)
+
+    def next_turn(self, prompt: str, history: RecentHistory, own_copies: InContext) -> Conversation:
+        """Catch up with the transcript, and give the coming turn's conversation.
+
+        `own_copies` has the keys of this conversation's copies in the `sessions` tier.
+        """
+        self.catch_up(history)
         return Conversation(prompt, history.exchanges, self.turns + 1, own_copies | self.in_context)
+
+    def this_turn(
+        self,
+        prompt: str,
+        history: RecentHistory,
+        own_copies: InContext,
+        calls: tuple[ToolCall, ...],
+    ) -> Conversation:
+        """Catch up with the transcript, and give the conversation inside the turn under way.
+
+        `prompt` is the last one that the hook saw, if any. The transcript may not have it yet.
+        """
+        self.catch_up(history)
+        *earlier, last = history.exchanges or [Exchange(prompt, "")]
+        if prompt in last.prompt or prompt.endswith(last.prompt):  # with asides, or a `/command`
+            prompt = last.prompt
+        else:
+            earlier.append(last)
+        in_context = own_copies | self.in_context
+        return Conversation(prompt, tuple(earlier), max(self.turns, 1), in_context, calls)
 
     def deliver(self, result: "RecallResult", problem: str | None, *, announce: bool) -> str:
         """Record that a block goes to the model, and give the notice for the user.

@@ -26,6 +26,12 @@ def repository_of(folder: Path) -> Path:
     return _main_checkout(top) or top
 
 
+def in_main_checkout(path: Path) -> Path:
+    """Give the main checkout's counterpart of a path in a worktree. Any other path stays."""
+    top = next((folder for folder in path.parents if (folder / ".git").exists()), None)
+    return main / path.relative_to(top) if top and (main := _main_checkout(top)) else path
+
+
 def worktrees_of(repository: Path) -> list[Path]:
     """Give a main checkout's other worktrees. Git may name them by relative paths."""
     pointers = repository.glob(".git/worktrees/*/gitdir")

@@ -84,6 +84,10 @@ class Home:
             return Path(os.fsdecode(name))
         return Path(f"/tmp/{_APP}-{os.getuid()}-{hashlib.sha256(name).hexdigest()[:16]}/socket")
 
+    def no_holds_flag(self, agent_id: str) -> Path:
+        """Give the file in which the daemon keeps its process id while a bank has no `hold`."""
+        return self.socket.with_name(f"no-holds-{agent_id}")
+
     @property
     def hook_arguments(self) -> list[str]:
         """The arguments that lead a hook to this home, since its harness may lack our variables."""

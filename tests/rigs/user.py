@@ -174,7 +174,8 @@ class Project:
         return self.chat().submit(prompt).paths
 
     def hook_command(self, event):
-        return installed_hooks(self.claude_settings)[event]
+        hooks = installed_hooks(self.claude_settings)
+        return next(command for hook, command in hooks.items() if hook.event == event)
 
     def git(self, *arguments):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]

@@ -1,4 +1,4 @@
-"""Handle a hook's event: the start, a prompt, a stop or the end of a conversation."""
+"""Handle a hook's event: find its bank and its context, and answer as its moment asks."""
 
 import json
 import logging
@@ -12,7 +12,7 @@ from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.errors import NoBankError
-from brain_inject.harnesses.base import HookEvent
+from brain_inject.harnesses.base import MID_TURN, HookEvent
 from brain_inject.protocol.conversation import InContext
 
 _log = logging.getLogger(__name__)
@@ -59,30 +59,28 @@ def _handle_event(
     conversations.record_activity(key, event.pid or call.harness_pid)
     own_copies = _update_sessions_tier(service, event, bank, key)
     settings = bank_settings(service.home, bank.agent)
+    if event.moment in MID_TURN and not (settings.mid_turn and settings.strategy == "drift"):
+        return b""
+    every = 1 if event.moment in MID_TURN else settings.every or call.harness.every
     turn = HookTurn(
         service=service,
         call=call,
         event=event,
         bank=bank,
-        settings=msgspec.structs.replace(settings, every=settings.every or call.harness.every),
-        state=conversations.state(key),
+        settings=msgspec.structs.replace(settings, every=every),
+        context=conversations.context(key, event.subagent),
         own_copies=own_copies,
+        recorder=recorder,
     )
     try:
-        if event.moment == "prompt":
-            return turn.answer_prompt(recorder)
-        if event.emptied:
-            turn.state.empty_context()
-        else:
-            service.run_later(turn.prime)
-        return turn.answer_start() if event.accepts_context else b""
+        return turn.answer()
     finally:
-        service.run_later(lambda: conversations.save(key))
-        service.run_later(lambda: service.store.prepare(bank.agent))
+        if event.moment not in MID_TURN:
+            service.run_later(lambda: service.store.prepare(bank.agent))
 
 
 def _schedule_learning(service: Service, event: HookEvent, bank: OpenBank) -> None:
-    if event.moment != "prompt" and service.settings.learn_in_background:
+    if event.moment in ("start", "stop", "end") and service.settings.learn_in_background:
         from brain_inject.daemon.jobs.learning import get_learning_job
 
         get_learning_job(service, bank.agent.root).on_event(bank.agent, event)

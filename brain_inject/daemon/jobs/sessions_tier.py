@@ -37,7 +37,7 @@ class SessionsTier:
 
         Those are also hidden from the index, since they would match its cues better than any other.
         """
-        if event.transcript and not self._lineages.get(key):
+        if event.transcript and not (event.subagent or self._lineages.get(key)):
             lineage = read_origin(event.transcript)[0]
             with self._lock:
                 self._lineages[key] = lineage

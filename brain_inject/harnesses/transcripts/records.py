@@ -34,13 +34,17 @@ class Record:
     """The earlier records that a compaction left in the context."""
 
 
-def clean_text(text: str) -> str:
+def clean_text(text: str, max_chars: int = MAX_TEXT_CHARS) -> str:
     """Remove harness markup, our blocks and colour codes, and the middle of a very long text."""
     if "<" in text:
         text = _HARNESS_MARKUP.sub("", without_blocks(text))
-    if len(text) > MAX_TEXT_CHARS:
-        text = f"{text[: MAX_TEXT_CHARS // 2]}\n\n{text[-MAX_TEXT_CHARS // 2 :]}"
-    return _COLOUR_CODE.sub("", text).strip()
+    return _COLOUR_CODE.sub("", without_middle(text, max_chars)).strip()
+
+
+def without_middle(text: str, max_chars: int) -> str:
+    """Keep only the start and the end of a text that is too long."""
+    half = max_chars // 2
+    return f"{text[:half]}\n\n{text[-half:]}" if len(text) > max_chars else text
 
 
 @dataclass(slots=True)

@@ -1,20 +1,77 @@
-"""Find the fragments that an agent's own tool calls have put into its context."""
+"""Read an agent's tool calls: what it did, and which fragments that put into its context."""
 
 import json
+import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from brain_inject.harnesses.transcripts.records import MAX_TEXT_CHARS
-from brain_inject.protocol.conversation import InContext
+from brain_inject.harnesses.transcripts.records import MAX_TEXT_CHARS, clean_text, without_middle
+from brain_inject.protocol.conversation import InContext, ToolCall
 from brain_inject.recall.in_context import file_key, text_key
+from brain_inject.system.files import real_path
+from brain_inject.system.git import in_main_checkout
 
+_MAX_OUTPUT_CHARS = 30_000
+
+_TOOLS = {
+    "command": "bash powershell shell shellcommand execcommand localshell runshellcommand",
+    "read": "read readfile",
+    "edit": "edit multiedit notebookedit write writefile replace",
+    "patch": "applypatch",
+    "task": "agent task spawnagent invokeagent",
+}
+"""The harnesses' names for each kind of tool, in small letters and without underscores."""
+_KIND_OF_TOOL = {tool: kind for kind, tools in _TOOLS.items() for tool in tools.split()}
+
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? -?[1-9]", re.IGNORECASE)
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _FRAGMENT_PATH = re.compile(r"\.brain/fragments/([^\s'\"<>|;&]+)")
 _SHOWN_PATH = re.compile(r"brain-inject show ['\"]?([^\s'\"<>|;&]+)")
 _REMEMBERED = re.compile(r"Remembered (/.+?\.md)\b")
 _WHOLE_FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "read_file", "write_file")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    """One call of a tool, as a harness reports it."""
+
+    tool: str
+    arguments: object
+    """A dictionary, or its JSON."""
+    result: object = None
+    """A text, a list of content blocks, or a dictionary with such keys as `stdout`."""
+    failed: bool = False
+    """Whether the harness says that it failed. A result that opens with `Exit code 1` has, too."""
+
+
+def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[ToolCall, ...]:
+    """Give tool calls in the form that recall reads. A relative path starts from `cwd`."""
+    return tuple(call for use in uses for call in _calls_of(use, cwd))
+
+
+def relative_to_project(calls: Iterable[ToolCall], root: Path) -> tuple[ToolCall, ...]:
+    """Make the paths inside a project or one of its worktrees relative to its root."""
+    return tuple(
+        replace(call, subject=_project_path(call.subject, root))
+        if call.kind in ("read", "edit")
+        else call
+        for call in calls
+    )
+
+
+def keys_in(uses: Iterable[ToolUse]) -> InContext:
+    """Give the keys of the fragments that finished calls have read or written."""
+    keys: InContext = {}
+    for use in uses:
+        if not use.failed:
+            keys |= keys_of_tool_call(use.tool, use.arguments)
+            keys |= keys_of_tool_result(_text_of(use.result)[:2000])
+    return keys
 
 
 def keys_of_tool_result(result: str) -> InContext:
@@ -24,10 +81,73 @@ def keys_of_tool_result(result: str) -> InContext:
 
 def keys_of_tool_call(tool: str, arguments: object) -> InContext:
     """Give the keys of the fragments that a call puts into the context. Arguments may be JSON."""
+    return dict.fromkeys(_keys_of(tool, _as_dictionary(arguments)), 0)
+
+
+def _calls_of(use: ToolUse, cwd: str) -> list[ToolCall]:
+    kind, arguments = _kind_of(use.tool), _as_dictionary(use.arguments)
+    result = _text_of(use.result)
+    failed = use.failed or (kind == "command" and bool(_EXIT_CODE.match(result)))
+    output = clean_text(result, _MAX_OUTPUT_CHARS) if failed or kind == "command" else ""
+    if kind == "command" and (command := _command_in(arguments)):
+        return [ToolCall("command", without_middle(command, MAX_TEXT_CHARS), output, failed)]
+    if kind == "task" and (task := _first_of(arguments, "prompt", "message", "description")):
+        return [ToolCall("task", clean_text(task), output, failed)]
+    if files := [os.path.join(cwd, file) for file in _files_in(kind, arguments)]:  # noqa: PTH118
+        return [ToolCall("read" if kind == "read" else "edit", f, output, failed) for f in files]
+    return [ToolCall("other", use.tool, output, failed)]
+
+
+def _kind_of(tool: str) -> str:
+    return _KIND_OF_TOOL.get(tool.lower().replace("_", ""), "other")
+
+
+def _as_dictionary(arguments: object) -> dict[str, Any]:
+    """Decode arguments that are JSON. Any other text, such as a patch, becomes the `input`."""
     if isinstance(arguments, str):
         with suppress(ValueError):  # a model wrote it
             arguments = json.loads(arguments)
-    return dict.fromkeys(_keys_of(tool, arguments), 0) if isinstance(arguments, dict) else {}
+    if isinstance(arguments, str):
+        return {"input": arguments}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _first_of(arguments: dict[str, Any], *names: str) -> str:
+    return next((text for name in names if isinstance(text := arguments.get(name), str)), "")
+
+
+def _command_in(arguments: dict[str, Any]) -> str:
+    match arguments.get("command"):
+        case [_shell, "-c" | "-lc", str(line)]:
+            return line
+        case [*words]:
+            return shlex.join(map(str, words))
+    return _first_of(arguments, "command", "cmd", "input")
+
+
+def _files_in(kind: str, arguments: dict[str, Any]) -> list[str]:
+    if kind == "patch":
+        patch = _first_of(arguments, "input", "command", "patch")
+        return [file.strip() for file in _PATCHED_FILE.findall(patch)]
+    file = _first_of(arguments, "file_path", "notebook_path", "absolute_path", "path")
+    return [file] if file and kind in ("read", "edit") else []
+
+
+def _text_of(result: object) -> str:
+    if isinstance(result, dict):
+        result = [result.get(name) for name in ("text", "stdout", "stderr", "output", "content")]
+    if isinstance(result, list):
+        return "\n".join(filter(None, map(_text_of, result)))
+    return result if isinstance(result, str) else ""
+
+
+def _project_path(path: str, root: Path) -> str:
+    with suppress(OSError, ValueError):  # a model wrote it, so it may be no path at all
+        file = real_path(root / path)
+        for candidate in (in_main_checkout(file), file, Path(os.path.normpath(root / path))):
+            if candidate.is_relative_to(root):
+                return str(candidate.relative_to(root))
+    return path
 
 
 def _keys_of(tool: str, arguments: dict[str, Any]) -> Iterator[str]:
