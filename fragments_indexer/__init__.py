@@ -17,19 +17,22 @@ from fragments_indexer._markdown import (
 )
 from fragments_indexer._models import DEFAULT_MODEL
 from fragments_indexer._names import IGNORE_FILE, SUFFIXES, composed
-from fragments_indexer._records import Census, Outline, Passage, Source
+from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
 from fragments_indexer._refresher import Refresher
 from fragments_indexer._shard import Shards
 from fragments_indexer._sync import sync
+from fragments_indexer._triggers import NO_TRIGGERS, Triggers
 
 __all__ = [
     "CHUNK_CHARS",
     "DEFAULT_MODEL",
     "IGNORE_FILE",
+    "NO_TRIGGERS",
     "SUFFIXES",
     "Census",
     "Collection",
     "Embedder",
+    "FileTriggers",
     "Filter",
     "Fragment",
     "Index",
@@ -41,6 +44,7 @@ __all__ = [
     "Shards",
     "Source",
     "Terms",
+    "Triggers",
     "UnreadableFragmentError",
     "Vector",
     "composed",

@@ -8,12 +8,13 @@ import datetime as dt
 import json
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from fragments_indexer._chunking import split
@@ -21,7 +22,8 @@ from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._markdown import Fragment, digest_of
 from fragments_indexer._names import composed
-from fragments_indexer._records import Census, Outline, Passage, Source
+from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
+from fragments_indexer._triggers import NO_TRIGGERS, Triggers
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -36,6 +38,8 @@ CREATE TABLE IF NOT EXISTS chunks (
 CREATE INDEX IF NOT EXISTS chunks_by_file ON chunks (file);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB);
 CREATE TABLE IF NOT EXISTS unembedded (chunk INTEGER PRIMARY KEY, key TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS triggers (file INTEGER PRIMARY KEY, triggers BLOB);
+CREATE TABLE IF NOT EXISTS phrases (file INTEGER, key TEXT, text TEXT, PRIMARY KEY (file, key));
 CREATE TABLE IF NOT EXISTS terms (id INTEGER PRIMARY KEY, chunks INTEGER);
 """
 _PAGE_BYTES = 4096
@@ -52,6 +56,7 @@ class FileRows:
 
     file: tuple[Any, ...]
     chunks: list[tuple[str, str, Terms, str]]
+    triggers: Triggers
 
     @classmethod
     def of(cls, source: Source, chunk_chars: int) -> "FileRows":
@@ -78,7 +83,7 @@ class FileRows:
             fragment.date and fragment.date.isoformat(),
             len(chunks),
         )
-        return cls(file, chunks)
+        return cls(file, chunks, fragment.triggers)
 
 
 class Catalog:
@@ -101,6 +106,8 @@ class Catalog:
             raise
         self._uncounted = Counter(term for terms in uncounted for term in _unpack(terms))
         self._uncounted_chunks = len(uncounted)
+        self.trigger_changes = 0
+        """Grows whenever what `triggers` gives may have changed."""
         self.is_whole()
 
     def close(self) -> None:
@@ -135,6 +142,26 @@ class Catalog:
                 chunks=range(first, first + chunks),
             )
             for collection, path, title, tags, date, chunks, first in self._db.execute(query)
+        ]
+
+    def triggers(self) -> list[FileTriggers]:
+        vectors: dict[int, dict[str, Vector]] = defaultdict(dict)
+        query = "SELECT file, text, vector FROM phrases JOIN vectors USING (key)"
+        for file, phrase, vector in self._db.execute(query):
+            vectors[file][phrase] = np.frombuffer(vector, np.float32)
+        query = """
+            SELECT id, collection, path, chunks, triggers,
+                   (SELECT min(id) FROM chunks WHERE file = files.id)
+            FROM triggers JOIN files ON files.id = triggers.file WHERE chunks ORDER BY 2, 3"""
+        return [
+            FileTriggers(
+                collection=collection,
+                path=path,
+                chunks=range(first, first + chunks),
+                triggers=msgspec.json.decode(triggers, type=Triggers),
+                vectors=vectors[file],
+            )
+            for file, collection, path, chunks, triggers, first in self._db.execute(query)
         ]
 
     def chunk_ids(self) -> list[int]:
@@ -190,6 +217,15 @@ class Catalog:
         rows = self._db.execute(query, [limit]).fetchall()
         return [row[0] for row in rows], {key: text for _, key, text, new in rows if new}
 
+    def unembedded_phrases(self, limit: int) -> dict[str, str]:
+        """Give, by key, `when` phrases that await a vector."""
+        query = "SELECT key, text FROM phrases WHERE key NOT IN (SELECT key FROM vectors) LIMIT ?"
+        return dict(self._db.execute(query, [limit]))
+
+    def set_phrase_vectors(self, vectors: dict[str, Vector]) -> None:
+        self.set_vectors(vectors, [])
+        self.trigger_changes += 1
+
     def set_vectors(self, vectors: dict[str, Vector], chunk_ids: Sequence[int]) -> None:
         """Store vectors by their text's key, and take the chunks that have one off the backlog."""
         with self._db:
@@ -206,7 +242,8 @@ class Catalog:
     def prune(self) -> None:
         """Drop unused vectors and terms. Until then, a renamed or restored file reuses them."""
         with self._db:
-            self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+            used = "SELECT key FROM chunks UNION ALL SELECT key FROM phrases"
+            self._db.execute(f"DELETE FROM vectors WHERE key NOT IN ({used})")
             self._db.execute("DELETE FROM terms WHERE chunks = 0")
 
     def frequencies(self, terms: Sequence[int]) -> dict[int, int]:
@@ -232,13 +269,13 @@ class Catalog:
 
     def _delete(self, file: tuple[str, str], change: Counter[int]) -> list[int]:
         query = "DELETE FROM files WHERE collection = ? AND path = ? RETURNING id"
-        deleted = [
-            row
-            for file_id in self._column(query, *file)
-            for row in self._db.execute(
-                "DELETE FROM chunks WHERE file = ? RETURNING id, terms", [file_id]
-            ).fetchall()
-        ]
+        deleted = []
+        for file_id in self._column(query, *file):
+            query = "DELETE FROM chunks WHERE file = ? RETURNING id, terms"
+            deleted += self._db.execute(query, [file_id]).fetchall()
+            if self._column("DELETE FROM triggers WHERE file = ? RETURNING file", file_id):
+                self._db.execute("DELETE FROM phrases WHERE file = ?", [file_id])
+                self.trigger_changes += 1
         for chunk, terms in deleted:
             change.subtract(_unpack(terms).keys())
             self._db.execute("DELETE FROM unembedded WHERE chunk = ?", [chunk])
@@ -247,6 +284,8 @@ class Catalog:
     def _insert(self, rows: FileRows, change: Counter[int]) -> list[int]:
         query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         (file_id,) = self._column(query, *rows.file)
+        if rows.triggers != NO_TRIGGERS:
+            self._insert_triggers(file_id, rows.triggers)
         ids = []
         for position, (key, words, terms, text) in enumerate(rows.chunks):
             packed = np.array(list(terms.items()), _TERM).tobytes()
@@ -259,6 +298,13 @@ class Catalog:
             )
             change.update(terms.keys())
         return ids
+
+    def _insert_triggers(self, file_id: int, triggers: Triggers) -> None:
+        packed = msgspec.json.encode(triggers)
+        self._db.execute("INSERT INTO triggers VALUES (?, ?)", [file_id, packed])
+        phrases = [(file_id, digest_of(phrase.encode()), phrase) for phrase in triggers.when]
+        self._db.executemany("INSERT INTO phrases VALUES (?, ?, ?)", phrases)
+        self.trigger_changes += 1
 
     def _column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self._db.execute(query, values)]

@@ -22,10 +22,10 @@ from fragments_indexer._embedding import Embedder, Vector
 from fragments_indexer._errors import IndexerError
 from fragments_indexer._filter import Filter
 from fragments_indexer._keywords import Terms
-from fragments_indexer._records import Census, Outline, Passage, Source
+from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
 from fragments_indexer._shard import Shards
 
-_FORMAT = 4
+_FORMAT = 5
 """The index's format. Raise it when parsing, chunking, terms, tables or payloads change: every
 index then rebuilds."""
 
@@ -124,6 +124,16 @@ class Index:
             files = self._catalog.outlines()
         return within.select(files)
 
+    @property
+    def triggers_version(self) -> tuple[int, int]:
+        """Changes whenever what `triggers` gives may have changed."""
+        return self.open_count, self._catalog.trigger_changes
+
+    def triggers(self) -> list[FileTriggers]:
+        """Give the triggers of each file that has any, in order of collection and path."""
+        with self._using():
+            return self._catalog.triggers()
+
     def rarities(self, terms: Collection[int]) -> Terms:
         """Give each term's inverse document frequency."""
         with self._using():
@@ -173,7 +183,7 @@ class Index:
             self._catalog.restamp(collection, stamps)
 
     def embed_batch(self) -> int:
-        """Embed a few chunks that lack a vector; give how many, which is 0 when none are left."""
+        """Embed a few chunks, or else a few phrases; give how many, or 0 when none are left."""
         with self._using():
             limit = _CHUNKS_PER_EMBEDDER_THREAD * self.embedder.threads
             ids, texts = self._catalog.unembedded(limit)
@@ -183,7 +193,7 @@ class Index:
             with self._changing():
                 self._catalog.set_vectors(dict(zip(keys, vectors, strict=True)), ids)
                 self._shard.add_vectors(self._catalog.passages(ids))
-        return len(ids)
+        return len(ids) or self._embed_phrases(limit)
 
     def restore(self) -> None:
         """Repair the index after a crash, damage or many deletions. A damaged one is emptied."""
@@ -207,6 +217,15 @@ class Index:
         """Free the space of vectors that no chunk uses."""
         with self._using():
             self._catalog.prune()
+
+    def _embed_phrases(self, limit: int) -> int:
+        with self._using():
+            phrases = self._catalog.unembedded_phrases(limit)
+        if phrases:
+            vectors = self.embedder.embed_in_background(list(phrases.values()))
+            with self._changing():
+                self._catalog.set_phrase_vectors(dict(zip(phrases, vectors, strict=True)))
+        return len(phrases)
 
     def _open(self) -> None:
         folder = self._folder

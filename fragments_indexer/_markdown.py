@@ -14,24 +14,33 @@ from dateutil import parser as dates
 
 from fragments_indexer._errors import UnreadableFragmentError
 from fragments_indexer._names import composed
+from fragments_indexer._triggers import NO_TRIGGERS, PATH_KEYS, Triggers, one_line, read_triggers
 
 MAX_FRAGMENT_BYTES = 4 * 1024 * 1024
 MAX_FRONT_MATTER_CHARS = 16 * 1024
 MAX_HEADINGS = 20_000
 """The most headings in a file. Each may begin a chunk, and all its chunks are in memory at once."""
 _MAX_TITLE_CHARS = 200
+_MAX_WARNINGS = 3
 
 # A horizontal rule looks like the start of front matter, which is told apart by its first key.
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n((?:(?:#.*\n|\n)*+[\w\"'][\w \"'.-]*:.*\n(?:.*\n)*?)??)"
     r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
-_KNOWN_KEY = re.compile(r"^(?:title|tags|date|name|description):", re.MULTILINE | re.IGNORECASE)
+_KNOWN_KEY = re.compile(
+    r"^(?:(?i:title|tags|date|name|description)|kind|when|commands|paths|errors|always|hold):",
+    re.MULTILINE,
+)
 # People and agents write `title: Fix: the cache` or `title: Issue #4`, and mean all of it.
 _UNQUOTED_VALUE = re.compile(
-    r"^((?:title|name|description): +)(?=[`@]|[^\s\"'|>#].*(?:: |:$| #))(.*)$(?!\n[ \t])",
+    r"^((?:title|name|description): +|(?:when|commands|errors): +(?!\[))"
+    r"(?=[`@]|[^\s\"'|>#].*(?:: |:$| #))(.*)$(?!\n[ \t])",
     re.MULTILINE | re.IGNORECASE,
 )
+# Cursor writes `globs: *.ts`, in which YAML would take the star for an alias.
+_PATHS_FIELD = re.compile(rf"^(?:{'|'.join(PATH_KEYS)}):.*(?:\n[ \t-].*)*", re.MULTILINE | re.IGNORECASE)
+_HIDDEN_STAR = "\ue000"
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in pasted terminal output, it sticks to a word
 _FENCE_OR_HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>`{3,}+(?!.*`)|~{3,}).*"
@@ -51,6 +60,7 @@ class Fragment:
     description: str = ""
     tags: tuple[str, ...] = ()
     date: dt.date | None = None
+    triggers: Triggers = NO_TRIGGERS
     warning: str | None = None
     """What could not be understood, though the rest was."""
     title_level: int = field(default=0, compare=False)
@@ -67,6 +77,13 @@ class Heading:
     end: int
 
 
+class _Loader(yaml.BaseLoader):
+    """Keeps every value as text, so that `title: no` and `tags: [1.10]` survive."""
+
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        return str(super().construct_scalar(node)).replace(_HIDDEN_STAR, "*")
+
+
 def digest_of(content: bytes) -> str:
     """Hash some content to 24 hexadecimal digits."""
     return hashlib.blake2b(content, digest_size=12).hexdigest()
@@ -77,22 +94,26 @@ def parse_fragment(content: bytes) -> Fragment:
     fields, body = _split_front_matter(_decode(content))
     if body.count("\n") >= MAX_HEADINGS and any(islice(headings(body), MAX_HEADINGS, None)):
         raise UnreadableFragmentError(f"it has over {MAX_HEADINGS:,} headings; split it")
-    title = _one_line(fields.get("title"))
+    title = one_line(fields.get("title"))
     first, level = next(headings(body), None), 0
     opens = first and body[: first.start].strip() in ("", "---")  # a rule says nothing
     if first and opens and title in ("", first.text) and (rest := body[first.end :]):
         title, body, level = first.text, rest.strip("\n"), first.level
-    day = _one_line(fields.get("date"))
+    day = one_line(fields.get("date"))
     date = _date(day) if day else None
+    triggers, warnings = read_triggers(fields)
+    if day and not date:
+        warnings.append(
+            f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
+        )
     return Fragment(
-        title=(title or _one_line(fields.get("name")))[:_MAX_TITLE_CHARS],
+        title=(title or one_line(fields.get("name")))[:_MAX_TITLE_CHARS],
         body=body,
-        description=_one_line(fields.get("description")),
+        description=one_line(fields.get("description")),
         tags=_tags(fields.get("tags")),
         date=date,
-        warning=f"the date {day[:40]!r} is unclear, so the note has none; write it as YYYY-MM-DD"
-        if day and not date
-        else None,
+        triggers=triggers,
+        warning="; ".join(list(dict.fromkeys(warnings))[:_MAX_WARNINGS]) or None,
         title_level=level,
     )
 
@@ -107,7 +128,7 @@ def headings(text: str) -> Iterator[Heading]:
             elif fence.startswith(open_fence):
                 open_fence = ""
         elif not open_fence:
-            words = _one_line(match["atx"] or match["setext"])
+            words = one_line(match["atx"] or match["setext"])
             unclosed = words.rstrip("#")
             words = unclosed.rstrip() if unclosed.endswith(" ") else words
             yield Heading(len(match["hashes"] or "#"), words, *match.span())
@@ -153,8 +174,8 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     try:
         source = match[1].replace("\xa0", " ")  # as pasted from a web page
         source = _UNQUOTED_VALUE.sub(_quoted, source)
-        # The base loader keeps every value as text, so `title: no` and `tags: [1.10]` survive.
-        fields = yaml.load(source, yaml.BaseLoader) or {}
+        source = _PATHS_FIELD.sub(lambda field: field[0].replace("*", _HIDDEN_STAR), source)
+        fields = yaml.load(source, _Loader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 2 if error.problem_mark else 1
         raise UnreadableFragmentError(
@@ -162,7 +183,7 @@ def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         ) from None
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise UnreadableFragmentError(
-            f"front matter is not valid YAML: {_one_line(str(error))}"
+            f"front matter is not valid YAML: {one_line(str(error))}"
         ) from None
     if not isinstance(fields, dict):
         return {}, text.rstrip()
@@ -173,18 +194,10 @@ def _quoted(prose: re.Match[str]) -> str:
     return prose[1] + "'" + prose[2].replace("'", "''") + "'"
 
 
-def _one_line(value: object) -> str:
-    if not isinstance(value, str):
-        return ""
-    # YAML leaves an emoji that was escaped the JSON way as two halves, which cannot be stored.
-    whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return " ".join(whole.split())
-
-
 def _tags(value: object) -> tuple[str, ...]:
     if isinstance(value, str):
         value = value.split(",") if "," in value else value.split()
-    tags = [_one_line(tag).removeprefix("#") for tag in value] if isinstance(value, list) else []
+    tags = [one_line(tag).removeprefix("#") for tag in value] if isinstance(value, list) else []
     return tuple(dict.fromkeys(filter(None, tags)))
 
 

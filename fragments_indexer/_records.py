@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms
 from fragments_indexer._markdown import Fragment
+from fragments_indexer._triggers import Triggers
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,19 @@ class Outline(NamedTuple):
     date: dt.date | None
     chunks: range
     """The ids of its chunks."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FileTriggers:
+    """An indexed file's triggers."""
+
+    collection: str
+    path: str
+    chunks: range
+    """The ids of its chunks."""
+    triggers: Triggers
+    vectors: dict[str, Vector]
+    """The vectors of its `when` phrases, as far as they have been embedded."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from brain_inject.walker.probe import Probe, Profile
+from brain_inject.walker.triggers import TriggerTable
 from fragments_indexer import Filter, Index, Passage, Terms, Vector, terms_of
 
 _CACHED_PROBES, _CACHED_BLENDS, _CACHED_PROFILES = 256, 32, 600
@@ -21,6 +22,7 @@ class Prober:
         self._cached_probe = lru_cache(_CACHED_PROBES)(self._new_probe)
         self._cached_blend = lru_cache(_CACHED_BLENDS)(self._new_blend)
         self._cached_profile = lru_cache(_CACHED_PROFILES)(self._new_profile)
+        self._cached_triggers = lru_cache(1)(lambda _version: TriggerTable(index.triggers()))
 
     @property
     def has_model(self) -> bool:
@@ -31,6 +33,11 @@ class Prober:
     def chunks(self) -> int:
         """How many passages there are to be found."""
         return self.index.chunks
+
+    @property
+    def triggers(self) -> TriggerTable:
+        """The triggers of all the files."""
+        return self._cached_triggers(self.index.triggers_version)
 
     def prefetch(self, texts: Sequence[str]) -> None:
         """Start embedding, in parallel, texts that are about to be looked up."""

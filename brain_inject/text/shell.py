@@ -1,0 +1,109 @@
+"""Find the commands that a shell line runs. Nothing is expanded, and nothing is run."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+Command = tuple[str, ...]
+"""A program's name without its folder, and then its arguments without their quotes."""
+
+_MAX_LINE_CHARS = 20_000
+_MAX_NESTING = 4
+_MAX_LEADING_WORDS = 16
+
+_HERE_DOCUMENT = re.compile(
+    r"(?<!<)<<-?[ \t]*\\?(['\"]?)([A-Za-z_]\w*)\1([^\n]*).*?(?:^[ \t]*\2[ \t]*$|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+_WORD = r"""(?:'[^']*+'?|"(?:\\.|[^"\\])*+"?|\\.|\$\{[^}\s]*+\}|\$(?!\()|[^\s'"\\;&|()<>`$])++"""
+_TOKEN = re.compile(
+    rf"\#[^\n]*|(?:\d?|&)[<>]++[&|]?[ \t]*(?:{_WORD})?|(?P<word>{_WORD})|(?P<end>[\n;&|()`])",
+    re.DOTALL,
+)
+_QUOTING = re.compile(r"""'([^']*)'?|"((?:\\.|[^"\\])*+)"?|\\(.)""", re.DOTALL)
+_SUBSTITUTION = re.compile(r"(?<!\\)\$\(([^)]*)")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+
+_KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_WRAPPERS = {
+    "command": "",
+    "env": "uC",
+    "exec": "a",
+    "nice": "n",
+    "nohup": "",
+    "sudo": "ugCD",
+    "time": "fo",
+    "timeout": "ks",
+    "xargs": "IndLP",
+}
+"""Programs that run their arguments, each with the letters of its options that take a value."""
+
+
+def commands_in(line: str, depth: int = 0) -> Iterator[Command]:
+    """Give each command of a line: those in pipes, lists, substitutions and `sh -c` too.
+
+    `sudo npm ci` gives itself and `npm ci`. Quoted text, comments and here-documents give nothing.
+    """
+    line = _HERE_DOCUMENT.sub(r"\3", line[:_MAX_LINE_CHARS]).replace("\\\n", " ")
+    words: list[str] = []
+    for token in _TOKEN.finditer(f"{line}\n"):
+        if word := token["word"]:
+            words.append(_QUOTING.sub(lambda quoted: quoted[quoted.lastindex or 0], word))
+            if depth < _MAX_NESTING and "$(" in word:
+                for _, double_quoted, _ in _QUOTING.findall(word):
+                    for inner in _SUBSTITUTION.findall(double_quoted):
+                        yield from commands_in(inner, depth + 1)
+        elif token["end"]:
+            yield from _unwrapped(words, depth)
+            words = []
+    yield from _unwrapped(words, depth)  # a quote that is never closed takes the last line break
+
+
+def begins_with(command: Command, start: Command) -> bool:
+    """Say whether a command begins with some words. Options may stand anywhere among them.
+
+    So `git -C web commit` begins with `git commit`, and `git push origin -f` with `git push -f`.
+    """
+    options = {word for word in start[1:] if word.startswith("-")}
+    present = {form for word in command[1:] for form in (word, word.partition("=")[0])}
+    if command[0] != start[0] or not options <= present:
+        return False
+    wanted = [word.rstrip("/") for word in start[1:] if word not in options]
+    for before, word in zip(command, command[1:], strict=False):
+        if not wanted:
+            break
+        if word == wanted[0] or word.startswith(f"{wanted[0]}/"):
+            del wanted[0]
+        elif not (word.startswith("-") or (before.startswith("-") and "=" not in before)):
+            return False  # it is neither an option nor an option's value
+    return not wanted
+
+
+def _unwrapped(words: Sequence[str], depth: int) -> Iterator[Command]:
+    """Give a command, and then what is left without each assignment or wrapper at its start."""
+    for _ in range(_MAX_LEADING_WORDS):
+        if not words:
+            return
+        first, *rest = words
+        is_assignment = bool(_ASSIGNMENT.match(first))
+        program = first if is_assignment else first.rpartition("/")[2]
+        if first not in _KEYWORDS:
+            yield (program, *rest)
+        if program in _SHELLS and depth < _MAX_NESTING:
+            for option, script in zip(rest, rest[1:], strict=False):
+                if _SCRIPT_OPTION.fullmatch(option):
+                    yield from commands_in(script, depth + 1)
+        if program in _WRAPPERS:
+            words = _without_own_arguments(program, rest)
+        else:
+            words = rest if is_assignment or first in _KEYWORDS else ()
+
+
+def _without_own_arguments(wrapper: str, words: list[str]) -> list[str]:
+    if wrapper == "command" and words[:1] in (["-v"], ["-V"]):
+        return []  # it only looks the program up
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if len(words[at]) == 2 and words[at][1] in _WRAPPERS[wrapper] else 1
+    return words[at + (wrapper == "timeout") :]
