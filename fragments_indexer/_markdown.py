@@ -39,7 +39,9 @@ _UNQUOTED_VALUE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 # Cursor writes `globs: *.ts`, in which YAML would take the star for an alias.
-_PATHS_FIELD = re.compile(rf"^(?:{'|'.join(PATH_KEYS)}):.*(?:\n[ \t-].*)*", re.MULTILINE | re.IGNORECASE)
+_PATHS_FIELD = re.compile(
+    rf"^(?:{'|'.join(PATH_KEYS)}):.*(?:\n[ \t-].*)*", re.MULTILINE | re.IGNORECASE
+)
 _HIDDEN_STAR = "\ue000"
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in pasted terminal output, it sticks to a word
 _FENCE_OR_HEADING = re.compile(
@@ -80,7 +82,7 @@ class Heading:
 class _Loader(yaml.BaseLoader):
     """Keeps every value as text, so that `title: no` and `tags: [1.10]` survive."""
 
-    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
         return str(super().construct_scalar(node)).replace(_HIDDEN_STAR, "*")
 
 

@@ -92,7 +92,9 @@ class _Reader:
 
     def globs(self) -> tuple[str, ...]:
         """Read patterns as editors write them: joined by commas, and with `{a,b}` for a choice."""
-        pending = [g.strip() for text in self.texts(*PATH_KEYS) for g in _GLOB_IN_LIST.findall(text)]
+        pending = [
+            g.strip() for text in self.texts(*PATH_KEYS) for g in _GLOB_IN_LIST.findall(text)
+        ]
         globs: list[str] = []
         while pending and len(globs) + len(pending) <= _MAX_GLOBS:
             glob = pending.pop(0).removeprefix("./")

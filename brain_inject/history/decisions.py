@@ -91,6 +91,7 @@ REASONS = {
     "instructions": "it is a file of instructions, which a harness loads by itself",
     "stale": "its file has changed since it was indexed",
     "top_k": "the turn's places were taken (`top_k`)",
+    "always share": "the `always` notes have used up their fifth of `context_tokens`",
     "budget": "the tokens ran out (`turn_tokens`, `context_tokens`)",
 }
 SILENCES = {

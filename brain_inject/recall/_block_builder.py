@@ -1,6 +1,7 @@
 """Fill a block with what the context lacks and the budget has room for."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall.block import BlockItem, fits, keys_in_block, render
+from brain_inject.text.tokens import estimate_tokens
 
 _MIN_EXCERPT_CHARS = 160
 
@@ -38,7 +40,8 @@ class BlockBuilder:
     ) -> None:
         """Open the block with `tasks`, which draw on the budget but do not count for `top_k`."""
         self._folder, self._in_context = folder, set(in_context)
-        self._budget = min(settings.turn_tokens, settings.context_tokens - sum(in_context.values()))
+        self._context_left = settings.context_tokens - sum(in_context.values())
+        self._budget = min(settings.turn_tokens, self._context_left)
         self._items: list[BlockItem] = []
         self._max_items: int | None = None
         for task in tasks:
@@ -56,6 +59,16 @@ class BlockBuilder:
         labels = (each.attributes for each in self._items if each.tag == "entry")
         return [f"{label['scope']} {label['key']}" for label in labels]
 
+    @contextmanager
+    def extra_room(self, tokens: int) -> Iterator[None]:
+        """Let offers take up to so many tokens that count for neither `turn_tokens` nor `top_k`."""
+        budget, max_items = self._budget, self._max_items or 0
+        items_before, tokens_before = len(self._items), estimate_tokens(self.text)
+        self._budget, self._max_items = min(tokens_before + tokens, self._context_left), None
+        yield
+        self._budget = min(budget + estimate_tokens(self.text) - tokens_before, self._context_left)
+        self._max_items = max_items + len(self._items) - items_before
+
     def add(self, offer: Offer) -> str:
         """Add an offer's longest form that fits. Give `shown`, or else what kept it out."""
         if offer.candidate and offer.candidate.barred_by:
@@ -67,8 +80,8 @@ class BlockBuilder:
         for form in offer.forms:
             if fits(render(self._folder, [*self._items, form]), self._budget):
                 self._items.append(form)
-                if not offer.candidate:  # a task may be offered again, as an entry that matches
-                    self._in_context.update(offer.keys)
+                # A task or an `always` note may be offered again, because it also matches.
+                self._in_context.update(offer.keys)
                 return "shown"
         return "budget" if offer.forms else "stale"
 

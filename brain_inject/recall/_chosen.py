@@ -48,7 +48,9 @@ def always_offers(
             continue
         tokens_left -= tokens
         if not _is_in_context(first, in_context) and (fragment := walker.fragment_of(first)):
-            whole = BlockItem.of(first, walker.folder_of(first), fragment.body or first.text, whole=True)
+            whole = BlockItem.of(
+                first, walker.folder_of(first), fragment.body or first.text, whole=True
+            )
             yield replace(read_fragment(candidate, walker, ()), forms=[whole])
 
 

@@ -1,6 +1,6 @@
-"""Decide what surfaces at a prompt. `recall` runs the stages in order."""
+"""Decide what surfaces at one moment. `recall` runs the stages in order."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,9 +10,11 @@ import msgspec
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation, InContext
 from brain_inject.recall._block_builder import BlockBuilder, Offer
+from brain_inject.recall._chosen import always_offers, always_tokens, hold_offers
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
+from brain_inject.recall._triggered import triggered
 from brain_inject.recall.feedback import Feedback
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Passage
@@ -59,33 +61,45 @@ class RecallResult:
 
 
 def recall(conversation: Conversation, sources: Sources, settings: Settings) -> RecallResult:
-    """Decide what surfaces at a conversation's latest prompt.
+    """Decide what surfaces at a conversation's latest prompt, or after its latest tool calls.
 
     What the context holds already is dropped last, by the block. If it were dropped before the
     gate, the runner-up would inherit a lead that it did not earn.
     """
     strategy, walker, feedback = STRATEGIES[settings.strategy], sources.walker, sources.feedback
     block = BlockBuilder(sources.folder, conversation.in_context, settings, sources.tasks)
-    if not is_due(conversation.turn, settings):
-        return RecallResult(block.text, block.entries, due=False)
+    always = _add_always(block, conversation.in_context, sources, settings)
+    if not (
+        listens_in_turn(settings) if conversation.calls else is_due(conversation.turn, settings)
+    ):
+        return RecallResult(block.text, block.entries, always, due=False)
 
     cues = strategy.cues(conversation, settings)
     pool = strategy.search(cues, walker, settings, feedback.muted)
     candidates = strategy.judge(pool, settings) if pool else []
+    if conversation.calls:
+        candidates = triggered(conversation.calls, walker, settings, feedback.muted)
     candidates = feedback.rescore(candidates, cues, walker, settings)
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)
-    added = [(offer.candidate, block.add(offer)) for offer in offers]
-
-    outcomes = [(candidate, outcome) for candidate, outcome in added if candidate]
-    return RecallResult(block.text, block.entries, outcomes)
+    outcomes = _add_all(block, offers)
+    return RecallResult(block.text, block.entries, [*always, *outcomes])
 
 
-def recall_tasks(in_context: InContext, sources: Sources, settings: Settings) -> RecallResult:
-    """Make a block of only the tasks under way, for a conversation that has no prompt yet."""
+def recall_at_start(in_context: InContext, sources: Sources, settings: Settings) -> RecallResult:
+    """Give the tasks under way and the `always` notes, to a context that has no prompt yet."""
     block = BlockBuilder(sources.folder, in_context, settings, sources.tasks)
-    return RecallResult(block.text, block.entries)
+    always = _add_always(block, in_context, sources, settings)
+    return RecallResult(block.text, block.entries, always)
+
+
+def recall_hold(conversation: Conversation, sources: Sources, settings: Settings) -> RecallResult:
+    """Give the `hold` notes that the context lacks, for calls that have not run yet."""
+    block = BlockBuilder(sources.folder, conversation.in_context, settings, tasks=())
+    offers = hold_offers(conversation, sources.walker, settings, sources.feedback.muted)
+    outcomes = _add_all(block, offers if listens_in_turn(settings) else [])
+    return RecallResult(block.text, block.entries, outcomes)
 
 
 def prime(conversation: Conversation, sources: Sources, settings: Settings) -> None:
@@ -102,3 +116,21 @@ def prime(conversation: Conversation, sources: Sources, settings: Settings) -> N
 def is_due(turn: int, settings: Settings) -> bool:
     """Say whether recall searches on this turn, given the setting `every`."""
     return turn % (settings.every or 1) == 0
+
+
+def listens_in_turn(settings: Settings) -> bool:
+    """Say whether recall runs inside a turn: at tool calls, and for subagents."""
+    return settings.mid_turn and settings.strategy == "drift"
+
+
+def _add_always(
+    block: BlockBuilder, in_context: InContext, sources: Sources, settings: Settings
+) -> list[tuple[Candidate, str]]:
+    offers = always_offers(in_context, sources.walker, settings, sources.feedback.muted)
+    with block.extra_room(always_tokens(settings)):
+        return _add_all(block, offers)
+
+
+def _add_all(block: BlockBuilder, offers: Iterable[Offer]) -> list[tuple[Candidate, str]]:
+    added = [(offer.candidate, block.add(offer)) for offer in offers]
+    return [(candidate, outcome) for candidate, outcome in added if candidate]

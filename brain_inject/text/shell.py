@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 Command = tuple[str, ...]
 """A program's name without its folder, and then its arguments without their quotes."""
@@ -70,7 +71,7 @@ def begins_with(command: Command, start: Command) -> bool:
     if command[0] != start[0] or not options <= present:
         return False
     wanted = [word.rstrip("/") for word in start[1:] if word not in options]
-    for before, word in zip(command, command[1:], strict=False):
+    for before, word in pairwise(command):
         if not wanted:
             break
         if word == wanted[0] or word.startswith(f"{wanted[0]}/"):
@@ -91,7 +92,7 @@ def _unwrapped(words: Sequence[str], depth: int) -> Iterator[Command]:
         if first not in _KEYWORDS:
             yield (program, *rest)
         if program in _SHELLS and depth < _MAX_NESTING:
-            for option, script in zip(rest, rest[1:], strict=False):
+            for option, script in pairwise(rest):
                 if _SCRIPT_OPTION.fullmatch(option):
                     yield from commands_in(script, depth + 1)
         if program in _WRAPPERS:

@@ -15,7 +15,14 @@ from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
 from brain_inject.protocol.conversation import Conversation, InContext
-from brain_inject.recall.pipeline import RecallResult, Sources, is_due, prime, recall, recall_tasks
+from brain_inject.recall.pipeline import (
+    RecallResult,
+    Sources,
+    is_due,
+    prime,
+    recall,
+    recall_at_start,
+)
 from brain_inject.recall.session import RecentHistory, SessionState, with_last_reply
 
 _RESERVED_FOR_RECALL_S = 0.2
@@ -104,7 +111,7 @@ class HookTurn:
         self.service.store.prepare(self.bank.agent, self.call.time_left())
         if (sources := self._sources()).entries is None:
             return b""
-        result = recall_tasks(self.state.in_context, sources, self.settings)
+        result = recall_at_start(self.state.in_context, sources, self.settings)
         return self._output(result, sources) if time.time() < self.call.deadline else b""
 
     def _recall(self, read_conversation: Callable[[], Conversation]) -> bytes:
