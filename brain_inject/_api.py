@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ from brain_inject.bank.registry import Registry
 from brain_inject.bank.remember import remember, secret_warning
 from brain_inject.errors import BrainInjectError, DaemonError, UsageError
 from brain_inject.protocol import operations
-from brain_inject.protocol.chat import Message, RecallRequest, read_messages
+from brain_inject.protocol.chat import ChatItem, RecallRequest, read_messages
 from brain_inject.protocol.client import Client
 from brain_inject.protocol.search import Hit, Query
 from brain_inject.system.home import Home
@@ -83,11 +83,10 @@ class Bank:
             _log.warning("%s is saved, but not indexed yet: %s", file, error)
         return file
 
-    def recall(
-        self, messages: Iterable[Mapping[str, object]], *, timeout: float | None = None
-    ) -> str:
+    def recall(self, messages: Iterable[object], *, timeout: float | None = None) -> str:
         """Give the block to add after the last message, or "" when nothing should surface.
 
+        If the messages end in tool results, those calls are cues too.
         Keep the block in the messages, and its fragments are not recalled again. A failure, or
         an answer that takes over `timeout` seconds, gives "" and a logged warning. The default
         is the hook's deadline; `math.inf` waits for a cold daemon.
@@ -100,7 +99,7 @@ class Bank:
             _log.warning("nothing was recalled: %s", error)
             return ""
 
-    def _recall_within(self, messages: list[Message], seconds: float) -> str:
+    def _recall_within(self, messages: list[ChatItem], seconds: float) -> str:
         """Ask the daemon on a thread, which goes on starting it after the caller has timed out."""
         timeout = min(seconds, threading.TIMEOUT_MAX)
         request = RecallRequest(messages, deadline=time.time() + timeout)

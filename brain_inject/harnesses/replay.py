@@ -13,7 +13,7 @@ from brain_inject.harnesses.table import HARNESSES
 from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
 from brain_inject.harnesses.transcripts.records import Record, clean_text, exchanges_in
 from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_result
-from brain_inject.protocol.chat import Message, read_messages
+from brain_inject.protocol.chat import ChatItem, ToolRequest, ToolResult, read_messages
 from brain_inject.protocol.conversation import Conversation, Exchange, InContext
 
 MAX_TRANSCRIPT_BYTES = 512 * 1024 * 1024
@@ -101,8 +101,10 @@ def _chat_records(value: Any) -> list[Record]:
     return [_chat_record(message) for message in read_messages(messages)]
 
 
-def _chat_record(message: Message) -> Record:
-    if message.speaker == "other":
+def _chat_record(message: ChatItem) -> Record:
+    if isinstance(message, ToolRequest):
+        return Record("")
+    if isinstance(message, ToolResult) or message.speaker == "other":
         return Record("", in_context=keys_of_tool_result(message.text))
     text = clean_text(message.text)
     return Record("", kind="prompt" if message.speaker == "user" else "reply", text=text)

@@ -62,7 +62,11 @@ def _responses(text, call: ToolCall | None, tokens):
     items = [{"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}]
     if call:
         namespace, _, tool = call.name.rpartition(".")
-        function = {"name": tool, "namespace": namespace or None, "arguments": json.dumps(call.input)}
+        function = {
+            "name": tool,
+            "namespace": namespace or None,
+            "arguments": json.dumps(call.input),
+        }
         items.append({"type": "function_call", "call_id": f"call_{name}", **function})
     yield {"type": "response.created", "response": {"id": name}}
     yield from ({"type": "response.output_item.done", "item": item} for item in items)

@@ -31,3 +31,31 @@ ABOUT = {
 }
 
 UNRELATED = "What is a good name for a ginger kitten that likes sleeping in the sun?"
+
+PNPM = "rules/pnpm.md"
+LOCKFILE = "pitfalls/lockfile.md"
+GENERATED = "rules/generated.md"
+RELEASE = "rules/release.md"
+BRITISH = "rules/british.md"
+
+RULES = {
+    PNPM: (
+        "---\nkind: rule\ncommands: [npm install]\n---\n"
+        "# Use pnpm, never npm install\n\nAlways add packages with pnpm. npm breaks the workspace.\n"
+    ),
+    LOCKFILE: (
+        "---\nkind: pitfall\nerrors: [ERR_PNPM_OUTDATED_LOCKFILE]\n---\n"
+        "# ERR_PNPM_OUTDATED_LOCKFILE\n\nNever delete the lockfile. Run the dedupe script first.\n"
+    ),
+    GENERATED: (
+        "---\nkind: rule\npaths: [src/generated/client.ts]\n---\n"
+        "# Never edit src/generated/client.ts\n\nThe generated client is overwritten by codegen.\n"
+    ),
+    RELEASE: (
+        "---\nkind: rule\ncommands: [touch released]\nhold: true\n---\n"
+        "# Before a release\n\nNever mark a release before the changelog is written.\n"
+    ),
+}
+"""Notes for the moments inside a turn: a command, an error, an edit and a hold."""
+
+ALWAYS = {BRITISH: "---\nalways: true\n---\n# Spelling\n\nWrite British English everywhere.\n"}

@@ -1,18 +1,21 @@
 """The operations that run recall for callers other than the hook."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from brain_inject.bank.settings import bank_settings
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.service import Service
-from brain_inject.harnesses.transcripts.chat import to_conversation
-from brain_inject.protocol.chat import RecallRequest
+from brain_inject.harnesses.transcripts.chat import moments_inside_turn, to_conversation
+from brain_inject.protocol.chat import ChatItem, Message, RecallRequest
 from brain_inject.protocol.conversation import Rehearsal, RehearsalResult
 from brain_inject.recall.block import keys_in_block
 from brain_inject.recall.decision import build_decision
 from brain_inject.recall.in_context import text_key
-from brain_inject.recall.pipeline import recall
+from brain_inject.recall.pipeline import listens_in_turn, recall
 
 _STORE_TIMEOUT_S = 10
 
@@ -21,19 +24,28 @@ def recall_for_messages(service: Service, project: Path, request: RecallRequest)
     """Give the block for `Bank.recall`. No state is kept between calls."""
     recorder = Recorder(service, "python")
     bank = service.ready_bank(project)
-    settings = bank_settings(service.home, bank.agent)
-    conversation = to_conversation(request.messages, settings.replies)
-    service.store.catch_up(bank.agent)
-    entries = service.store.entries(
-        bank.agent, session=None, timeout=_STORE_TIMEOUT_S, with_tasks=not conversation.exchanges
+    settings, messages = bank_settings(service.home, bank.agent), request.messages
+    inside_turn = listens_in_turn(settings) and moments_inside_turn(
+        messages, settings.replies, Path(bank.agent.root)
     )
-    with service.model.embedder.precedence.urgent():
-        result = recall(conversation, bank.sources(entries), settings)
-    first_prompt = next((each.text for each in request.messages if each.speaker == "user"), "")
-    session = text_key(first_prompt).removeprefix("text:")  # messages have no session id
-    late = time.time() > request.deadline
-    recorder.record(conversation, settings, result, agent=bank.agent, session=session, late=late)
-    return result.block
+    moments = inside_turn or [to_conversation(messages, settings.replies)]
+    service.store.catch_up(bank.agent)
+    session, block = _session_of(messages), ""
+    for moment in moments:
+        with_tasks = not (moment.exchanges or moment.calls)
+        entries = service.store.entries(
+            bank.agent, session=None, timeout=_STORE_TIMEOUT_S, with_tasks=with_tasks
+        )
+        conversation = replace(moment, in_context=moment.in_context | keys_in_block(block))
+        with service.model.embedder.precedence.urgent():
+            result = recall(conversation, bank.sources(entries), settings)
+        if result.block or moment is moments[-1]:  # a prompt's silence has been recorded before
+            late = time.time() > request.deadline
+            recorder.record(
+                conversation, settings, result, agent=bank.agent, session=session, late=late
+            )
+        block = f"{block}\n{result.block}".strip()
+    return block
 
 
 def rehearse(service: Service, project: Path, request: Rehearsal) -> RehearsalResult:
@@ -47,3 +59,11 @@ def rehearse(service: Service, project: Path, request: Rehearsal) -> RehearsalRe
         conversation, settings, result, harness="replay", session="", seconds=seconds
     )
     return RehearsalResult(decision, added=keys_in_block(result.block))
+
+
+def _session_of(messages: Sequence[ChatItem]) -> str:
+    """Name a conversation after its first prompt, since messages have no session id."""
+    prompts = (
+        each.text for each in messages if isinstance(each, Message) and each.speaker == "user"
+    )
+    return text_key(next(prompts, "")).removeprefix("text:")

@@ -81,11 +81,11 @@ def keys_of_tool_result(result: str) -> InContext:
 
 def keys_of_tool_call(tool: str, arguments: object) -> InContext:
     """Give the keys of the fragments that a call puts into the context. Arguments may be JSON."""
-    return dict.fromkeys(_keys_of(tool, _as_dictionary(arguments)), 0)
+    return dict.fromkeys(_keys_of(tool, as_dictionary(arguments)), 0)
 
 
 def _calls_of(use: ToolUse, cwd: str) -> list[ToolCall]:
-    kind, arguments = _kind_of(use.tool), _as_dictionary(use.arguments)
+    kind, arguments = _kind_of(use.tool), as_dictionary(use.arguments)
     result = _text_of(use.result)
     failed = use.failed or (kind == "command" and bool(_EXIT_CODE.match(result)))
     output = clean_text(result, _MAX_OUTPUT_CHARS) if failed or kind == "command" else ""
@@ -102,7 +102,7 @@ def _kind_of(tool: str) -> str:
     return _KIND_OF_TOOL.get(tool.lower().replace("_", ""), "other")
 
 
-def _as_dictionary(arguments: object) -> dict[str, Any]:
+def as_dictionary(arguments: object) -> dict[str, Any]:
     """Decode arguments that are JSON. Any other text, such as a patch, becomes the `input`."""
     if isinstance(arguments, str):
         with suppress(ValueError):  # a model wrote it
