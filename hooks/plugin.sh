@@ -1,7 +1,7 @@
-# The Claude Code plugin's way in:  sh plugin.sh start|prompt|stop|end|mcp
+# The Claude Code plugin's way in:  sh plugin.sh MOMENT, or sh plugin.sh mcp
 #
 # `brain-inject init` leaves a launcher for each bank among the user's files. Without one,
-# this script starts no other process.
+# this script starts no Python.
 
 # Set `bank` to the nearest folder with a bank in this repository, or in a worktree's main checkout.
 find_bank() {
@@ -60,4 +60,6 @@ if cd -P "${CLAUDE_PROJECT_DIR:-.}" && find_bank && load_launcher; then
     if [ "$1" = mcp ]; then serve; else hook "$1"; fi
 elif [ "$1" = mcp ]; then
     offer_nothing
+else
+    cat >/dev/null  # Claude Code reports a hook that leaves a large payload unread
 fi

@@ -34,6 +34,10 @@ class Context:
     """How many events it has had. Priming gives way to a later one."""
     prompt: str = ""
     """The latest prompt, or the subagent's task."""
+    heard_by: LRUCache[tuple[str, str], tuple[str, bool]] = field(
+        default_factory=lambda: LRUCache(256)
+    )
+    """For the id and subject of each recent tool call, the hook that reported it first."""
 
     def mark_saved(self) -> bool:
         """Count the state as saved, and say whether it has changed, so that `save` is due."""

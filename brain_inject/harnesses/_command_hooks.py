@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,6 +22,10 @@ from brain_inject.harnesses.hook_settings import (
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in, keys_in
 from brain_inject.system.home import Home
+
+
+class UnknownEventError(Exception):
+    """Says that an installed hook is for an event that the user's harness does not have."""
 
 
 class CommandHookHarness(Harness):
@@ -46,6 +50,10 @@ class CommandHookHarness(Harness):
         """Give the hooks to install."""
         return [Hook(name, at, self.matchers.get(at, "")) for name, at in self.moments.items()]
 
+    def expected_hooks(self, installed: Collection[Hook]) -> list[Hook]:
+        """Give the hooks that `doctor` should find. It may raise `UnknownEventError`."""
+        return self.hooks()
+
     def moment_of(self, payload: dict[str, Any]) -> Moment | None:
         """Give a payload's moment, or None if we ignore it."""
         return self.moments.get(payload["hook_event_name"])
@@ -67,6 +75,9 @@ class CommandHookHarness(Harness):
         if (moment := self.moment_of(payload)) is None:
             return None
         uses = self.tool_uses(payload) if moment in ("command", "delegate", "tools") else []
+        calls = [
+            (use.id, call) for use in uses for call in calls_in([use], payload.get("cwd") or "")
+        ]
         transcript = payload.get("transcript_path")
         return HookEvent(
             moment,
@@ -75,7 +86,8 @@ class CommandHookHarness(Harness):
             text=clean_text(payload.get("prompt") or "") if moment == "prompt" else "",
             transcript=Path(transcript) if transcript else None,
             name=payload["hook_event_name"],
-            calls=calls_in(uses, payload.get("cwd") or ""),
+            calls=tuple(call for _, call in calls),
+            call_ids=tuple(call_id for call_id, _ in calls),
             in_context=keys_in(uses) if moment == "tools" else {},
             subagent=str(payload.get("agent_id") or ""),
             emptied=payload.get("source") in ("compact", "clear"),
@@ -120,12 +132,14 @@ class CommandHookHarness(Harness):
             return
         try:
             installed = installed_hooks(file)
+            hooks = self.expected_hooks(installed)
+        except UnknownEventError as error:
+            yield self.reinstall_problem(f"in {file}, {error}", agent, home)
+            return
         except UsageError as error:
             yield HookProblem(str(error), f"mend it, then run `brain-inject install {self.name}`")
             return
-        expected = {
-            hook: hook_command(self.name, hook.moment, agent, home) for hook in self.hooks()
-        }
+        expected = {hook: hook_command(self.name, hook.moment, agent, home) for hook in hooks}
         wrong = [
             hook
             for hook, command in expected.items()

@@ -42,6 +42,8 @@ class HookEvent:
     """The harness's name for the event."""
     calls: tuple[ToolCall, ...] = ()
     """The tool calls that have just run or, at `command` and `delegate`, are about to."""
+    call_ids: tuple[str, ...] = ()
+    """The harness's id for each of those calls, if it gives them any."""
     in_context: InContext = field(default_factory=dict)
     """The keys of the fragments that those calls have read or written."""
     subagent: str = ""

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.table import HARNESSES
 from tests.rigs.notes import INVOICES, NOTES
 from tests.rigs.user import Project, write_files
 
@@ -39,7 +40,7 @@ def test_what_was_there_outlives_installing_twice_and_uninstalling(folder, harne
     once = file.read_text()
     folder.run("install", harness)
     assert file.read_text() == once
-    assert once.count(f"client.py {harness} ") == (5 if harness == "claude-code" else 4)
+    assert once.count(f"client.py {harness} ") == len(HARNESSES[harness].hooks())
     assert "echo hello" in once
     assert f"Removed the hooks of {harness}." in folder.run("uninstall", harness).stdout
     assert json.loads(file.read_text()) == THEIRS

@@ -14,6 +14,7 @@ from brain_inject.daemon.service import Service
 from brain_inject.errors import NoBankError
 from brain_inject.harnesses.base import MID_TURN, HookEvent
 from brain_inject.protocol.conversation import InContext
+from brain_inject.recall.pipeline import listens_in_turn
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def _handle_event(
     conversations.record_activity(key, event.pid or call.harness_pid)
     own_copies = _update_sessions_tier(service, event, bank, key)
     settings = bank_settings(service.home, bank.agent)
-    if event.moment in MID_TURN and not (settings.mid_turn and settings.strategy == "drift"):
+    if event.moment in MID_TURN and not listens_in_turn(settings):
         return b""
     every = 1 if event.moment in MID_TURN else settings.every or call.harness.every
     turn = HookTurn(

@@ -1,10 +1,11 @@
 """Run recall for one event of one conversation, within the hook's deadline."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from brain_inject.bank.settings import Settings
@@ -14,7 +15,7 @@ from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
-from brain_inject.protocol.conversation import Conversation, InContext
+from brain_inject.protocol.conversation import Conversation, InContext, ToolCall
 from brain_inject.recall.pipeline import (
     RecallResult,
     Sources,
@@ -74,8 +75,7 @@ class HookTurn:
                 case "prompt" | "subagent":
                     return self._answer_prompt()
                 case "tools":
-                    self.state.in_context = self.event.in_context | self.state.in_context
-                    return self._recall(self._this_turn)
+                    return self._answer_tools()
                 case "start" | "stop":
                     return self._answer_between_turns()
             return b""
@@ -95,6 +95,20 @@ class HookTurn:
             return self.event.request_for_history
         self.context.prompt = self.event.text
         return self._recall(self._next_turn)
+
+    def _answer_tools(self) -> bytes:
+        self.state.in_context = self.event.in_context | self.state.in_context
+        calls = self._new_calls()
+        return self._recall(partial(self._this_turn, calls)) if calls else b""
+
+    def _new_calls(self) -> list[ToolCall]:
+        """Drop the calls that another hook has reported: the plugin's, say, before a batch's."""
+        hook, heard_by = (self.event.name, self.call.by_plugin), self.context.heard_by
+        return [
+            call
+            for call, call_id in zip_longest(self.event.calls, self.event.call_ids)
+            if not call_id or heard_by.setdefault((call_id, call.subject), hook) == hook
+        ]
 
     def _answer_between_turns(self) -> bytes:
         if self.event.emptied:
@@ -161,8 +175,8 @@ class HookTurn:
         self.state.turns = conversation.turn
         return conversation
 
-    def _this_turn(self) -> Conversation:
-        calls = relative_to_project(self.event.calls, Path(self.bank.agent.root))
+    def _this_turn(self, calls: Iterable[ToolCall]) -> Conversation:
+        calls = relative_to_project(calls, Path(self.bank.agent.root))
         return self.state.this_turn(self.context.prompt, self._history(), self.own_copies, calls)
 
     def _sources(self) -> Sources:

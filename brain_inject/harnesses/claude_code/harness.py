@@ -1,30 +1,39 @@
 """The harness for Claude Code."""
 
+import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from brain_inject.bank.agent import Agent
-from brain_inject.harnesses._command_hooks import CommandHookHarness
+from brain_inject.harnesses._command_hooks import CommandHookHarness, UnknownEventError
 from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
 from brain_inject.harnesses.claude_code._records import parse_record
 from brain_inject.harnesses.claude_code._settings import SETTINGS, claude_setting, config_folder
 from brain_inject.harnesses.claude_code._transcript import iter_active_branch, read_history
+from brain_inject.harnesses.claude_code._versions import ASSUMED, Version, oldest_version
 from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
-from brain_inject.harnesses.hook_settings import set_hooks
+from brain_inject.harnesses.hook_settings import Hook, set_hooks
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import NOTIFICATION, Record, clean_text
+from brain_inject.harnesses.transcripts.tool_calls import ToolUse
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
 
 _SKILL = "skills/brain-inject/SKILL.md"
+_BATCH = "PostToolBatch"
+_SINGLE = ("PostToolUse", "PostToolUseFailure")
+"""These come for each call, so they are installed only where `_BATCH` may be unknown."""
+_SUBAGENT_TOOLS = ("Agent", "Task")
+_TOOL_ERROR = re.compile(r"<tool_use_error>|(?:MCP )?[Ee]rror\b|File does not exist|E[A-Z]{4,}: ")
+"""How the result of a failed call begins. A batch has no other sign of failure."""
 
 
 class ClaudeCode(CommandHookHarness):
@@ -35,6 +44,9 @@ class ClaudeCode(CommandHookHarness):
     moments: ClassVar[Mapping[str, Moment]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
+        "PreToolUse": "command",
+        **dict.fromkeys((_BATCH, *_SINGLE), "tools"),
+        "SubagentStart": "subagent",
         "Stop": "stop",
         "PreCompact": "stop",
         "SessionEnd": "end",
@@ -45,6 +57,39 @@ class ClaudeCode(CommandHookHarness):
     def options(self, moment: Moment) -> dict[str, Any]:
         """Give a timeout in seconds."""
         return {"timeout": 10}
+
+    def hooks(self) -> list[Hook]:
+        """Give the hooks that every `claude` on the PATH knows."""
+        version = oldest_version() or ASSUMED
+        return self._hooks_for(version, batches=version.knows(_BATCH))
+
+    def expected_hooks(self, installed: Collection[Hook]) -> list[Hook]:
+        """Accept either way of hearing of tool calls, as long as Claude Code may know it."""
+        version = oldest_version()
+        batches = any(hook.event == _BATCH for hook in installed)
+        if version and (unknown := {h.event for h in installed if not version.knows(h.event)}):
+            raise UnknownEventError(
+                f"Claude Code {version} does not know {', '.join(sorted(unknown))},"
+                " and may ignore the whole file"
+            )
+        return self._hooks_for(version or ASSUMED, batches=batches)
+
+    def _hooks_for(self, version: Version, *, batches: bool) -> list[Hook]:
+        delegate = Hook("PreToolUse", "delegate", "|".join(_SUBAGENT_TOOLS))
+        left_out = _SINGLE if batches else (_BATCH,)
+        hooks = [hook for hook in (*super().hooks(), delegate) if hook.event not in left_out]
+        return [hook for hook in hooks if hook.event == _BATCH or version.knows(hook.event)]
+
+    def moment_of(self, payload: dict[str, Any]) -> Moment | None:
+        """Tell the two uses of `PreToolUse` apart."""
+        moment = super().moment_of(payload)
+        delegates = moment == "command" and payload["tool_name"] in _SUBAGENT_TOOLS
+        return "delegate" if delegates else moment
+
+    def tool_uses(self, payload: dict[str, Any]) -> list[ToolUse]:
+        """Read a batch of calls, or a single one."""
+        batch = payload["hook_event_name"] == _BATCH
+        return [_tool_use(call) for call in (payload["tool_calls"] if batch else [payload])]
 
     def disabling_setting(self, agent: Agent) -> tuple[Path, str] | None:
         """Look for `disableAllHooks`."""
@@ -105,6 +150,13 @@ class ClaudeCode(CommandHookHarness):
             skill.parent.rmdir()
             skill.parent.parent.rmdir()
         return unregister(agent) or removed
+
+
+def _tool_use(call: dict[str, Any]) -> ToolUse:
+    tool, result = call["tool_name"], call.get("error") or call.get("tool_response")
+    reads_as_error = tool != "Bash" and isinstance(result, str) and _TOOL_ERROR.match(result)
+    failed = bool("error" in call or reads_as_error)
+    return ToolUse(tool, call["tool_input"], result, failed, id=str(call.get("tool_use_id", "")))
 
 
 def _skill_text() -> str:

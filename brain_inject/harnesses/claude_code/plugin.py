@@ -8,7 +8,7 @@ from brain_inject.bank.agent import Agent
 from brain_inject.harnesses.base import HookProblem, HookTrial
 from brain_inject.harnesses.claude_code._settings import claude_setting
 from brain_inject.harnesses.claude_code.mcp_server import SERVE
-from brain_inject.harnesses.hook_settings import client_argv
+from brain_inject.harnesses.hook_settings import client_argv, no_holds_test
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
 
@@ -16,7 +16,7 @@ from brain_inject.system.home import Home, bundled
 _LAUNCHER = """\
 # Written by `brain-inject init` for the Claude Code plugin. Format 1.
 root={root}
-hook() {{ exec {client} "$1" {daemon}; }}
+hook() {{ [ "$1" = command ] && {no_holds} || exec {client} "$1" {daemon}; }}
 serve() {{ exec {serve}; }}
 """
 
@@ -25,6 +25,7 @@ def write_launcher(agent: Agent, home: Home) -> None:
     """Write a bank's launcher among the user's files, where a repository cannot change it."""
     text = _LAUNCHER.format(
         root=shlex.quote(agent.root),
+        no_holds=no_holds_test(agent, home),
         client=shlex.join(client_argv("claude-code?plugin")),
         daemon=shlex.join(home.hook_arguments),
         serve=shlex.join(SERVE),

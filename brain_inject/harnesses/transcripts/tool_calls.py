@@ -47,6 +47,7 @@ class ToolUse:
     """A text, a list of content blocks, or a dictionary with such keys as `stdout`."""
     failed: bool = False
     """Whether the harness says that it failed. A result that opens with `Exit code 1` has, too."""
+    id: str = ""
 
 
 def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[ToolCall, ...]:
@@ -88,7 +89,10 @@ def _calls_of(use: ToolUse, cwd: str) -> list[ToolCall]:
     kind, arguments = _kind_of(use.tool), as_dictionary(use.arguments)
     result = _text_of(use.result)
     failed = use.failed or (kind == "command" and bool(_EXIT_CODE.match(result)))
-    output = clean_text(result, _MAX_OUTPUT_CHARS) if failed or kind == "command" else ""
+    is_cue = failed or kind == "command"
+    output = (
+        clean_text(without_middle(result, _MAX_OUTPUT_CHARS), _MAX_OUTPUT_CHARS) if is_cue else ""
+    )
     if kind == "command" and (command := _command_in(arguments)):
         return [ToolCall("command", without_middle(command, MAX_TEXT_CHARS), output, failed)]
     if kind == "task" and (task := _first_of(arguments, "prompt", "message", "description")):

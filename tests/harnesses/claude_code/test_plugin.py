@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from brain_inject import __version__
+from brain_inject.harnesses.table import HARNESSES
 from tests.rigs.hook import SILENCE
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES
@@ -21,10 +22,10 @@ def by_plugin(chat, prompt=ABOUT[INVOICES]):
         return chat.submit(prompt)
 
 
-def test_the_plugin_keeps_step_with_the_package(project):
+def test_the_plugin_keeps_step_with_the_package():
     manifest = json.loads((CHECKOUT / ".claude-plugin/plugin.json").read_bytes())
     assert manifest["version"] == __version__
-    assert HOOKS.keys() == json.loads(project.claude_settings.read_bytes())["hooks"].keys()
+    assert HOOKS.keys() == HARNESSES["claude-code"].moments.keys() - {"PostToolBatch"}
 
 
 def test_it_recalls_after_init_without_hooks_and_until_uninstall(shared_user):
