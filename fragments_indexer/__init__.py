@@ -19,6 +19,7 @@ from fragments_indexer._models import DEFAULT_MODEL
 from fragments_indexer._names import IGNORE_FILE, SUFFIXES, composed
 from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
 from fragments_indexer._refresher import Refresher
+from fragments_indexer._scraps import from_first_prose, without_blobs
 from fragments_indexer._shard import Shards
 from fragments_indexer._sync import sync
 from fragments_indexer._triggers import NO_TRIGGERS, Triggers
@@ -50,6 +51,7 @@ __all__ = [
     "composed",
     "cut_at",
     "digest_of",
+    "from_first_prose",
     "headings",
     "identifiers_in",
     "parse_fragment",
@@ -58,4 +60,5 @@ __all__ = [
     "shards_at",
     "sync",
     "terms_of",
+    "without_blobs",
 ]

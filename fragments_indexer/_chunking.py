@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from semantic_text_splitter import MarkdownSplitter
 
 from fragments_indexer._markdown import Fragment, Heading, cut_at, headings
+from fragments_indexer._scraps import is_label, without_blobs, without_decoration
 
 CHUNK_CHARS = 1000
 _MAX_HEADING_CHARS = 200
 _MAX_DESCRIPTION_CHARS = 400
+_MAX_SCRAP_CHARS = 300
 _WINDOW_CHARS = 32_000
 
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|https?://\S+")
@@ -34,12 +36,17 @@ class Chunk:
 def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
     """Cut at every heading, then at the largest blocks that fit in `size` characters."""
     title = [fragment.title, fragment.description[:_MAX_DESCRIPTION_CHARS]]
-    chunks = [
-        Chunk(". ".join(filter(None, [*title, trail[-_MAX_HEADING_CHARS:]])), text)
-        for trail, section in _sections(fragment.body)
+    body = without_blobs(fragment.body)
+    pieces = [
+        Chunk(trail[-_MAX_HEADING_CHARS:], text)
+        for trail, section in _sections(body)
         for text in ([section] if len(section) <= size else _split_in_windows(section, size))
     ]
-    if not chunks and (only := fragment.body or fragment.description or fragment.title):
+    chunks = [
+        Chunk(". ".join(filter(None, [*title, piece.context])), piece.text)
+        for piece in _fold_scraps(pieces, size)
+    ]
+    if not chunks and (only := body or fragment.description or fragment.title):
         return [Chunk(fragment.title, text) for text in _split_in_windows(only, size)]
     return chunks
 
@@ -47,6 +54,44 @@ def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
 def plain(markdown: str) -> str:
     """Drop URLs and markup, which cost the model time and tell it little."""
     return " ".join(_MARKUP.sub(" ", _LINK_TARGET.sub(" ", markdown)).split())
+
+
+def _fold_scraps(pieces: list[Chunk], size: int) -> list[Chunk]:
+    """Fold each scrap into the prose that follows it, or else into the last prose.
+
+    A scrap is a picture, a line of tags, or a label such as `Status: resolved` above the first
+    prose. Alone it would be little but the title, and so match better than the prose does.
+    """
+    prose: list[Chunk] = []
+    scraps: list[Chunk] = []
+    for piece in pieces:
+        rest = without_decoration(piece.text)
+        is_scrap = not rest or (not prose and is_label(rest, under_heading=bool(piece.context)))
+        if is_scrap and len(_words_of([*scraps, piece])) <= _MAX_SCRAP_CHARS:
+            scraps += [piece] if _words_of([piece]) else []
+        else:
+            prose.append(_with_scraps(piece, scraps, size))
+            scraps = []
+    return [*prose[:-1], _with_scraps(prose[-1], scraps, size)] if prose else pieces
+
+
+def _with_scraps(prose: Chunk, scraps: list[Chunk], size: int) -> Chunk:
+    """Let the prose be found by the scraps' words. Labels are facts, so they are shown too."""
+    if not scraps:
+        return prose
+    labels = [
+        f"{scrap.context}: {label}" if scrap.context else label
+        for scrap in scraps
+        if (label := without_decoration(scrap.text))
+    ]
+    text = "\n\n".join([*labels, prose.text])
+    text = text if len(text) <= size else prose.text
+    unshown = _words_of([scrap for scrap in scraps if scrap.text not in text])
+    return Chunk(". ".join(filter(None, [prose.context, unshown])), text)
+
+
+def _words_of(pieces: list[Chunk]) -> str:
+    return plain(" ".join(f"{piece.context} {piece.text}" for piece in pieces).replace("![", "["))
 
 
 def _split_in_windows(text: str, size: int) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from brain_inject.bank.agent import OWN
@@ -10,11 +11,14 @@ from brain_inject.recall._gate import Candidate
 from brain_inject.recall.block import BlockItem
 from brain_inject.recall.in_context import file_key, revision_key, text_key
 from brain_inject.walker.walker import Walker
-from fragments_indexer import Passage
+from fragments_indexer import Passage, from_first_prose, without_blobs
 
 _MAX_WHOLE_CHARS = 1200
 _MAX_WHOLE_PASSAGES = 8
 """A fragment with more passages is too long to show whole, so it is not parsed to find out."""
+_MIN_OWN_TERMS = 12
+"""A passage with fewer terms beside its title's may have matched by the title alone."""
+_OPENING_CHARS = 600
 
 
 def read_fragment(candidate: Candidate, walker: Walker, instructions: Container[Path]) -> Offer:
@@ -37,10 +41,18 @@ def _forms(passage: Passage, folder: Path, walker: Walker) -> list[BlockItem]:
     """Give ever shorter ways to show a fragment, or none if its file has changed."""
     if not walker.is_current(passage):
         return []
-    is_whole = passage.chunk_count == 1
-    forms = with_excerpts(BlockItem.of(passage, folder, passage.text, whole=is_whole))
+    item = partial(BlockItem.of, passage, folder)
+    forms = with_excerpts(item(from_first_prose(passage.text), whole=passage.chunk_count == 1))
+    if passage.position and len(passage.terms.keys() - passage.title_terms) < _MIN_OWN_TERMS:
+        for first in walker.passages([passage.id - passage.position]):
+            openings = with_excerpts(item(from_first_prose(first.text), whole=False))
+            forms[:0] = [
+                replace(each, text=f"{each.text}\n…\n{forms[-1].text}")
+                for each in openings
+                if len(each.text) <= _OPENING_CHARS
+            ]
     if 1 < passage.chunk_count <= _MAX_WHOLE_PASSAGES:
         fragment = walker.fragment_of(passage)
-        if fragment and len(fragment.body) <= _MAX_WHOLE_CHARS:
-            forms.insert(0, BlockItem.of(passage, folder, fragment.body, whole=True))
+        if fragment and len(body := without_blobs(fragment.body)) <= _MAX_WHOLE_CHARS:
+            forms.insert(0, item(from_first_prose(body), whole=True))
     return forms

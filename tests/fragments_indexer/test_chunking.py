@@ -61,9 +61,71 @@ SECTIONS = st.lists(BLOCKS.map(lambda block: block[0].format(block[1])), min_siz
 @given(st.lists(SECTIONS.map("\n\n".join), min_size=1, max_size=4), st.integers(20, 400))
 def test_chunks_fit_keep_all_text_in_order_and_know_their_heading(sections, size):
     body = "\n\n".join(f"## Part {n}\n\n{text}" for n, text in enumerate(sections))
-    chunks = split(Fragment("Title", body), size)
+    opening, *chunks = split(Fragment("Title", f"Some prose.\n\n{body}"), size)
+    assert opening.text == "Some prose."
     assert all(0 < len(chunk.text) <= size for chunk in chunks)
     assert squeezed("".join(chunk.text for chunk in chunks)) == squeezed("".join(sections))
     for n, text in enumerate(sections):
         under_heading = [chunk.text for chunk in chunks if chunk.context == f"Title. Part {n}"]
         assert squeezed("".join(under_heading)) == squeezed(text)
+
+
+PROSE = "The pool ran dry because the report job never gave its connections back."
+BASE64 = "iVBORw0KGgoAAAANSUhEUg+/" * 400
+
+
+@pytest.mark.parametrize(
+    "scrap",
+    [
+        "![The pool's graph](img/pool (1).png)",
+        "![[pool.png]]",
+        "[![Build](https://example.com/b.svg)](https://example.com) ![](a.png)",
+        '<p align="center">\n<img src="pool.png" width="400">\n</p>',
+        "#incident #db/postgres",
+        "**Tags:** #incident, #postgres\n\n---",
+        f"![](data:image/png;base64,{BASE64})",
+        "![](data:image/png;base64," + "\n".join([BASE64[:76]] * 50) + "\nAA==)",
+        f'<img src="data:image/png;base64,{BASE64}">',
+        f"![][image1]\n\n[image1]: <data:image/png;base64,{BASE64}>",
+        "![](data:image/svg+xml;utf8,<svg>" + '<path d="M0 0 L9 9"/>' * 200 + "</svg>)",
+        f"![Flow](https://example.com/img/{BASE64})",
+    ],
+    ids=range(12),
+)
+def test_a_picture_or_a_line_of_tags_is_no_chunk(scrap):
+    for body in (f"{scrap}\n## Cause\n{PROSE}", f"## Cause\n{PROSE}\n## More\n{scrap}"):
+        (chunk,) = split(Fragment("Pool", body))
+        assert (chunk.text, "iVBOR" in chunk.searchable) == (PROSE, False)
+
+
+def test_a_scrap_is_still_found_by_its_words():
+    (chunk,) = split(Fragment("Pool", f"#incident\n![Grafana](a.png)\n## Cause\n{PROSE}"))
+    assert chunk.context == "Pool. Cause. incident Grafana"
+
+
+@pytest.mark.parametrize(
+    ("opening", "shown"),
+    [
+        ("Status: resolved", "Status: resolved"),
+        ("**Status:** resolved.\nOwner: Sam\n#incident", "**Status:** resolved.\nOwner: Sam"),
+        ("## Status\nAccepted", "Status: Accepted"),
+    ],
+)
+def test_a_label_under_the_title_goes_with_the_first_prose(opening, shown):
+    (chunk,) = split(Fragment("Pool", f"{opening}\n## Cause\n{PROSE}"))
+    assert chunk.text == f"{shown}\n\n{PROSE}"
+
+
+def test_a_label_is_not_left_alone_before_a_long_paragraph():
+    chunks = split(Fragment("Pool", "Status: resolved\n\n" + f"{PROSE} " * 30))
+    assert PROSE in chunks[0].text
+
+
+def test_a_note_of_scraps_alone_is_kept():
+    assert split(Fragment("Pool", "Status: resolved")) == [Chunk("Pool", "Status: resolved")]
+
+
+def test_data_in_a_link_goes_and_talk_of_it_stays():
+    talk = "Begin it with `data:image/png;base64,` as in [this one]({}). Done."
+    (chunk,) = split(Fragment("Icons", talk.format(f"data:image/png;base64,{BASE64}")))
+    assert chunk.text == talk.format("")

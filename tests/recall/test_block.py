@@ -70,3 +70,27 @@ def test_no_turn_and_no_conversation_goes_over_budget(crowded, turn_tokens, cont
     assert sum(spent) <= context_tokens
     assert max(len(answer.paths) for answer in answers) <= top_k
     assert spent[0] or min(turn_tokens, context_tokens) < 800
+
+
+CAUSE = "The Grafana report job never gave its Postgres connections back, so the pool ran dry."
+PICTURE = f"![](data:image/png;base64,{'iVBO' * 900})"
+STEPS = "".join(f"## Step {n}\n{'We watched it and waited. ' * 20}\n" for n in range(4))
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        (f"{PICTURE}\n\n## Cause", STEPS),
+        (f"{PICTURE}\n#incident", f"## Graph\nIt is flat now. {PICTURE}"),
+        ("#incident #postgres\n\n## Cause", f"{STEPS}## Status\nResolved"),
+        ("Status: resolved\n\n## Cause", STEPS),
+        ("![Badge](https://example.com/badge.svg)\n" * 20, f"{STEPS}## Links\n- [ticket](1.md)"),
+    ],
+    ids=range(5),
+)
+def test_the_excerpt_of_a_long_note_is_prose_and_never_a_scrap(shared_user, above, below):
+    note = f"# The Postgres pool ran dry\n\n{above}\n{CAUSE}\n{below}"
+    project = shared_user.project(NOTES | {"pool.md": note})
+    block = project.chat().submit("The Postgres pool ran dry again. Why?").block
+    assert CAUSE in block
+    assert not re.search("iVBO|#incident|Badge", block)
