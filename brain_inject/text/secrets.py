@@ -19,6 +19,14 @@ _EXTRA_RULES = {
     r"|AGE-SECRET-KEY-1)[\w-]{20,}",
     "authorization header": r"(?i:\bbearer|\bauthorization['\"]?: ?['\"]?(?:basic|token)) +"
     r"((?=[\w.~+/-]{0,80}[\d=])[\w.~+/=-]{12,})",
+    "password on a command line": r"(?:\s--(?:[a-z]{1,12}-){0,2}"
+    r"(?:password|token|secret|api-?key) +(?=['\"]|[^\s'\"]{0,60}\d)"
+    r"|\bcurl\b[^\n|;&]{0,300}?\s(?:-u ?|--user[ =])['\"]?[^\s:'\"]{0,100}:"
+    r"|\b(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,300}? )??-p"
+    r"|\b(?:sshpass|docker login)(?: [^\n|;&]{0,100}?)?? -p +"
+    r"|\bredis-cli(?: [^\n|;&]{0,100}?)?? -a +"
+    r"|\b(?:PASSWORD|IDENTIFIED BY) (?='))"
+    r"('[^'\n]{1,200}'|\"[^\"\n]{1,200}\"|[^\s'\"`;-][^\s'\"`;]{3,200})",
     # The library's rules for the next three miss common forms, or take quadratic time.
     "password in a URL": r"://[^\s:/@]{0,200}:([^\s/]{1,200})@",
     "JSON Web Token": r"(?<![\w-])eyJ[\w=-]{8,}+\.[\w=-]{8,}+(?:\.[\w=-]+)?",
@@ -28,7 +36,8 @@ _EXTRA_RULES = {
 }
 _REPLACED_RULES = ("Basic Auth Credentials", "JSON Web Token", "Private Key")
 _ASSIGNMENT = (
-    r"(?i:{names})(?:[_-]?(?i:key))?[\]'\"`*]{{0,2}}(?: ?(?::=|=>|[:=])\*{{0,2}} {{0,4}}| is )"
+    r"(?i:{names})(?:[_-]?(?i:key(?:_base)?))?[\]'\"`*]{{0,2}}"
+    r"(?: ?(?::=|=>|[:=])\*{{0,2}} {{0,4}}| is )"
     r"(?:\"([^\s\"]{{6,200}})\"|'([^\s']{{6,200}})'|`?([^\s'\"`,;]{{6,200}}))"
 )
 _PLACEHOLDER = re.compile(r"[$<{\[%*…]|\.\.\.|(?i:x{4}|your|pass(?:word)?$)")

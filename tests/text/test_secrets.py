@@ -40,6 +40,14 @@ SECRETS = [
     ('{{"api_key": "{}"}}', "opensesame"),
     ("**Password:** `{}`", "hunter2!"),
     ("the password is {}", "tr0ub4dor&3"),
+    ("curl -s -u sam:{} https://example.com", "opensesame"),
+    ("mysql -u root -p{} shop", "opensesame"),
+    ("sshpass -p '{}' ssh db", "open sesame"),
+    ("redis-cli -h cache -a {} ping", "opensesame"),
+    ("vault login --token {}", noise(20) + "7"),
+    ('deploy --db-password "{}"', "opensesame"),
+    ("ALTER USER shop PASSWORD '{}'", "opensesame"),
+    ("SECRET_KEY_BASE={}", noise(64, "0123456789abcdef")),
 ]
 
 
@@ -63,6 +71,7 @@ def test_a_credential_goes_and_the_words_around_it_stay(setting, secret):
         "Bearer authentication, task-2024-11-05-cleanup-of-the-queue, sk-learn-compatible-models",
         "hf_hub_download_with_retries fails",
         f"The file starts with {PEM.format('BEGIN')} and is long.",
+        "Pass --token before the name, mysql -p shop, mkdir -p build, or curl -u sam:$PASS.",
         "Wrap it in `<private>` tags.",
     ],
 )
