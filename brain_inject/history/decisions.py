@@ -1,10 +1,13 @@
-"""What recall decided in a turn, and why. Importing this loads no heavy library."""
+"""What recall decided at a moment, and why. Importing this loads no heavy library."""
 
 import datetime as dt
 from dataclasses import dataclass
 from typing import Literal
 
 Outcome = Literal["spoke", "silent", "cadence", "late"]
+Moment = Literal["prompt", "tools", "hold", "task", "start"]
+"""When recall ran: at a prompt, after a batch of tool calls, before a command that it may hold, for
+a subagent's task, or at the start of a context."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +31,13 @@ class LoggedCandidate:
     """`shown`, or a key of `REASONS`."""
     revision: str
     """The first characters of its file's digest."""
+    trigger: str | None = None
+    """The trigger that fired, such as `commands: npm install`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RecallDecision:
-    """The record of one turn: the prompt, and what recall did."""
+    """The record of one moment: what had just happened, and what recall did."""
 
     id: int = 0
     """Its number in the bank's log. It only ever grows."""
@@ -40,8 +45,11 @@ class RecallDecision:
     harness: str
     session: str
     turn: int
+    moment: Moment = "prompt"
     prompt: str
-    """The prompt's beginning, without secrets."""
+    """The beginning of the turn's prompt, or of a subagent's task, without secrets."""
+    calls: tuple[str, ...] = ()
+    """A short line for each tool call, such as `run npm test (failed)`, without secrets."""
     outcome: Outcome
     """`cadence` if the setting `every` skipped the turn; `late` if the hook had timed out."""
     cues: tuple[LoggedCue, ...]
@@ -63,17 +71,31 @@ class RecallDecision:
         reached = self.outcome != "late"
         return [each.address for each in self.candidates if reached and each.outcome == "shown"]
 
+    @property
+    def occasion(self) -> str:
+        """What recall answered, in a line: the prompt, or else the moment inside the turn."""
+        return _OCCASIONS[self.moment].format(prompt=self.prompt, calls="; ".join(self.calls))
+
     def reason(self, candidate: LoggedCandidate) -> str:
         """Say in words why a candidate was shown or held back."""
         if candidate.outcome == "shown":
-            return SILENCES["late"] if self.outcome == "late" else "it passed every test"
+            if self.outcome == "late":
+                return SILENCES["late"]
+            fired = f"its trigger fired ({candidate.trigger})"
+            return fired if candidate.trigger else "it passed every test"
         reason = REASONS.get(candidate.outcome, candidate.outcome)
         return reason.format(floor=self.floor, gate=self.gate)
 
     def summary(self) -> str:
         """Say in a line what surfaced, or why nothing did."""
         if self.outcome == "spoke":
-            return "recalled " + ", ".join([*self.entries, *self.shown])
+            names = [
+                f"{each.address} ({each.trigger})" if each.trigger else each.address
+                for each in self.candidates
+                if each.outcome == "shown"
+            ]
+            verb = "held the command for" if self.moment == "hold" else "recalled"
+            return f"{verb} {', '.join([*self.entries, *names])}"
         if self.outcome == "silent" and self.candidates:
             best = self.candidates[0]
             if best.outcome in ("floor", "gate"):
@@ -82,6 +104,13 @@ class RecallDecision:
         return f"silent; {SILENCES[self.outcome].format(every=self.every)}"
 
 
+_OCCASIONS: dict[Moment, str] = {
+    "prompt": "{prompt}",
+    "tools": "after: {calls}",
+    "hold": "before: {calls}",
+    "task": "subagent: {prompt}",
+    "start": "the start of a context",
+}
 REASONS = {
     "floor": "its similarity is under the floor of {floor:g} (`min_similarity`)",
     "gate": "its score is under the gate of {gate} (`eagerness`)",
@@ -93,6 +122,7 @@ REASONS = {
     "top_k": "the turn's places were taken (`top_k`)",
     "always share": "the `always` notes have used up their fifth of `context_tokens`",
     "budget": "the tokens ran out (`turn_tokens`, `context_tokens`)",
+    "reserved": "the tokens that are left are kept for clearer matches (`context_tokens`)",
 }
 SILENCES = {
     "silent": "the search found no candidate",

@@ -1,11 +1,19 @@
 """Turn recall's result into a record for the recall log. No prompt waits for this."""
 
 import datetime as dt
+import re
+from dataclasses import replace
 from functools import lru_cache
 
 from brain_inject.bank.settings import Settings
-from brain_inject.history.decisions import LoggedCandidate, LoggedCue, Outcome, RecallDecision
-from brain_inject.protocol.conversation import Conversation, Exchange
+from brain_inject.history.decisions import (
+    LoggedCandidate,
+    LoggedCue,
+    Moment,
+    Outcome,
+    RecallDecision,
+)
+from brain_inject.protocol.conversation import Conversation, Exchange, ToolCall
 from brain_inject.recall._gate import CUT_OFFS, Candidate
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.in_context import REVISION_CHARS
@@ -19,6 +27,11 @@ _MAX_CANDIDATES = 24
 _MAX_UNCUT_CHARS = 20_000
 """Only the start of a longer text is kept: it may have lost a `<private>` tag with its middle."""
 
+_MAX_CALLS = 8
+_SUBJECT_CHARS, _OUTPUT_START_CHARS, _OUTPUT_END_CHARS = 300, 120, 240
+_END_OF_SECRET = re.compile("</private>|END[A-Z0-9 ]* PRIVATE KEY", re.IGNORECASE)
+_VERBS = {"command": "run", "read": "read", "edit": "edit", "task": "delegate", "other": "call"}
+
 
 def build_decision(
     conversation: Conversation,
@@ -29,8 +42,16 @@ def build_decision(
     session: str,
     seconds: float,
     late: bool = False,
+    moment: Moment | None = None,
 ) -> RecallDecision:
-    """Make the record of a turn, without secrets and within a bounded size."""
+    """Make the record of a moment, without secrets and within a bounded size.
+
+    Without a `moment`, it is `tools` if the conversation has calls, and else `prompt`.
+    """
+    moment = moment or ("tools" if conversation.calls else "prompt")
+    failed_first = sorted(conversation.calls, key=lambda call: not call.failed)
+    calls = tuple(map(_clean_call, failed_first[:_MAX_CALLS]))
+    searched = result.due and moment not in ("hold", "start")
     outcome: Outcome = "silent" if result.due else "cadence"
     if late or result.block:
         outcome = "late" if late else "spoke"
@@ -40,9 +61,11 @@ def build_decision(
         harness=harness,
         session=_clean(session)[:_NAME_CHARS],
         turn=conversation.turn,
+        moment=moment,
         prompt=" ".join(_clean(conversation.prompt).split())[:_PROMPT_CHARS],
+        calls=tuple(map(_describe_call, calls)),
         outcome=outcome,
-        cues=_logged_cues(conversation, settings) if result.due else (),
+        cues=_logged_cues(conversation, calls, settings) if searched else (),
         candidates=tuple(_logged_candidate(candidate, why) for candidate, why in logged),
         entries=tuple(_clean(entry)[:_NAME_CHARS] for entry in result.entries),
         tokens=0 if late else estimate_tokens(result.block),
@@ -54,11 +77,13 @@ def build_decision(
     )
 
 
-def _logged_cues(conversation: Conversation, settings: Settings) -> tuple[LoggedCue, ...]:
+def _logged_cues(
+    conversation: Conversation, calls: tuple[ToolCall, ...], settings: Settings
+) -> tuple[LoggedCue, ...]:
     """Cut the cues again from redacted text, since a secret that was cut in two would go unseen."""
     latest = conversation.exchanges[-settings.replies - 1 :]  # the last may have no reply yet
     exchanges = tuple(Exchange(_clean(each.prompt), _clean(each.reply)) for each in latest)
-    redacted = Conversation(_clean(conversation.prompt), exchanges)
+    redacted = Conversation(_clean(conversation.prompt), exchanges, calls=calls)
     cues = STRATEGIES[settings.strategy].cues(redacted, settings)
     return tuple(LoggedCue(cue.text[:_CUE_CHARS], cue.age) for cue in cues)
 
@@ -72,7 +97,23 @@ def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
         similarity=candidate.similarity and round(candidate.similarity, 4),
         outcome=outcome,
         revision=passage.digest[:REVISION_CHARS],
+        trigger=candidate.trigger and _clean(candidate.trigger)[:_NAME_CHARS],
     )
+
+
+def _describe_call(call: ToolCall) -> str:
+    subject = " ".join(call.subject.split())[:_NAME_CHARS]
+    return f"{_VERBS[call.kind]} {subject}{' (failed)' if call.failed else ''}"
+
+
+def _clean_call(call: ToolCall) -> ToolCall:
+    """Take out a call's secrets, and only then cut it short."""
+    output = _clean(call.output)
+    if _END_OF_SECRET.search(output):  # its beginning was cut off before the output came here
+        output = "[redacted]"
+    elif len(output) > _OUTPUT_START_CHARS + _OUTPUT_END_CHARS:
+        output = f"{output[:_OUTPUT_START_CHARS]}\n{output[-_OUTPUT_END_CHARS:]}"
+    return replace(call, subject=_clean(call.subject)[:_SUBJECT_CHARS], output=output)
 
 
 def _clean(text: str) -> str:

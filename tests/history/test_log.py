@@ -13,7 +13,7 @@ from brain_inject.bank.settings import Settings
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.history import recall_log
 from brain_inject.history.recall_log import LogQuery, RecallLog
-from brain_inject.protocol.conversation import Conversation, Exchange
+from brain_inject.protocol.conversation import Conversation, Exchange, ToolCall
 from brain_inject.recall.decision import build_decision
 from brain_inject.recall.pipeline import RecallResult
 from brain_inject.system.home import Home
@@ -23,8 +23,9 @@ from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UN
 TOKEN = "ghp_" + "q7Lm2Xv9" * 4 + "Zz12"
 
 
-def decided(prompt, *replies, **settings):
-    talk = Conversation(prompt, tuple(Exchange("Go on.", reply) for reply in replies))
+def decided(prompt, *replies, calls=(), **settings):
+    exchanges = tuple(Exchange("Go on.", reply) for reply in replies)
+    talk = Conversation(prompt, exchanges, calls=calls)
     return build_decision(
         talk,
         Settings(**settings),
@@ -111,6 +112,28 @@ def test_no_part_of_a_secret_is_recorded(text, strategy):
     recorded = ascii(decided(text, text, strategy=strategy))
     assert "LoggedCue" in recorded
     assert ("q7Lm" in recorded, "zebrafish" in recorded) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{'x' * before} {TOKEN} {'y' * after}" for before, after in [(100, 900), (900, 220)]),
+        f"{'x' * 280} {TOKEN}",
+        "mysql -u root -pzebrafish shop",
+        "<private>" + "Of zebrafish. " * 60,
+    ],
+    ids=["across the start's cut", "across the end's cut", "across a command's", "flag", "tag"],
+)
+def test_a_call_is_recorded_short_and_without_secrets(text):
+    decision = decided("Deploy.", calls=(ToolCall("command", text, text + "\nboom", failed=True),))
+    assert (decision.moment, decision.calls[0][:4]) == ("tools", "run ")
+    assert not [piece for piece in ("q7Lm", "Zz12", "zebrafish") if piece in ascii(decision)]
+    assert len(ascii(decision)) < 2000
+
+
+def test_output_that_begins_inside_a_secret_is_not_recorded():
+    call = ToolCall("command", "tail key", "zebrafish\n-----END RSA PRIVATE KEY-----", failed=True)
+    assert "zebrafish" not in ascii(decided("Deploy.", calls=(call,)))
 
 
 def test_the_log_is_bounded_by_count_and_by_age(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import time
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.core import DaemonCore
+from brain_inject.history.decisions import Moment
 from brain_inject.history.recall_log import RecallLog
 from brain_inject.protocol.conversation import Conversation
 from brain_inject.recall.decision import build_decision
@@ -30,6 +31,7 @@ class Recorder:
         agent: Agent,
         session: str,
         late: bool,
+        moment: Moment | None = None,
     ) -> None:
         """Queue a decision for the recall log. Return at once, so no prompt waits for the disk."""
         seconds = time.perf_counter() - self._started_at
@@ -45,6 +47,7 @@ class Recorder:
                 session=session,
                 seconds=seconds,
                 late=late,
+                moment=moment,
             )
             RecallLog(self._core.home, agent).append(decision)
 
