@@ -90,7 +90,8 @@ def _table(kind: type[Settings]) -> str:
         if isinstance(field, ast.AnnAssign):
             default = getattr(kind(), field.target.id)
             shown = "" if default is None else f"`{json.dumps(default)}`"
-            rows.append(f"| `{field.target.id}` | {shown} | {meaning.value.value} |")
+            words = " ".join(meaning.value.value.split())
+            rows.append(f"| `{field.target.id}` | {shown} | {words} |")
     return "\n".join(rows)
 
 

@@ -47,7 +47,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     turn_tokens: Annotated[int, Meta(ge=1)] = 600
     """The most tokens that recall adds in one turn."""
     context_tokens: Annotated[int, Meta(ge=1)] = 6000
-    """The most tokens that recall adds between two compactions of the context."""
+    """The tokens that recall may add between two compactions of the context. Past half, matches
+    must be ever clearer. Clear ones may overdraw the default; any other value is a hard limit."""
     tiers: Annotated[tuple[str, ...], Meta(min_length=1)] = (OWN,)
     """The tiers that passive recall reads."""
     announce: bool = True

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import InContext
+from brain_inject.recall._budget import Budget
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall.block import BlockItem, fits, keys_in_block, render
 from brain_inject.text.tokens import estimate_tokens
@@ -24,12 +25,20 @@ class Offer:
     """The memory's keys. If the context holds any of them, it holds this memory."""
     forms: Sequence[BlockItem] = ()
     """The ways to show it, the longest first. A file that has changed since indexing has none."""
+    entry_score: float = 1
+    """The gate's score for a store entry. A task under way needs none."""
 
     @classmethod
-    def of_entry(cls, entry: BlockItem) -> "Offer":
+    def of_entry(cls, entry: BlockItem, score: float = 1) -> "Offer":
         """Make an offer of a store entry. Its keys come from its rendered text."""
         forms = with_excerpts(entry)
-        return cls(candidate=None, keys=keys_in_block("".join(map(str, forms))), forms=forms)
+        keys = keys_in_block("".join(map(str, forms)))
+        return cls(candidate=None, keys=keys, forms=forms, entry_score=score)
+
+    @property
+    def score(self) -> float:
+        """How surely the memory is needed."""
+        return self.candidate.score if self.candidate else self.entry_score
 
 
 class BlockBuilder:
@@ -40,13 +49,15 @@ class BlockBuilder:
     ) -> None:
         """Open the block with `tasks`, which draw on the budget but do not count for `top_k`."""
         self._folder, self._in_context = folder, set(in_context)
-        self._context_left = settings.context_tokens - sum(in_context.values())
-        self._budget = min(settings.turn_tokens, self._context_left)
+        self._budget, self._turn_tokens = Budget.of(in_context, settings), settings.turn_tokens
+        self._extra_tokens = 0
+        self.binds = False
+        """Whether `context_tokens` has kept something out, cut it short, or been overdrawn."""
         self._items: list[BlockItem] = []
         self._max_items: int | None = None
         for task in tasks:
             self.add(task)
-        self._max_items = len(self._items) + settings.top_k
+        self._max_items = len(self._items) + self._budget.max_items
 
     @property
     def text(self) -> str:
@@ -64,10 +75,11 @@ class BlockBuilder:
         """Let offers take up to so many tokens that count for neither `turn_tokens` nor `top_k`."""
         budget, max_items = self._budget, self._max_items or 0
         items_before, tokens_before = len(self._items), estimate_tokens(self.text)
-        self._budget, self._max_items = min(tokens_before + tokens, self._context_left), None
+        self._budget, self._max_items = replace(budget, gives_titles=False), None
+        self._extra_tokens = tokens_before + tokens - budget.tokens
         yield
-        self._budget = min(budget + estimate_tokens(self.text) - tokens_before, self._context_left)
-        self._max_items = max_items + len(self._items) - items_before
+        self._extra_tokens = estimate_tokens(self.text) - tokens_before
+        self._budget, self._max_items = budget, max_items + len(self._items) - items_before
 
     def add(self, offer: Offer) -> str:
         """Add an offer's longest form that fits. Give `shown`, or else what kept it out."""
@@ -76,14 +88,34 @@ class BlockBuilder:
         if not self._in_context.isdisjoint(offer.keys):
             return "in context"
         if len(self._items) == self._max_items:
-            return "top_k"
-        for form in offer.forms:
-            if fits(render(self._folder, [*self._items, form]), self._budget):
-                self._items.append(form)
-                # A task or an `always` note may be offered again, because it also matches.
-                self._in_context.update(offer.keys)
-                return "shown"
-        return "budget" if offer.forms else "stale"
+            return "reserved" if self._budget.is_overdrawn else "top_k"
+        if not offer.forms:
+            return "stale"
+        if offer.score < self._budget.min_score:
+            self.binds = True
+            return "reserved"
+        usual = self._longest_within(offer.forms, self._turn_tokens + self._extra_tokens)
+        tokens = min(self._budget.tokens + self._extra_tokens, self._budget.ceiling)
+        form = usual and self._longest_within(self._forms_of(offer), tokens)
+        self.binds |= form != usual or self._budget.is_overdrawn
+        if form is None:
+            return "budget"
+        self._items.append(form)
+        # A task or an `always` note may be offered again, because it also matches.
+        self._in_context.update(offer.keys)
+        return "shown"
+
+    def _forms_of(self, offer: Offer) -> Sequence[BlockItem]:
+        if not (offer.candidate and self._budget.gives_titles):
+            return offer.forms
+        shortest, title = offer.forms[-1], offer.candidate.passage.title
+        attributes = {name: text for name, text in shortest.attributes.items() if name != "title"}
+        title_only = replace(shortest, attributes=attributes | {"excerpt": "true"}, text=title)
+        return [*offer.forms, title_only]
+
+    def _longest_within(self, forms: Iterable[BlockItem], tokens: int) -> BlockItem | None:
+        blocks = ((form, render(self._folder, [*self._items, form])) for form in forms)
+        return next((form for form, block in blocks if fits(block, tokens)), None)
 
 
 def with_excerpts(item: BlockItem) -> list[BlockItem]:

@@ -53,6 +53,8 @@ class RecallResult:
     """Each candidate fragment, with `shown` or else a key of `history.decisions.REASONS`."""
     due: bool = True
     """False if the setting `every` skipped this turn."""
+    budget_binds: bool = False
+    """Whether `context_tokens` kept something out, cut it short, or was overdrawn for it."""
 
     @property
     def shown(self) -> list[Passage]:
@@ -84,7 +86,7 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)
     outcomes = _add_all(block, offers)
-    return RecallResult(block.text, block.entries, [*always, *outcomes])
+    return RecallResult(block.text, block.entries, [*always, *outcomes], budget_binds=block.binds)
 
 
 def recall_at_start(in_context: InContext, sources: Sources, settings: Settings) -> RecallResult:

@@ -63,7 +63,7 @@ class StoreEntries:
         rank = scope_ranks(settings.scope_order)
         ranked = [(rank["semantic"], -o.candidate.score, o) for o in fragments if o.candidate]
         ranked += [
-            (rank[entry.scope], -each.score, _offer_of_match(entry, each.passage))
+            (rank[entry.scope], -each.score, _offer_of_match(entry, each.passage, each.score))
             for each in passed
             if (entry := entries.get(each.passage.id))
         ]
@@ -89,11 +89,11 @@ def _offer_of_task(task: Entry) -> Offer:
     return Offer.of_entry(item.cut_to(_MAX_TASK_CHARS) if too_long else item)
 
 
-def _offer_of_match(entry: Entry, passage: Passage) -> Offer:
+def _offer_of_match(entry: Entry, passage: Passage, score: float) -> Offer:
     """Offer all of a short entry, and the part that matched of a long one."""
     if passage.chunk_count > 1:
-        return Offer.of_entry(_item(entry, passage.text, excerpt="true"))
-    return Offer.of_entry(_item(entry, text_of(entry).strip()))
+        return Offer.of_entry(_item(entry, passage.text, excerpt="true"), score)
+    return Offer.of_entry(_item(entry, text_of(entry).strip()), score)
 
 
 def _item(entry: Entry, text: str, **attributes: str) -> BlockItem:
