@@ -1,7 +1,8 @@
 // The brain-inject mod for Letta Code. `brain-inject install letta` puts it in place.
 //
-// It hands each turn to the hook that every other harness runs, and adds what comes back to the
-// user's message. Which turn is due and what surfaces is decided there, from the bank's settings.
+// It hands each turn and each tool call to the hook that every other harness runs, and adds what
+// comes back to the user's message or the tool's result. Which turn is due and what surfaces is
+// decided there, from the bank's settings.
 //
 // A mod runs inside Letta Code's own process: it has no time limit, what it prints lands in the
 // answer, and a rejection or an `error` event that nobody handles ends the program.
@@ -14,16 +15,28 @@ const INSTALLED: Installation | null = null;
 
 const DEADLINE_S = 1.5;
 const TOOL_RETURN_CHARS = 2000;
+const TOOL_OUTPUT_CHARS = 30_000;
+const SHELL_TOOL = /^(bash|shell|(run_?)?shell_?command|exec_command)$/i;
+const MAX_SENDERS = 32;
+const BLOCK_START = "<recalled-memory>";
 
 interface Installation {
   /** The hook's command line for each moment. */
   commands: Record<Moment, Command>;
   /** The file that binds Letta agents to banks. */
   registry: string;
+  /** With a bank's id appended, the file that holds the daemon's pid while the bank has no hold. */
+  noHolds: string;
+}
+
+/** The bank that a Letta agent reads, and the agent whose binding allows it. */
+interface Binding {
+  bankId: string;
+  agentId: string;
 }
 
 type Command = [string, ...string[]];
-type Moment = "start" | "prompt" | "end";
+type Moment = "start" | "prompt" | "command" | "tools" | "subagent" | "end";
 
 /** What the hook prints. */
 interface Answer {
@@ -47,7 +60,7 @@ interface Message {
   message_type?: string;
   content?: string | Part[];
   tool_call?: unknown;
-  tool_return?: unknown;
+  tool_return?: string | Part[];
 }
 
 interface Scope {
@@ -59,19 +72,49 @@ interface Turn extends Scope {
   input: Message[];
 }
 
+interface ToolCall extends Scope {
+  toolCallId: string | null;
+  toolName: string;
+  args: unknown;
+}
+
+interface ToolResult {
+  status: "success" | "error";
+  output: string;
+}
+
+interface ToolEnd extends ToolCall, ToolResult {
+  /** What an earlier mod has replaced the result with. */
+  result?: ToolResult;
+}
+
+interface PermissionCheck extends ToolCall {
+  phase: "approval" | "execution";
+}
+
 interface Context {
+  cwd?: string;
   conversation: { getHistory(): Promise<Message[]> };
 }
 
 interface Letta {
   events: {
     on(name: "turn_start", handler: (turn: Turn, context: Context) => unknown): unknown;
+    on(name: "tool_end", handler: (call: ToolEnd, context: Context) => unknown): unknown;
+    on(name: "tool_start", handler: (call: ToolCall) => unknown): unknown;
     on(
       name: "conversation_open" | "conversation_close" | "compact_end",
       handler: (scope: Scope) => unknown,
     ): unknown;
   };
-  capabilities?: { ui?: { panels?: boolean } };
+  permissions: {
+    register(overlay: {
+      id: string;
+      description: string;
+      check(call: PermissionCheck): unknown;
+    }): unknown;
+  };
+  capabilities?: { permissions?: boolean; ui?: { panels?: boolean } };
   ui: { notify(message: string): void };
   diagnostics: { report(diagnostic: { message: string; severity: "warning" }): void };
 }
@@ -104,13 +147,21 @@ export default function activate(letta: Letta): void {
   /** Run the hook for an agent that has a bank. This settles by the deadline and never rejects. */
   const ask = (moment: Moment, scope: Scope, details = {}, deadline = Date.now() + allowance()) => {
     const asking = async (): Promise<Answer | undefined> => {
-      if (!(await isBound(scope.agentId, installed.registry))) return undefined;
-      const session = `${scope.agentId}/${scope.conversationId}`;
-      const sender = { agent_id: scope.agentId, session_id: session, pid: process.pid };
-      const payload = JSON.stringify({ moment, ...sender, ...details });
+      const binding = await bindingOf(scope.agentId, installed.registry);
+      if (!binding) return undefined;
+      if (moment === "command" && (await namesLiveProcess(installed.noHolds + binding.bankId))) {
+        return undefined;
+      }
+      const payload = JSON.stringify({ moment, ...senderOf(scope, binding), ...details });
       return runHook(installed.commands[moment], payload, deadline);
     };
     return by(deadline, asking()).catch(fail).catch(report);
+  };
+
+  /** Tell the person what an answer has for them, and give what it has for the model. */
+  const blockOf = (answer: Answer | undefined): string | undefined => {
+    if (answer?.systemMessage) answer.systemMessage.split("\n").forEach(tell);
+    return answer?.context;
   };
 
   const recall = async (turn: Turn, context: Context) => {
@@ -119,34 +170,126 @@ export default function activate(letta: Letta): void {
     const last = prompts.at(-1);
     if (!last) return undefined; // approvals go on with a turn that has been counted
     const input = prompts.map(slim);
-    let answer = await ask("prompt", turn, { input }, deadline);
+    const moment = isSubagent() ? "subagent" : "prompt";
+    let answer = await ask(moment, turn, { input }, deadline);
     if (answer?.due) {
       // The history may come from a server. If that is slow, the prompt alone is the cue.
       const halfway = (Date.now() + deadline) / 2;
       const history = (await by(halfway, historyOf(context)).catch(report)) ?? [];
-      answer = await ask("prompt", turn, { input, history }, deadline);
+      answer = await ask(moment, turn, { input, history }, deadline);
     }
-    if (answer?.systemMessage) answer.systemMessage.split("\n").forEach(tell);
-    if (!answer?.context) return undefined;
-    // Letta drops items with the role `system`, and hides a part that is wrapped like this.
-    const part = { type: "text", text: `<system-reminder>\n${answer.context}\n</system-reminder>` };
-    const added = { ...last, content: [part, ...partsOf(last)] };
+    const block = blockOf(answer);
+    if (!block) return undefined;
+    // Letta drops items with the role `system`.
+    const added = { ...last, content: [{ type: "text", text: reminder(block) }, ...partsOf(last)] };
     return { input: turn.input.map((item) => (item === last ? added : item)) };
   };
 
+  /** The ids of the calls that we have stopped, for which `tool_end` still comes. */
+  const held = new Set<string | null>();
+
+  // The approval phase may come several times for one call, which would use the hold up unseen.
+  const hold = async (call: PermissionCheck) => {
+    if (call.phase !== "execution" || !SHELL_TOOL.test(call.toolName)) return undefined;
+    const details = { call: { tool: call.toolName, args: call.args } };
+    const reason = blockOf(await ask("command", call, details));
+    if (!reason) return undefined;
+    held.add(call.toolCallId);
+    return { decision: "deny", reason };
+  };
+
+  // A mod has no other way to reach the model inside a turn than through a tool's result.
+  const recallAfterTool = async (call: ToolEnd, { cwd }: Context) => {
+    if (held.delete(call.toolCallId)) return undefined;
+    const { toolCallId: id, toolName: tool, args } = call;
+    const { status, output } = call.result ?? call;
+    const sent = { id, tool, args, status, output: withoutMiddle(output) };
+    const block = blockOf(await ask("tools", call, { call: sent, cwd }));
+    if (!block) return undefined;
+    const result = { status, output: `${output}\n\n${reminder(block)}` };
+    if (call.result) call.result = result; // once there is one, what we return is ignored
+    return { result };
+  };
+
+  // `tool_end` never comes for `Bash`, whose result is not a string, so the installer has put a
+  // hook in Letta Code's settings. It inherits this variable, which tells it whose call it has.
+  let senders: [string | null, unknown][] = [];
+  const nameSender = async (call: ToolCall) => {
+    const binding = call.toolName === "Bash" && (await bindingOf(call.agentId, installed.registry));
+    if (!binding) return;
+    senders = [...senders.slice(1 - MAX_SENDERS), [call.toolCallId, senderOf(call, binding)]];
+    process.env.BRAIN_INJECT_SENDERS = JSON.stringify(Object.fromEntries(senders));
+  };
+  letta.events.on("tool_start", (call) => nameSender(call).catch(report));
+
+  // The first handler to give a result wins. Ours subscribes after all mods have loaded, so that
+  // it never overrules one that takes secrets out of a result.
+  let listening = false;
+  letta.events.on("tool_start", () => {
+    if (listening) return;
+    listening = true;
+    letta.events.on("tool_end", (call, context) => recallAfterTool(call, context).catch(report));
+  });
   letta.events.on("turn_start", (turn, context) => recall(turn, context).catch(report));
   // Not awaited: the daemon starts while the user types.
   letta.events.on("conversation_open", (scope) => void ask("start", scope));
   letta.events.on("compact_end", (scope) => ask("start", scope, { compacted: true }));
   letta.events.on("conversation_close", (scope) => ask("end", scope));
+  if (letta.capabilities?.permissions) {
+    letta.permissions.register({
+      id: "brain-inject",
+      description: "Stop a command once, to show a note that is marked `hold`.",
+      check: (call) => hold(call).catch(report), // Letta Code takes a rejection for a denial
+    });
+  }
 }
 
-/** Spares an agent without a bank all further work. The daemon checks the binding again. */
-async function isBound(agentId: string | null, registry: string): Promise<boolean> {
-  const { agents }: { agents: { letta?: unknown[] }[] } = JSON.parse(
+/** Say to the daemon whose event this is. */
+function senderOf({ agentId, conversationId }: Scope, binding: Binding) {
+  return {
+    agent_id: binding.agentId,
+    session_id: `${agentId}/${conversationId}`,
+    subagent: isSubagent() ? agentId : undefined,
+    pid: process.pid,
+  };
+}
+
+function isSubagent(): boolean {
+  return process.env.LETTA_CODE_AGENT_ROLE === "subagent";
+}
+
+/**
+ * Spares an agent without a bank all further work. The daemon checks the binding again.
+ * A subagent that was made for its task reads its parent's bank. An existing agent never does.
+ */
+async function bindingOf(own: string | null, registry: string): Promise<Binding | undefined> {
+  const madeForTask = isSubagent() && process.argv.includes("--new-agent");
+  const agentId = madeForTask ? process.env.LETTA_PARENT_AGENT_ID : own;
+  if (!agentId) return undefined;
+  const { agents }: { agents: { id: string; letta?: string[] }[] } = JSON.parse(
     await readFile(registry, "utf8"),
   );
-  return agents.some((agent) => agent.letta?.includes(agentId));
+  const bank = agents.find((agent) => agent.letta?.includes(agentId));
+  return bank && { bankId: bank.id, agentId };
+}
+
+async function namesLiveProcess(file: string): Promise<boolean> {
+  try {
+    const pid = Number(await readFile(file, "utf8"));
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Wrap a block as Letta Code wraps what it adds to a message itself. */
+function reminder(block: string): string {
+  return `<system-reminder>\n${block}\n</system-reminder>`;
+}
+
+function withoutMiddle(text: string): string {
+  const half = TOOL_OUTPUT_CHARS / 2;
+  return text.length > 2 * half ? `${text.slice(0, half)}\n\n${text.slice(-half)}` : text;
 }
 
 function runHook([program, ...words]: Command, payload: string, deadline: number): Promise<Answer> {
@@ -181,9 +324,21 @@ function slim(message: Message): Message {
     id,
     message_type,
     tool_call,
-    tool_return: typeof tool_return === "string" ? tool_return.slice(0, TOOL_RETURN_CHARS) : "",
+    tool_return: startAndBlock(textOf(tool_return)),
     content: partsOf(message).filter((part) => typeof part.text === "string"),
   };
+}
+
+/** Keep the start of a tool's result, and our block if it ends in one. */
+function startAndBlock(result: string): string {
+  const block = result.lastIndexOf(BLOCK_START);
+  const start = result.slice(0, TOOL_RETURN_CHARS);
+  return block < 0 ? start : start.slice(0, block) + result.slice(block);
+}
+
+function textOf(content: Message["content"]): string {
+  if (Array.isArray(content)) return content.map((part) => part.text).join("\n");
+  return typeof content === "string" ? content : "";
 }
 
 function partsOf({ content }: Message): Part[] {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from brain_inject.harnesses._command_hooks import CommandHookHarness
-from brain_inject.harnesses.base import HookEvent, Moment
+from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import (
     Record,
@@ -19,7 +19,11 @@ from brain_inject.harnesses.transcripts.records import (
     injected_by,
 )
 from brain_inject.harnesses.transcripts.tail import Tail
-from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_call, keys_of_tool_result
+from brain_inject.harnesses.transcripts.tool_calls import (
+    ToolUse,
+    keys_of_tool_call,
+    keys_of_tool_result,
+)
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 
@@ -42,10 +46,13 @@ class Codex(CommandHookHarness):
     moments: ClassVar[Mapping[str, Moment]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
+        "PreToolUse": "command",
+        "PostToolUse": "tools",
+        "SubagentStart": "subagent",
         "Stop": "stop",
         "SessionEnd": "end",
     }
-    next_step = "Start Codex here, trust the folder, and approve the four hooks under /hooks."
+    next_step = "Start Codex here, trust the folder, and approve the hooks under /hooks."
     instruction_names = ("AGENTS.md", "AGENTS.override.md")
 
     def options(self, moment: Moment) -> dict[str, Any]:
@@ -53,8 +60,19 @@ class Codex(CommandHookHarness):
         return {} if moment == "end" else {"timeout": 10}
 
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
-        """Read a payload, ignoring those of subagents."""
-        return None if payload.get("agent_id") else super().event(payload, project)
+        """Read a payload. A subagent's task comes as its prompt, just after `SubagentStart`."""
+        event = super().event(payload, project)
+        if event is None or not event.subagent or event.moment in MID_TURN:
+            return event
+        return replace(event, moment="subagent") if event.moment == "prompt" else None
+
+    def tool_uses(self, payload: dict[str, Any]) -> list[ToolUse]:
+        """Read a call. Only the rollout has a command's exit code."""
+        (use,) = super().tool_uses(payload)
+        if self.moment_of(payload) != "tools" or not (rollout := payload.get("transcript_path")):
+            return [use]
+        failures = _failures(Path(rollout)).read(enough=lambda _: True)
+        return [replace(use, failed=payload.get("tool_use_id") in failures)]
 
     def history(self, event: HookEvent, replies: int) -> RecentHistory:
         """Read the rollout's end. A compaction keeps none of what hooks have added."""
@@ -101,6 +119,16 @@ def _tail(file: Path) -> Tail[Record]:
 
 
 @lru_cache(32)
+def _failures(file: Path) -> Tail[str]:
+    return Tail(file, _id_of_failed_command)
+
+
+def _id_of_failed_command(line: dict[str, Any]) -> str | None:
+    item = line["payload"]["item"]
+    return str(item["id"]) if item["exit_code"] else None
+
+
+@lru_cache(32)
 def _find_rollout(sibling: Path, name: str) -> Path | None:
     """Find a rollout by its id. They are filed under year, month and day."""
     found = sibling.parent.glob(f"../../../*/*/*/rollout-*{glob.escape(Path(name).name)}.jsonl")
@@ -124,7 +152,8 @@ def parse_line(line: dict[str, Any]) -> Record | None:
         case "response_item", "custom_tool_call":  # such as `apply_patch`, which writes files
             return Record(ordinal, in_context=keys_of_tool_call(payload["name"], payload))
         case "response_item", "function_call_output" | "custom_tool_call_output":
-            return Record(ordinal, in_context=keys_of_tool_result(str(payload["output"])))
+            output = str(payload["output"])  # which is our block, if the command was held
+            return Record(ordinal, in_context=keys_of_tool_result(output) | keys_in_text(output))
     return None
 
 

@@ -1,16 +1,17 @@
 """The harness for Gemini CLI, in whose transcript later lines amend earlier ones."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses._command_hooks import CommandHookHarness
-from brain_inject.harnesses.base import HookEvent, Moment
+from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
 from brain_inject.harnesses.hook_settings import read_setting
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import (
@@ -21,12 +22,23 @@ from brain_inject.harnesses.transcripts.records import (
     injected_by,
 )
 from brain_inject.harnesses.transcripts.tail import Tail
-from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_call, keys_of_tool_result
-from brain_inject.protocol.conversation import InContext
+from brain_inject.harnesses.transcripts.tool_calls import (
+    ToolUse,
+    keys_of_tool_call,
+    keys_of_tool_result,
+)
+from brain_inject.protocol.conversation import InContext, ToolCall
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 
 _HOOK_CONTEXT = re.compile(r"<hook_context>([^<]*)</hook_context>")
+_OUTPUT_OPENING = re.compile(r"\A(<untrusted_context>\n)?(Output: )?")
+_OUTPUT_ENDING = re.compile(
+    r"(\n(Exit Code|Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>)+\Z"
+)
+_FRAME_CHARS = 300
+_MAX_SUBAGENTS = 8
+"""How many of the latest subagents may still be at work."""
 _HARNESS_PREFIXES = ("<session_context>", "<state_snapshot>")
 _SUMMARY_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 
@@ -39,9 +51,12 @@ class Gemini(CommandHookHarness):
     moments: ClassVar[Mapping[str, Moment]] = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
+        "BeforeTool": "command",
+        "AfterTool": "tools",
         "AfterAgent": "stop",
         "SessionEnd": "end",
     }
+    matchers: ClassVar[Mapping[Moment, str]] = {"command": "^run_shell_command$"}
     next_step = "Start Gemini CLI in the project's root, and trust the folder if it asks."
     instruction_names = ("GEMINI.md",)
 
@@ -64,7 +79,17 @@ class Gemini(CommandHookHarness):
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
         """Read a payload, without what other hooks have put before its prompt."""
         prompt = _HOOK_CONTEXT.sub("", payload.get("prompt", ""))
-        return super().event(payload | {"prompt": prompt}, project)
+        event = super().event(payload | {"prompt": prompt}, project)
+        if event is None or event.moment not in MID_TURN:
+            return event
+        return _as_subagents(event, (payload["tool_name"], payload["tool_input"])) or event
+
+    def tool_uses(self, payload: dict[str, Any]) -> list[ToolUse]:
+        """Read a call, with the result that the model gets."""
+        response = payload.get("tool_response") or {}
+        error = (response.get("error") or {}).get("message")
+        output, failed = _command_output(error or _text(response.get("llmContent") or ""))
+        return [ToolUse(payload["tool_name"], payload["tool_input"], output, failed or bool(error))]
 
     def history(self, event: HookEvent, replies: int) -> RecentHistory:
         """Read the transcript's end, and apply its rewinds and compressions."""
@@ -95,8 +120,60 @@ class Gemini(CommandHookHarness):
         """Write the output, with the block's `&lt;` and `&gt;` escaped once more.
 
         Gemini CLI escapes our tags but not `&`, so a note's own `<` would look like one of them.
+        It does not escape the reason for a hold.
         """
-        return super().output(event, re.sub("&(?=[lg]t;)", "&amp;", block), notice)
+        if event.moment != "command":
+            return super().output(event, re.sub("&(?=[lg]t;)", "&amp;", block), notice)
+        denial = {"decision": "deny", "reason": block} if block else {}
+        return json.dumps(denial | ({"systemMessage": notice} if notice else {})).encode()
+
+
+def _as_subagents(event: HookEvent, call: tuple[str, object]) -> HookEvent | None:
+    """Give an event in the context of the subagent that made its call, if one did.
+
+    The payload names only the parent, but each transcript shows the calls that it is waiting for.
+    """
+    if not event.transcript:
+        return None
+    files = list((event.transcript.parent / Path(event.session).name).glob("*.jsonl"))
+    if not files or call in _unfinished_calls(event.transcript):
+        return None
+    for file in sorted(files, key=os.path.getmtime, reverse=True)[:_MAX_SUBAGENTS]:
+        if call in _unfinished_calls(file):
+            task = _task_of_new_subagent(file) if event.moment == "tools" else ()
+            return replace(event, subagent=file.stem, transcript=file, calls=(*event.calls, *task))
+    return None
+
+
+def _unfinished_calls(file: Path) -> list[tuple[str, object]]:
+    """Give the name and arguments of each call that the latest reply is waiting for."""
+    replies = _calls_tail(file).read(enough=lambda _: True)
+    return replies[-1] if replies else []
+
+
+@lru_cache(16)
+def _calls_tail(file: Path) -> Tail[list[tuple[str, object]]]:
+    return Tail(
+        file, lambda line: [(c["name"], c["args"]) for c in line["toolCalls"] if "result" not in c]
+    )
+
+
+def _task_of_new_subagent(file: Path) -> list[ToolCall]:
+    """Give a subagent's task as a cue for its first call, since no hook runs when it starts."""
+    records = _apply_edits(_tail(file).read(enough=lambda _: True))
+    match [record.kind for record in records]:
+        case ["prompt", "reply"]:
+            return [ToolCall("task", records[0].text)]
+    return []
+
+
+def _command_output(result: str) -> tuple[str, bool]:
+    """Take Gemini CLI's framing off what a command printed, and say whether the command failed."""
+    start, end = result[:_FRAME_CHARS], result[_FRAME_CHARS:]
+    text = _OUTPUT_OPENING.sub("", start) + end
+    if ending := _OUTPUT_ENDING.search(text, max(len(text) - _FRAME_CHARS, 0)):
+        return text[: ending.start()], "\nExit Code: " in ending[0] or "\nSignal: " in ending[0]
+    return text, False
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,17 +265,27 @@ def parse_line(line: dict[str, Any]) -> _Line | None:
 
 def _user_record(record_id: str, message: dict[str, Any]) -> Record:
     if results := _parts(message["content"], "functionResponse"):
-        outputs = (str((result.get("response") or {}).get("output")) for result in results)
-        return Record(record_id, in_context=keys_of_tool_result("\n".join(outputs)))
+        output = "\n".join(map(_result_text, results))
+        blocks = keys_in_text(output) | keys_in_text(_added_by_hooks(output))
+        return Record(record_id, in_context=keys_of_tool_result(output) | blocks)
     text = _text(message["content"])
     if text.lstrip().startswith(_HARNESS_PREFIXES):
         return Record(record_id, kind="cause")
-    added = "".join(_HOOK_CONTEXT.findall(text)).replace("&lt;", "<").replace("&gt;", ">")
+    added = _added_by_hooks(text)
     # What is displayed lacks the files that an `@path` has pulled in.
     typed = _HOOK_CONTEXT.sub("", _text(message.get("displayContent") or text))
     # What a hook adds at the start of a session is a message by itself.
     kind: Literal["prompt", "other"] = "prompt" if typed.strip() or not added else "other"
     return Record(record_id, kind=kind, text=clean_text(typed), in_context=keys_in_text(added))
+
+
+def _added_by_hooks(text: str) -> str:
+    return "".join(_HOOK_CONTEXT.findall(text)).replace("&lt;", "<").replace("&gt;", ">")
+
+
+def _result_text(result: dict[str, Any]) -> str:
+    response = result.get("response") or {}
+    return str(response.get("error") or response.get("output") or "")
 
 
 def _tool_call_keys(message: dict[str, Any]) -> InContext:

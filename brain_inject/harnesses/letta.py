@@ -13,18 +13,40 @@ from brain_inject.bank.agent import Agent
 from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.base import Harness, HookEvent, HookProblem, HookTrial, Moment
-from brain_inject.harnesses.hook_settings import hook_argv
+from brain_inject.harnesses.hook_settings import (
+    Hook,
+    hook_argv,
+    installed_hooks,
+    mentions_our_hook,
+    read_setting,
+    set_hooks,
+)
 from brain_inject.harnesses.transcripts.records import NOTIFICATION, Record, clean_text, history_of
-from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_call, keys_of_tool_result
+from brain_inject.harnesses.transcripts.tool_calls import (
+    ToolUse,
+    calls_in,
+    keys_in,
+    keys_of_tool_call,
+    keys_of_tool_result,
+)
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
 
-MOMENTS: dict[str, Moment] = {"start": "start", "prompt": "prompt", "end": "end"}
+MOMENTS: dict[str, Moment] = {
+    moment: moment for moment in ("start", "prompt", "command", "tools", "subagent", "end")
+}
 _MOD = "mods/brain-inject.ts"
 _SIGNATURE = b"// The brain-inject mod for Letta Code."
 _PLACEHOLDER = "const INSTALLED: Installation | null = null;"
+_AFTER_BASH = Hook("PostToolUse", "tools", matcher="Bash")
+"""A mod gets no `tool_end` for `Bash`, so this one hook goes in Letta Code's settings."""
+_WITH_SENDERS = (
+    '[ -z "$BRAIN_INJECT_SENDERS" ] ||'
+    """ { printf '{"senders": %s, "hook": ' "$BRAIN_INJECT_SENDERS"; cat; echo "}"; } | "$@\""""
+)
+"""That hook's payload names no conversation, so the mod lists whose calls are under way."""
 _NOTIFICATIONS = re.compile(
     rf"{NOTIFICATION}.*?(?:</task-notification>|\Z)(?:\s*Full transcript available at:[^\n]*)?",
     re.DOTALL,
@@ -39,19 +61,30 @@ class Letta(Harness):
     next_step = "Start Letta Code anew, so that it loads the mod."
 
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
-        """Read what the mod sends."""
+        """Read what the mod sends, or what the hook after `Bash` does."""
+        if "hook" in payload and not (payload := _as_sent_by_mod(**payload)):
+            return None
         record = _user_record("", "\n\n".join(map(_text, payload.get("input", ()))))
         if record.kind == "cause":
             return None
+        moment = MOMENTS[payload["moment"]]
+        uses = [_tool_use(payload["call"])] if "call" in payload else []
+        calls = calls_in(uses, payload.get("cwd") or "")
+        wants_history = moment in ("prompt", "subagent") and "history" not in payload
         return HookEvent(
-            MOMENTS[payload["moment"]],
+            moment,
             session=payload["session_id"],
             project=None,
             text=record.text,
+            name=payload.get("event", ""),
+            calls=calls,
+            call_ids=tuple(use.id for use in uses for _ in calls),
+            in_context=keys_in(uses) if moment == "tools" else {},
+            subagent=str(payload.get("subagent") or ""),
             emptied=bool(payload.get("compacted")),
             letta_agent=str(payload["agent_id"]),
             history=history_of([_record(message) for message in payload.get("history", ())]),
-            request_for_history=b"" if "history" in payload else b'{"due": true}',
+            request_for_history=b'{"due": true}' if wants_history else b"",
             pid=int(payload["pid"]),
         )
 
@@ -61,6 +94,8 @@ class Letta(Harness):
 
     def output(self, event: HookEvent, block: str, notice: str) -> bytes:
         """Give the mod the block, and the lines for the user."""
+        if event.name == _AFTER_BASH.event:
+            return json.dumps({"additionalContext": block}).encode()
         return json.dumps({"context": block, "systemMessage": notice}).encode()
 
     def install(self, agent: Agent, home: Home) -> Path:
@@ -68,8 +103,11 @@ class Letta(Harness):
         file = mod_file()
         if file.is_symlink() or (file.exists() and not _is_ours(file)):
             raise UsageError(f"{file} is not ours and was left alone; move it away first")
+        handler = {"type": "command", "command": _command_after_bash(home), "quiet": True}
+        set_hooks(_settings_file(), {_AFTER_BASH: handler})
         commands = {name: hook_argv("letta", moment, home) for name, moment in MOMENTS.items()}
-        installation = json.dumps({"commands": commands, "registry": str(Registry(home).file)})
+        files = {"registry": str(Registry(home).file), "noHolds": str(home.no_holds_flag(""))}
+        installation = json.dumps({"commands": commands, **files})
         source = bundled(_MOD).read_text(encoding="utf-8")
         filled_in = _PLACEHOLDER.replace("null;", f"{installation};")
         replace_file(file, source.replace(_PLACEHOLDER, filled_in).encode())
@@ -84,6 +122,8 @@ class Letta(Harness):
         unused = _is_ours(mod_file()) and not any(map(registry.bound_to, bound))
         if unused:
             mod_file().unlink()
+            if mentions_our_hook(_settings_file()):
+                set_hooks(_settings_file(), {})
         return unused or bool(agent.letta)
 
     def check_hooks(self, agent: Agent, home: Home) -> Iterator[HookProblem | HookTrial]:
@@ -93,11 +133,28 @@ class Letta(Harness):
         argv = {moment: hook_argv(self.name, moment, home) for moment in MOMENTS.values()}
         file = mod_file()
         mod = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
-        if json.dumps(argv["prompt"][1:])[1:] in mod:
-            yield HookTrial(self.name, {moment: shlex.join(each) for moment, each in argv.items()})
-        else:
+        missing = [moment for moment, each in argv.items() if json.dumps(each[1:])[1:] not in mod]
+        if "prompt" in missing:
             state = "belongs to another installation" if mod else "is missing"
             yield self.reinstall_problem(f"{file} {state}", agent, home)
+        elif missing:
+            yield self.reinstall_problem(f"in {file}, the hooks for tools are missing", agent, home)
+        else:
+            commands = {moment: shlex.join(each) for moment, each in argv.items()}
+            yield self._settings_problem(agent, home) or HookTrial(self.name, commands)
+
+    def _settings_problem(self, agent: Agent, home: Home) -> HookProblem | None:
+        file = _settings_file()
+        try:
+            command = installed_hooks(file).get(_AFTER_BASH, "")
+        except UsageError as error:
+            return HookProblem(str(error), "mend it, then run `brain-inject install letta`")
+        if shlex.join(hook_argv(self.name, "tools", home)[1:]) not in command:
+            return self.reinstall_problem(f"in {file}, the hook for Bash is missing", agent, home)
+        if (file, True) in read_setting([file], "hooks", "disabled"):
+            message = "letta: `hooks.disabled` turns recall after shell commands off"
+            return HookProblem(message, f"change it in {file}")
+        return None
 
     def trial_payload(self, agent: Agent, moment: Moment, session: str, prompt: str) -> object:
         """Make up what the mod would send for the bank's first Letta agent."""
@@ -125,8 +182,32 @@ def mod_file() -> Path:
     return Path.home() / ".letta" / _MOD
 
 
+def _settings_file() -> Path:
+    return Path.home() / ".letta" / "settings.json"
+
+
+def _command_after_bash(home: Home) -> str:
+    """Write the hook's command, which starts no Python unless the mod has named a sender."""
+    words = ["sh", "-c", _WITH_SENDERS, "sh", *hook_argv("letta", "tools", home)]
+    return f"{shlex.join(words)} 2>/dev/null || true"
+
+
+def _as_sent_by_mod(senders: dict[str, Any], hook: dict[str, Any]) -> dict[str, Any]:
+    """Restate the payload of the hook after `Bash`. Give nothing for an agent without a bank."""
+    if not (sender := senders.get(call_id := hook["tool_call_id"])):
+        return {}
+    call = {"id": call_id, "tool": hook["tool_name"], "args": hook["tool_input"]}
+    event = {"moment": "tools", "event": _AFTER_BASH.event, "cwd": hook["working_directory"]}
+    return {**sender, **event, "call": call | hook["tool_result"]}
+
+
 def _is_ours(file: Path) -> bool:
     return file.is_file() and not file.is_symlink() and file.read_bytes().startswith(_SIGNATURE)
+
+
+def _tool_use(call: dict[str, Any]) -> ToolUse:
+    failed, call_id = call.get("status") == "error", str(call.get("id") or "")
+    return ToolUse(call["tool"], call["args"], call.get("output"), failed, call_id)
 
 
 def _record(message: dict[str, Any]) -> Record:
@@ -139,7 +220,8 @@ def _record(message: dict[str, Any]) -> Record:
         case "summary_message":
             return Record(record_id, kind="compaction")
         case "tool_return_message":
-            return Record(record_id, in_context=keys_of_tool_result(message["tool_return"]))
+            result = message["tool_return"]
+            return Record(record_id, in_context=keys_of_tool_result(result) | keys_in_text(result))
     call = message.get("tool_call") or {}
     keys = keys_of_tool_call(call.get("name") or "", call.get("arguments"))
     return Record(record_id, in_context=keys)

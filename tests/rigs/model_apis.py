@@ -25,15 +25,26 @@ class ModelApis(StandIn):
         self.tokens_used = 10
         """What each reply says of the context's size. A large number brings on a compaction."""
         self.script = deque()
+        self.subagents = {}
+        """A script for each subagent, by its task."""
         super().__init__(_Handler)
 
     def answer(self, body):
         reply = self.otherwise
         messages = body.get("input") or body.get("contents") or body["messages"]
         if body.get("tools") or any(message.get("tools") for message in messages):
-            self.conversations.append([(m.get("role"), text_of(m)) for m in messages])
-            reply = self.script.popleft() if self.script else reply
+            self.conversations.append(said := [(m.get("role"), _text(m)) for m in messages])
+            prompts = "\n".join(text for role, text in said if role == "user")
+            script = next((s for task, s in self.subagents.items() if task in prompts), self.script)
+            reply = script.popleft() if script else reply
         return (reply, None) if isinstance(reply, str) else reply
+
+
+def _text(message):
+    """Give a message's text, with that of the tools' results in it."""
+    answers = [part.get("functionResponse", {}) for part in message.get("parts", ())]
+    results = [str(text) for each in answers for text in each.get("response", {}).values()]
+    return "\n".join(filter(None, [text_of(message), text_of(message.get("output", "")), *results]))
 
 
 class _Handler(Handler):

@@ -41,7 +41,7 @@ BRITISH = "rules/british.md"
 RULES = {
     PNPM: (
         "---\nkind: rule\ncommands: [npm install]\n---\n"
-        "# Use pnpm, never npm install\n\nAlways add packages with pnpm. npm breaks the workspace.\n"
+        "# Use pnpm, never npm install\n\nAlways add packages with pnpm. npm breaks the links.\n"
     ),
     LOCKFILE: (
         "---\nkind: pitfall\nerrors: [ERR_PNPM_OUTDATED_LOCKFILE]\n---\n"
