@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from apscheduler.schedulers.base import BaseScheduler
 
@@ -27,6 +27,8 @@ class Refresher:
     ) -> None:
         self.failure: str | None = None
         """Why the last sync failed, if it did."""
+        self.on_request: Callable[[], object] = lambda: None
+        """Called whenever a sync has been asked for, as after a change on disk."""
         self._index = index
         self._collections = collections
         self._changed = threading.Condition()
@@ -60,6 +62,7 @@ class Refresher:
             self._requested += 1
             self._due = 0.0
             self._changed.notify_all()
+        self.on_request()
 
     def reconcile(self) -> None:
         """Ask for a sync that trusts no stamp and reads every file."""
@@ -93,6 +96,7 @@ class Refresher:
                 self._due = time.monotonic() + _DEBOUNCE_S  # saving a file is several events
             self._requested += 1
             self._changed.notify_all()
+        self.on_request()
 
     def _on_failure(self) -> None:
         if threading.current_thread() is not self._thread:  # which retries at its own pace

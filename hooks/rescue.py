@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Answer = tuple[bytes, bytes]
 
 _MAX_LOG_BYTES = 256 * 1024
+_MID_TURN = ("command", "tools", "delegate", "subagent")
 
 
 def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: bytes) -> bytes:
@@ -23,7 +24,8 @@ def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: by
         if moment == "end":
             return b""
         daemon = _NewDaemon()
-        if moment == "stop":
+        # A turn has many tool calls, so they do not wait for a daemon that has failed before.
+        if moment == "stop" or (moment in _MID_TURN and os.path.exists(f"{folder}/failing")):
             return b""
         outcome = _keep_asking(ask, daemon)
 
@@ -38,12 +40,11 @@ def rescue(outcome: Answer | Exception, ask: "Callable[[], Answer]", payload: by
     else:
         problem = outcome[1].decode(errors="replace")
     _log(folder, f"{moment}: {problem}")
-    if moment != "prompt":
+    if moment not in ("prompt", *_MID_TURN):
         return b""
-    # One failure is not reported. The daemon removes this flag file whenever it answers a prompt.
-    if isinstance(outcome, Exception) and _first_to_make(f"{folder}/failing"):
-        return b""
-    return _tell_once(folder, problem, payload)
+    # One failure is not reported. The daemon removes this flag file whenever it recalls.
+    is_first = isinstance(outcome, Exception) and _first_to_make(f"{folder}/failing")
+    return b"" if is_first or moment != "prompt" else _tell_once(folder, problem, payload)
 
 
 class _NewDaemon:

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from cachetools import LRUCache, TTLCache
 
+from brain_inject.daemon.delegations import Delegations
 from brain_inject.recall.session import SessionState
 from brain_inject.system.files import replace_file
 
@@ -38,6 +39,8 @@ class Context:
         default_factory=lambda: LRUCache(256)
     )
     """For the id and subject of each recent tool call, the hook that reported it first."""
+    delegations: Delegations = field(default_factory=Delegations)
+    """A conversation's own context keeps these for all its subagents, under their own lock."""
 
     def mark_saved(self) -> bool:
         """Count the state as saved, and say whether it has changed, so that `save` is due."""

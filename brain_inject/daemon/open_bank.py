@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from brain_inject.bank.agent import ALL, OWN, Agent
 from brain_inject.daemon.core import DaemonCore
+from brain_inject.daemon.no_holds_flag import NoHoldsFlag
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.history.feedback import FeedbackFile
@@ -37,6 +38,7 @@ class OpenBank:
         self.walker = Walker(self._index, tiers)
         self.refresher = Refresher(self._index, list(self._collections.values()), core.scheduler)
         self.library = Library(self._index, list(self._collections.values()), self.walker)
+        self.no_holds = NoHoldsFlag(core.home.no_holds_flag(agent.id), self.refresher, self.walker)
         self._opened_at = time.monotonic()
         self._feedback: tuple[object, Feedback] = None, Feedback()
         self.feedback_problem: str | None = None
@@ -107,4 +109,5 @@ class OpenBank:
     def close(self) -> None:
         """Stop refreshing, and save the index."""
         self.refresher.close()
+        self.no_holds.clear()
         self._index.close()

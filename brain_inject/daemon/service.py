@@ -6,6 +6,7 @@ from pathlib import Path
 
 from brain_inject.daemon.conversations import Conversations
 from brain_inject.daemon.core import DaemonCore
+from brain_inject.daemon.no_holds_flag import clear_all_flags
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.store.lazy_store import LazyStore
 from brain_inject.system.home import Home
@@ -24,6 +25,7 @@ class Service(DaemonCore):
         self.banks: dict[str, OpenBank] = {}
         self.store = LazyStore(self)
         self._banks_lock = threading.Lock()
+        clear_all_flags(home)
         self.run_later(lambda: self.conversations.prune(home.socket.parent))
 
     @property
@@ -74,6 +76,7 @@ class Service(DaemonCore):
     def close(self) -> None:
         """Save the indexes, the largest first, until time is up. The rest refill when opened."""
         self._background.shutdown()
+        clear_all_flags(self.home)
         with self._banks_lock:
             deadline = time.monotonic() + _CLOSE_TIMEOUT_S
             for bank in sorted(self.banks.values(), key=OpenBank.count_chunks, reverse=True):

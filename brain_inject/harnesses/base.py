@@ -48,6 +48,10 @@ class HookEvent:
     """The keys of the fragments that those calls have read or written."""
     subagent: str = ""
     """The id of the subagent that the event belongs to. `session` is still its parent's."""
+    role: str = ""
+    """At `delegate` and `subagent`, the kind of subagent, such as `Explore`."""
+    launched: Mapping[str, str] = field(default_factory=dict)
+    """For each task among the finished calls, the id of its subagent, if the result names it."""
     emptied: bool = False
     """Whether the model's context has just been compacted or cleared."""
     compacting: bool = False

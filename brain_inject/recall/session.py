@@ -7,9 +7,16 @@ import msgspec
 
 from brain_inject.protocol.conversation import Conversation, Exchange, InContext, ToolCall
 from brain_inject.recall.block import keys_in_block
+from brain_inject.recall.in_context import file_key
 
 if TYPE_CHECKING:  # the harnesses import this module, and must import nothing heavy
     from brain_inject.recall.pipeline import RecallResult
+
+_MAX_HOLDS = 3
+_BUDGET_NOTICE = (
+    "brain-inject is running out of its token budget for this conversation, so it will recall"
+    " less. Compacting or clearing renews the budget, and the setting `context_tokens` raises it."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +39,23 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
     compaction: str | None = None
     warned: bool = False
     """Whether the user has been told that recall is impaired."""
+    warned_of_budget: bool = False
+    """Whether the user has been told that `context_tokens` keeps notes out."""
     briefed: bool = False
     """Whether this context has been told of the tasks under way, if there were any."""
     emptied: bool = False
     """Whether a hook has announced a compaction that the transcript is yet to show."""
+    holds: list[list[str]] = []
+    """For each command that was stopped in this context, the paths of the notes that did so."""
+
+    @property
+    def may_hold(self) -> bool:
+        """Whether one more command may be stopped in this context."""
+        return len(self.holds) < _MAX_HOLDS
 
     def empty_context(self) -> None:
         """Forget what the context held, because it has been compacted or cleared."""
-        self.in_context, self.briefed, self.emptied = {}, False, True
+        self.in_context, self.holds, self.briefed, self.emptied = {}, [], False, True
 
     def catch_up(self, history: RecentHistory) -> None:
         """Apply the transcript's compactions and rewinds, and add what it has put in context."""
@@ -80,18 +96,31 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         in_context = own_copies | self.in_context
         return Conversation(prompt, tuple(earlier), max(self.turns, 1), in_context, calls)
 
-    def deliver(self, result: "RecallResult", problem: str | None, *, announce: bool) -> str:
-        """Record that a block goes to the model, and give the notice for the user.
+    def before_command(self, prompt: str, calls: tuple[ToolCall, ...]) -> Conversation:
+        """Give the conversation for a hold. In it, only the notes that have held count as seen."""
+        seen = {file_key(path): 0 for paths in self.holds for path in paths}
+        return Conversation(prompt, (), max(self.turns, 1), seen, calls)
 
-        A `problem` that impairs recall is reported once, so that it is not mistaken for silence.
-        """
+    def record_hold(self, result: "RecallResult") -> None:
+        """Record that a block has stopped a command."""
+        self.holds.append([passage.path for passage in result.shown])
+
+    def deliver(self, result: "RecallResult", *, announce: bool) -> list[str]:
+        """Record that a block goes to the model, and give the lines for the user."""
         self.in_context |= keys_in_block(result.block)
-        lines = [_announcement(result)] if result.block and announce else []
+        return [_announcement(result)] if result.block and announce else []
+
+    def warnings(self, result: "RecallResult", problem: str | None) -> list[str]:
+        """Say, once each, what impairs or limits recall, so that it is not mistaken for silence."""
+        lines = []
+        if result.budget_binds and not self.warned_of_budget:
+            self.warned_of_budget = True
+            lines.append(_BUDGET_NOTICE)
         if problem and not self.warned:
             self.warned = True
             cause = problem.rstrip(".")
             lines.append(f"brain-inject's recall is impaired: {cause}. Run `brain-inject doctor`.")
-        return "\n".join(lines)
+        return lines
 
 
 def with_last_reply(conversation: Conversation, reply: str) -> Conversation:

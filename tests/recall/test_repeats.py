@@ -89,3 +89,17 @@ def test_a_note_that_the_agent_has_remembered_is_not_recalled(project):
     chat.transcript.tool("Bash", {"command": command}, output)
     assert chat.submit(PROMPT) == SILENCE
     assert len(project.recalls(PROMPT)) == 1
+
+
+def test_a_note_that_a_command_has_only_named_is_recalled(project):
+    chat = project.chat()
+    chat.transcript.prompt("Commit that.")
+    chat.transcript.tool("Bash", {"command": f"git add .brain/fragments/{INVOICES}"})
+    assert chat.submit(PROMPT).paths == [INVOICES]
+
+
+def test_the_user_is_told_once_that_the_budget_binds(project):
+    project.configure(context_tokens=150, announce=False)
+    chat = project.chat()
+    notices = [chat.say(prompt).notice for prompt in [*ABOUT.values()] * 2]
+    assert ["`context_tokens`" in notice for notice in notices if notice] == [True]

@@ -1,5 +1,6 @@
 """Play Claude Code's part: run the installed hook command, and keep the transcript."""
 
+import copy
 import html
 import json
 import re
@@ -74,6 +75,24 @@ class Chat:
         if answer.block and not answer.held:
             self.transcript.context(answer.block)
         return answer
+
+    def delegate(self, task, role="general-purpose"):
+        """Begin a call of the `Agent` tool, and give its fields."""
+        arguments = {"description": "A task", "prompt": task, "subagent_type": role}
+        call = {"tool_name": "Agent", "tool_input": arguments, "tool_use_id": str(uuid.uuid4())}
+        assert self.fire_all("PreToolUse", **call) == []
+        return call
+
+    def subagent(self, role="general-purpose"):
+        """Give a subagent of this conversation, which has not started yet."""
+        child, name = copy.copy(self), uuid.uuid4().hex
+        (folder := self.transcript.file.with_suffix("") / "subagents").mkdir(
+            parents=True, exist_ok=True
+        )
+        child.transcript = Transcript(folder / f"agent-{name}.jsonl", isSidechain=True)
+        parent = str(self.transcript.file)
+        child.fields = {"agent_id": name, "agent_type": role, "transcript_path": parent}
+        return child
 
     def fire_all(self, event, **fields):
         """Run each hook whose matcher fits, and give the answers that are not silence."""

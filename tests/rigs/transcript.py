@@ -7,12 +7,13 @@ import uuid
 class Transcript:
     """Each record hangs off `tip`. Setting that to an earlier record's id is a rewind."""
 
-    def __init__(self, file):
+    def __init__(self, file, **fields):
         self.file = file
+        self.fields = {"isSidechain": False} | fields
         self.tip = None
 
     def add(self, kind, **fields):
-        record = {"parentUuid": self.tip, "isSidechain": False, "type": kind, **fields}
+        record = {"parentUuid": self.tip, "type": kind, **self.fields, **fields}
         self.tip = record["uuid"] = str(uuid.uuid4())
         self.append(json.dumps(record) + "\n")
 

@@ -2,11 +2,14 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from brain_inject.bank.settings import bank_settings
+from brain_inject.daemon.conversations import Context
+from brain_inject.daemon.delegations import Delegations
 from brain_inject.daemon.hook.turn import HookCall, HookTurn
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
@@ -15,6 +18,8 @@ from brain_inject.errors import NoBankError
 from brain_inject.harnesses.base import MID_TURN, HookEvent
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.pipeline import listens_in_turn
+
+_TASK_TIMEOUT_S = 0.4
 
 _log = logging.getLogger(__name__)
 
@@ -51,7 +56,8 @@ def _handle_event(
     service: Service, call: HookCall, event: HookEvent, bank: OpenBank, recorder: Recorder
 ) -> bytes:
     conversations, key = service.conversations, f"{bank.agent.id} {event.session}"
-    _schedule_learning(service, event, bank)
+    if not event.subagent:
+        _schedule_learning(service, event, bank)
     if event.moment == "end":
         conversations.record_end(key)
         service.store.end_session(bank.agent, event.session, call.time_left())
@@ -62,6 +68,8 @@ def _handle_event(
     settings = bank_settings(service.home, bank.agent)
     if event.moment in MID_TURN and not listens_in_turn(settings):
         return b""
+    context = conversations.context(key, event.subagent)
+    event = _track_tasks(conversations.context(key).delegations, call, event, context)
     every = 1 if event.moment in MID_TURN else settings.every or call.harness.every
     turn = HookTurn(
         service=service,
@@ -69,7 +77,7 @@ def _handle_event(
         event=event,
         bank=bank,
         settings=msgspec.structs.replace(settings, every=every),
-        context=conversations.context(key, event.subagent),
+        context=context,
         own_copies=own_copies,
         recorder=recorder,
     )
@@ -78,6 +86,28 @@ def _handle_event(
     finally:
         if event.moment not in MID_TURN:
             service.run_later(lambda: service.store.prepare(bank.agent))
+        if event.moment != "tools":
+            service.run_later(bank.no_holds.set_if_due)
+
+
+def _track_tasks(
+    delegations: Delegations, call: HookCall, event: HookEvent, context: Context
+) -> HookEvent:
+    """Follow the tasks that the agent hands out, and add its task to a subagent's start."""
+    tasks = [each.subject for each in event.calls if each.kind == "task"]
+    match event.moment:
+        case "delegate":
+            for task in tasks:
+                delegations.add(task, event.role)
+        case "tools":
+            for task in tasks:
+                delegations.settle(task, event.launched.get(task, ""))
+        case "subagent" if not (event.text or context.state.turns):  # one that resumes has none
+            timeout = min(call.time_left() / 2, _TASK_TIMEOUT_S)
+            return replace(event, text=delegations.take(event.subagent, event.role, timeout))
+        case "prompt" | "stop" if not event.subagent:
+            delegations.forget_unsettled()
+    return event
 
 
 def _schedule_learning(service: Service, event: HookEvent, bank: OpenBank) -> None:

@@ -15,6 +15,7 @@ from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
+from brain_inject.history.decisions import Moment
 from brain_inject.protocol.conversation import Conversation, InContext, ToolCall
 from brain_inject.recall.pipeline import (
     RecallResult,
@@ -23,12 +24,18 @@ from brain_inject.recall.pipeline import (
     prime,
     recall,
     recall_at_start,
+    recall_hold,
 )
 from brain_inject.recall.session import RecentHistory, SessionState, with_last_reply
 
 _RESERVED_FOR_RECALL_S = 0.2
 _STORE_TIME_SHARE = 0.125
 _PRIMING_LOOKBACK_BYTES = 8 * 1024 * 1024
+_NEW_NOTE_TIMEOUT_S = 0.7
+_HOLD_AFTERWORD = (
+    "\nThis command has not run. It was held once, so that you see the note above first."
+    " If it is still the right command, try it again and it will pass."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +79,12 @@ class HookTurn:
         with self._locked():
             self.context.events += 1
             match self.event.moment:
-                case "prompt" | "subagent":
+                case "prompt":
                     return self._answer_prompt()
+                case "subagent":
+                    return self._answer_prompt() if self.event.text else self._answer_start()
+                case "command":
+                    return self._answer_command()
                 case "tools":
                     return self._answer_tools()
                 case "start" | "stop":
@@ -94,12 +105,35 @@ class HookTurn:
         if self.event.request_for_history and is_due(self.state.turns + 1, self.settings):
             return self.event.request_for_history
         self.context.prompt = self.event.text
-        return self._recall(self._next_turn)
+        return self._recall(self._next_turn, "task" if self.event.subagent else "prompt")
+
+    def _answer_command(self) -> bytes:
+        """Stop a command that a `hold` note names, even if the context has that note already."""
+        if not self.state.may_hold:
+            return b""
+        self.bank.refresher.wait(min(self.call.time_left(), _NEW_NOTE_TIMEOUT_S))
+        conversation = self.state.before_command(self.context.prompt, self.event.calls)
+        sources = self.bank.sources(None, self.event.letta_agent)
+        result = recall_hold(conversation, sources, self.settings)
+        if not (result.block and self._record(conversation, result, "hold")):
+            return b""
+        self.state.record_hold(result)
+        self._new_calls()  # so that a later report of this call is not taken for its having run
+        return self._output(result, sources, afterword=_HOLD_AFTERWORD)
 
     def _answer_tools(self) -> bytes:
         self.state.in_context = self.event.in_context | self.state.in_context
-        calls = self._new_calls()
-        return self._recall(partial(self._this_turn, calls)) if calls else b""
+        if not (calls := self._new_calls()):
+            return b""
+        return self._answer_missed_task() or self._recall(partial(self._this_turn, calls), "tools")
+
+    def _answer_missed_task(self) -> bytes:
+        """Recall for the task in a subagent's transcript, if its start had another one or none."""
+        exchanges = self._history().exchanges if self.event.subagent else ()
+        if not exchanges or exchanges[-1].prompt in self.context.prompt:
+            return b""
+        self.context.prompt = exchanges[-1].prompt
+        return self._recall(partial(self._this_turn, ()), "task")
 
     def _new_calls(self) -> list[ToolCall]:
         """Drop the calls that another hook has reported: the plugin's, say, before a batch's."""
@@ -115,20 +149,24 @@ class HookTurn:
             self.state.empty_context()
         else:
             self.service.run_later(partial(self._prime, self.context.events))
+            if self.event.accepts_context:  # a conversation that resumes has had its start
+                self.state.catch_up(self._history())
         return self._answer_start() if self.event.accepts_context else b""
 
     def _answer_start(self) -> bytes:
-        """Give the hook's output with the tasks under way, if the store opens in time.
+        """Give the hook's output with the `always` notes and the tasks under way.
 
-        If it does not, the first prompt brings them.
+        If the index or the store does not open in time, the first prompt brings them.
         """
         self.service.store.prepare(self.bank.agent, self.call.time_left())
-        if (sources := self._sources()).entries is None:
-            return b""
+        self.bank.wait_for_first_sync(self.call.time_left())
+        sources = self._sources()
         result = recall_at_start(self.state.in_context, sources, self.settings)
+        if result.outcomes:
+            self._record(Conversation("", turn=self.state.turns), result, "start")
         return self._output(result, sources) if time.time() < self.call.deadline else b""
 
-    def _recall(self, read_conversation: Callable[[], Conversation]) -> bytes:
+    def _recall(self, read_conversation: Callable[[], Conversation], moment: Moment) -> bytes:
         """Run recall, record the decision, and give what the hook prints."""
         urgent = self.service.model.embedder.precedence.urgent
         self.bank.wait_for_first_sync(self.call.time_left())
@@ -137,19 +175,26 @@ class HookTurn:
         sources = self._sources()
         with urgent():
             result = recall(conversation, sources, self.settings)
-        return self._finish(conversation, result, sources)
-
-    def _finish(self, conversation: Conversation, result: RecallResult, sources: Sources) -> bytes:
-        late = time.time() > self.call.deadline
-        agent, session = self.bank.agent, self.event.session
-        self.recorder.record(
-            conversation, self.settings, result, agent=agent, session=session, late=late
-        )
-        if late:
-            return b""  # nobody is listening, so nothing may count as shown
+        if not self._record(conversation, result, moment):
+            return b""
         with suppress(OSError):  # a read-only disk refuses even if there is no such file
             self.service.home.socket.with_name("failing").unlink()  # see hooks/rescue.py
         return self._output(result, sources)
+
+    def _record(self, conversation: Conversation, result: RecallResult, moment: Moment) -> bool:
+        """Log a decision, and say whether it is in time. If it is not, nothing counts as shown."""
+        late = time.time() > self.call.deadline
+        agent, session = self.bank.agent, self.event.session
+        self.recorder.record(
+            conversation,
+            self.settings,
+            result,
+            agent=agent,
+            session=session,
+            late=late,
+            moment=moment,
+        )
+        return not late
 
     def _prime(self, events: int) -> None:
         """Search with the conversation so far, so that the next prompt has less to do.
@@ -181,12 +226,12 @@ class HookTurn:
 
     def _sources(self) -> Sources:
         store, agent, state = self.service.store, self.bank.agent, self.state
-        state.briefed = state.briefed or not store.is_used_by(agent)
+        state.briefed = state.briefed or bool(self.event.subagent) or not store.is_used_by(agent)
         timeout = (self.call.deadline - time.time()) * _STORE_TIME_SHARE
         entries = store.entries(agent, self.event.session, timeout, with_tasks=not state.briefed)
         return self.bank.sources(entries, self.event.letta_agent)
 
-    def _output(self, result: RecallResult, sources: Sources) -> bytes:
+    def _output(self, result: RecallResult, sources: Sources, afterword: str = "") -> bytes:
         self.state.briefed |= sources.entries is not None and sources.entries.tasks is not None
         problem = (
             self.bank.refresher.failure
@@ -194,7 +239,9 @@ class HookTurn:
             or self.service.store.problem(self.bank.agent)
             or self.bank.feedback_problem
         )
-        notice = self.state.deliver(result, problem, announce=self.settings.announce)
-        if not (result.block or notice):
+        notices = self.state.deliver(result, announce=self.settings.announce)
+        if not self.event.subagent:  # or each subagent would repeat them
+            notices += self.state.warnings(result, problem)
+        if not (result.block or notices):
             return b""
-        return self.call.harness.output(self.event, result.block, notice)
+        return self.call.harness.output(self.event, result.block + afterword, "\n".join(notices))

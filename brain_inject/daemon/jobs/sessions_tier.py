@@ -41,7 +41,7 @@ class SessionsTier:
             lineage = read_origin(event.transcript)[0]
             with self._lock:
                 self._lineages[key] = lineage
-        if event.transcript and (delay := _COPY_DELAY_S.get(event.moment)):
+        if event.transcript and not event.subagent and (delay := _COPY_DELAY_S.get(event.moment)):
             self._service.scheduler.add_job(
                 self._copy,
                 args=[bank.agent, event.transcript],

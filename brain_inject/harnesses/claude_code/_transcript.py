@@ -1,7 +1,7 @@
 """Read a Claude Code transcript as the model sees it: one branch, since the last compaction."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,14 +11,16 @@ from brain_inject.harnesses.transcripts.tail import Tail
 from brain_inject.recall.session import RecentHistory
 
 
-def read_history(file: Path, replies: int, min_bytes: int = 0) -> RecentHistory:
+def read_history(
+    file: Path, replies: int, min_bytes: int = 0, *, subagent: bool = False
+) -> RecentHistory:
     """Read the transcript's end: more than `replies` turns, and at least `min_bytes`."""
 
     def enough(records: Sequence[Record]) -> bool:
         confirmed = _since_last_gap(active_branch(records))
         return len(exchanges_in(confirmed)) > replies  # the oldest may have lost its start
 
-    records = _tail(file).read(enough, min_bytes)
+    records = _tail(file, subagent=subagent).read(enough, min_bytes)
     branch = active_branch(records)
     compaction = next((record for record in reversed(branch) if record.kind == "compaction"), None)
     in_context = context_of(_records_in_context(branch, compaction))
@@ -31,9 +33,9 @@ def read_history(file: Path, replies: int, min_bytes: int = 0) -> RecentHistory:
     )
 
 
-@lru_cache(16)
-def _tail(file: Path) -> Tail[Record]:
-    return Tail(file, parse_record)
+@lru_cache(32)
+def _tail(file: Path, *, subagent: bool) -> Tail[Record]:
+    return Tail(file, partial(parse_record, subagent=subagent))
 
 
 def active_branch(records: Sequence[Record]) -> list[Record]:

@@ -13,7 +13,11 @@ from typing import Any, ClassVar
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses._command_hooks import CommandHookHarness, UnknownEventError
 from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
-from brain_inject.harnesses.claude_code._records import parse_record
+from brain_inject.harnesses.claude_code._records import (
+    MACHINE_PREFIXES,
+    MACHINE_SOURCES,
+    parse_record,
+)
 from brain_inject.harnesses.claude_code._settings import SETTINGS, claude_setting, config_folder
 from brain_inject.harnesses.claude_code._transcript import iter_active_branch, read_history
 from brain_inject.harnesses.claude_code._versions import ASSUMED, Version, oldest_version
@@ -21,8 +25,8 @@ from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
 from brain_inject.harnesses.hook_settings import Hook, set_hooks
 from brain_inject.harnesses.transcripts.lines import LineReader
-from brain_inject.harnesses.transcripts.records import NOTIFICATION, Record, clean_text
-from brain_inject.harnesses.transcripts.tool_calls import ToolUse
+from brain_inject.harnesses.transcripts.records import Record, clean_text
+from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
@@ -32,6 +36,7 @@ _BATCH = "PostToolBatch"
 _SINGLE = ("PostToolUse", "PostToolUseFailure")
 """These come for each call, so they are installed only where `_BATCH` may be unknown."""
 _SUBAGENT_TOOLS = ("Agent", "Task")
+_SUBAGENT_ID = re.compile(r"""\bagentId['"]?: ['"]?(\w+)""")
 _TOOL_ERROR = re.compile(r"<tool_use_error>|(?:MCP )?[Ee]rror\b|File does not exist|E[A-Z]{4,}: ")
 """How the result of a failed call begins. A batch has no other sign of failure."""
 
@@ -99,20 +104,26 @@ class ClaudeCode(CommandHookHarness):
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
         """Read a payload. At a stop, the reply may not be in the transcript yet."""
         event = super().event(payload, project)
-        if event is None or (payload.get("prompt") or "").lstrip().startswith(NOTIFICATION):
+        if event is None or (event.moment == "prompt" and _nobody_typed(payload)):
             return None
         return replace(
             event,
             text=event.text or clean_text(payload.get("last_assistant_message") or ""),
             compacting=payload["hook_event_name"] == "PreCompact",
-            accepts_context=event.moment == "start",
+            # A fork has its parent's context, but as yet no transcript to tell what that holds.
+            accepts_context=event.moment == "start" and payload.get("source") != "fork",
+            transcript=_own_transcript(event),
+            role=_role(payload, event.moment),
+            launched=_launched(self.tool_uses(payload)) if event.moment == "tools" else {},
         )
 
     def history(self, event: HookEvent, replies: int) -> RecentHistory:
         """Read the transcript's end; further back when nobody is waiting."""
         if not event.transcript:
             return RecentHistory()
-        return read_history(event.transcript, replies, event.lookback_bytes)
+        return read_history(
+            event.transcript, replies, event.lookback_bytes, subagent=bool(event.subagent)
+        )
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read the records of the branch that the conversation ended on."""
@@ -150,6 +161,34 @@ class ClaudeCode(CommandHookHarness):
             skill.parent.rmdir()
             skill.parent.parent.rmdir()
         return unregister(agent) or removed
+
+
+def _nobody_typed(payload: dict[str, Any]) -> bool:
+    prompt = (payload.get("prompt") or "").lstrip()
+    return payload.get("source") in MACHINE_SOURCES or prompt.startswith(MACHINE_PREFIXES)
+
+
+def _own_transcript(event: HookEvent) -> Path | None:
+    """Give a subagent's transcript. Its payloads name its parent's."""
+    if event.transcript and event.subagent and event.transcript.parent.name != "subagents":
+        return event.transcript.with_suffix("") / "subagents" / f"agent-{event.subagent}.jsonl"
+    return event.transcript
+
+
+def _role(payload: dict[str, Any], moment: Moment) -> str:
+    if moment == "delegate":
+        return str(payload["tool_input"].get("subagent_type") or "general-purpose")
+    return str(payload.get("agent_type", ""))
+
+
+def _launched(uses: Iterable[ToolUse]) -> dict[str, str]:
+    """Give the subagent's id for each task. A result has it as a field, or else in its text."""
+    return {
+        call.subject: found[1]
+        for use in uses
+        if use.tool in _SUBAGENT_TOOLS and (found := _SUBAGENT_ID.search(str(use.result)))
+        for call in calls_in([use])
+    }
 
 
 def _tool_use(call: dict[str, Any]) -> ToolUse:

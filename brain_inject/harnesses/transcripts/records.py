@@ -12,7 +12,7 @@ from brain_inject.recall.session import RecentHistory
 NOTIFICATION = "<task-notification>"
 MAX_TEXT_CHARS = 20_000
 _HARNESS_MARKUP = re.compile(
-    r"<system-reminder>(?:(?!</?system-reminder>).)*+</system-reminder>"
+    r"<(system-reminder|ide_[a-z_]{1,30})>(?:(?!</?\1>).)*+</\1>"
     r"|</?pasted_content\b[^<>]*>",
     re.DOTALL,
 )

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from brain_inject.harnesses.transcripts._shown_notes import bank_path_in, notes_shown_by
 from brain_inject.harnesses.transcripts.records import MAX_TEXT_CHARS, clean_text, without_middle
 from brain_inject.protocol.conversation import InContext, ToolCall
 from brain_inject.recall.in_context import file_key, text_key
@@ -30,10 +31,7 @@ _KIND_OF_TOOL = {tool: kind for kind, tools in _TOOLS.items() for tool in tools.
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? -?[1-9]", re.IGNORECASE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
-_FRAGMENT_PATH = re.compile(r"\.brain/fragments/([^\s'\"<>|;&]+)")
-_SHOWN_PATH = re.compile(r"brain-inject show ['\"]?([^\s'\"<>|;&]+)")
 _REMEMBERED = re.compile(r"Remembered (/.+?\.md)\b")
-_WHOLE_FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "read_file", "write_file")
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,14 +155,14 @@ def _project_path(path: str, root: Path) -> str:
 def _keys_of(tool: str, arguments: dict[str, Any]) -> Iterator[str]:
     from fragments_indexer import SUFFIXES  # `--help` loads the harnesses, and this is heavy
 
-    path = str(arguments.get("file_path", ""))
-    command = str(arguments.get("command") or arguments.get("cmd") or arguments.get("input", ""))
-    if tool in _WHOLE_FILE_TOOLS and path.lower().endswith(SUFFIXES):
-        yield file_key(path)
-    yield from map(file_key, _FRAGMENT_PATH.findall(f"{path} {command}"))
+    command = _command_in(arguments)[:MAX_TEXT_CHARS]
+    for path in _files_in(_kind_of(tool), arguments):
+        if path.lower().endswith(SUFFIXES):
+            yield from map(file_key, [*bank_path_in(path), *([path] if path[0] == "/" else [])])
+    if _kind_of(tool) != "patch":
+        yield from map(file_key, notes_shown_by(command))
     if "brain" in tool and tool.endswith("_show"):
         yield file_key(str(arguments.get("path", "")))
-    yield from map(file_key, _SHOWN_PATH.findall(command))
     if tool.endswith("_remember"):
         yield text_key(str(arguments.get("text", "")))
     if "brain-inject remember" in command and len(command) < MAX_TEXT_CHARS:

@@ -1,5 +1,7 @@
 """Recall after tool calls, through the installed hooks."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.rigs.hook import SILENCE
@@ -67,3 +69,26 @@ def test_a_setting_turns_it_off(project, setting):
     project.configure(**setting)
     assert project.chat().run("npm install left-pad") == SILENCE
     assert project.json("log") == []
+
+
+def test_what_came_with_one_of_several_parallel_calls_is_not_repeated(project):
+    chat = project.chat()
+    chat.say("Go ahead.")
+    calls = chat.transcript.tip
+    assert chat.run("npm install left-pad").paths == [PNPM]
+    chat.transcript.tip = calls
+    chat.transcript.prompt([{"type": "tool_result", "tool_use_id": "other", "content": "ok"}])
+    assert chat.run("npm install right-pad") == SILENCE
+
+
+def test_hooks_that_run_at_once_show_a_note_once(project):
+    chat = project.chat()
+
+    def finish(number):
+        call = {"tool_name": "Bash", "tool_input": {"command": f"npm i x{number}"}}
+        return chat.fire_all("PostToolUse", **call) + chat.fire_all(
+            "PostToolBatch", tool_calls=[call]
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        assert [each.paths for found in pool.map(finish, range(8)) for each in found] == [[PNPM]]
