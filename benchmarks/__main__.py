@@ -23,6 +23,7 @@ if asked.model:
 search.report(asked.data, asked.work)
 speed.report(asked.data, asked.work, asked.program, asked.qmd)
 for command in (
+    ["work", asked.data, "--work", asked.work],
     ["feedback", asked.data, "--work", asked.work],
     ["tidy", asked.data, "--work", asked.work],
     ["scaling"],

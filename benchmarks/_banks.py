@@ -21,7 +21,7 @@ class KeepingEmbedder(Embedder):
 
     def __init__(self, model: str, work: Path) -> None:
         super().__init__(model, Home.find().models)
-        self.work = work / digest_of(model.encode())[:8]
+        self.work = work.resolve() / digest_of(model.encode())[:8]
         self.work.mkdir(parents=True, exist_ok=True)
         self._kept = sqlite3.connect(
             self.work / "vectors.sqlite", isolation_level=None, check_same_thread=False

@@ -9,8 +9,9 @@ from benchmarks._banks import Bank, KeepingEmbedder, bank_of
 from benchmarks._data import Case, case_sets, read_notes
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation, Exchange
-from brain_inject.recall._evidence import CandidatePool, Evidence, measure
+from brain_inject.recall._evidence import Evidence, measure
 from brain_inject.recall._gate import Candidate
+from brain_inject.recall._pool import CandidatePool
 from brain_inject.recall._strategies import STRATEGIES, drift_cues, drift_search
 
 _IN_TINY_BANKS = ("reference", "facts", "short prompts")

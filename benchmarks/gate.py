@@ -1,4 +1,4 @@
-"""Fit the gate, and score it on cases that the fit has not seen.
+"""Fit the gate's models of an answer, and score it on written cases that they have not seen.
 
 python -m benchmarks.gate DATA [--work FOLDER] [--write] [--plot FILE] [--model FOLDER]
 """
@@ -16,7 +16,8 @@ from benchmarks._figures import Outcome, figures, table
 from benchmarks._fitting import fit
 from benchmarks._situations import Situation, in_banks, situations
 from brain_inject.bank.settings import Settings
-from brain_inject.recall._gate import CUT_OFFS, WEIGHTS, WEIGHTS_FILE, Candidate, Weights, judge
+from brain_inject.recall._gate import CUT_OFFS, Candidate, judge
+from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights
 from fragments_indexer import DEFAULT_MODEL
 
 FOLDS = 5
@@ -31,11 +32,11 @@ def fold_of(situation: Situation) -> int:
 
 
 def fit_both(played: Sequence[Situation], without: str = "") -> Weights:
-    """Fit each model on the features that `gate.json` names for it."""
+    """Fit `meaning` and `words` on the features that `gate.json` names for them."""
     played = [each for each in played if not each.group.startswith("40 turns")]
-    return {
-        model: fit(played, [name for name in names if name not in ("bias", without)])
-        for model, names in WEIGHTS.items()
+    return dict(WEIGHTS) | {
+        model: fit(played, [name for name in WEIGHTS[model] if name not in ("bias", without)])
+        for model in ("meaning", "words")
     }
 
 

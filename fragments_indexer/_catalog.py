@@ -164,6 +164,14 @@ class Catalog:
             for file, collection, path, chunks, triggers, first in self._db.execute(query)
         ]
 
+    def sample(self, collection: str, limit: int) -> list[tuple[str, Vector]]:
+        query = """
+            SELECT text, vector FROM chunks JOIN vectors USING (key) WHERE id IN (
+                SELECT (SELECT id FROM chunks WHERE file = sampled.id ORDER BY key LIMIT 1)
+                FROM (SELECT id FROM files WHERE collection = ? ORDER BY digest LIMIT ?) sampled)"""
+        rows = self._db.execute(query, [collection, limit])
+        return [(text, np.frombuffer(vector, np.float32)) for text, vector in rows]
+
     def chunk_ids(self) -> list[int]:
         return self._column("SELECT id FROM chunks")
 

@@ -134,6 +134,11 @@ class Index:
         with self._using():
             return self._catalog.triggers()
 
+    def sample(self, collection: str, limit: int) -> list[tuple[str, Vector]]:
+        """Give the text and vector of one chunk from each of some files, both picked by hash."""
+        with self._using():
+            return self._catalog.sample(collection, limit)
+
     def rarities(self, terms: Collection[int]) -> Terms:
         """Give each term's inverse document frequency."""
         with self._using():

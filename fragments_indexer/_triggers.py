@@ -32,6 +32,11 @@ class Triggers:
     always: bool = False
     hold: bool = False
 
+    @property
+    def say_when(self) -> bool:
+        """Whether there is a phrase, a command, a path or an error to fire."""
+        return bool(self.when or self.commands or self.paths or self.errors)
+
 
 NO_TRIGGERS = Triggers()
 

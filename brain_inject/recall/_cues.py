@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from brain_inject.protocol.conversation import Exchange
+from brain_inject.protocol.conversation import Exchange, ToolCall
 from brain_inject.recall.block import without_blocks
 from brain_inject.walker.probe import Probe
 from fragments_indexer import plain
@@ -27,6 +28,8 @@ _FADE = 0.35
 _DECAY = 0.8
 _PROMPT_WEIGHT = 1.5
 
+Source = Literal["talk", "command", "path", "task", "output", "error"]
+
 
 @dataclass(frozen=True, slots=True)
 class Cue:
@@ -34,7 +37,15 @@ class Cue:
 
     text: str
     age: int
-    """0 for the new prompt, 1 for the last exchange, and so on."""
+    """0 for what is new, 1 for the turn before it, and so on."""
+    source: Source = "talk"
+    call: ToolCall | None = None
+    """The tool call that it was cut from."""
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether its meaning counts. Commands, paths and plain output count by their words."""
+        return self.source in ("talk", "task", "error")
 
 
 def cues_of(prompt: str, exchanges: Sequence[Exchange]) -> list[Cue]:

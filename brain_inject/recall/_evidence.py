@@ -1,18 +1,17 @@
 """Measure each candidate passage, giving the features that the gate weighs."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brain_inject.recall._cues import Cue, informativeness
-from brain_inject.walker.probe import Probe, Profile
-from fragments_indexer import Passage, identifiers_in
-
-Column = NDArray[np.floating]
-"""One number for each passage."""
+from brain_inject.recall._cues import informativeness
+from brain_inject.recall._firing import Fired
+from brain_inject.recall._pool import CandidatePool, Column, stack
+from brain_inject.recall._work_evidence import project_features, work_features
+from fragments_indexer import identifiers_in
 
 _SOFTENING = 0.3
 """The power to which `word_peak` raises a cue's weight, so that a match in an old cue counts."""
@@ -24,20 +23,6 @@ _CHUNKS_PADDING, _TERMS_PADDING = 100, 30
 _BRIEF_INFORMATION = 30
 """The summed rarity of four or five words."""
 _RARE_AS_ONE_IN = 150
-
-
-@dataclass(frozen=True, slots=True)
-class CandidatePool:
-    """A conversation's cues, and the passages that they found in one index."""
-
-    cues: Sequence[Cue]
-    probes: Sequence[Probe]
-    weights: NDArray[np.float64]
-    passages: Sequence[Passage]
-    """The passages found. Those of one fragment follow each other."""
-    profiles: Sequence[Profile]
-    chunks: int
-    """The size of the index."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +38,15 @@ class Evidence:
     """Whether the passage has a rare identifier that the latest turns name."""
     passage_score: Column
     """A score that picks which of a fragment's passages is shown."""
+    fired: list[list[Fired]]
+    """The triggers of each passage's fragment that have fired."""
+    asks: bool
+    """Whether anything new calls for an answer: a prompt, a subagent's task or an error."""
+    files_with_triggers: int
 
 
 def measure(pool: CandidatePool) -> Evidence:
-    """Compare every cue with every passage, by meaning and by words.
+    """Compare every cue with every passage, by meaning, by words and by triggers.
 
     `docs/recall.md` says what each feature means.
     """
@@ -82,15 +72,27 @@ def measure(pool: CandidatePool) -> Evidence:
         "length": np.log([len(each.terms) + _TERMS_PADDING for each in passages]),
         "siblings": np.log([each.chunk_count for each in passages]),
     }
-    passage_score = meaning["contrast"] + words["cosine"]
-    return Evidence(features, starts, similarity, exact, passage_score)
+    by_file = defaultdict(list)
+    for each in pool.fired:
+        by_file[each.match.file.collection, each.match.file.path].append(each)
+    fired = [by_file[file] for file in files]
+    return Evidence(
+        features=features | work_features(pool, fired) | project_features(pool),
+        fragment_starts=starts,
+        similarity=similarity,
+        exact=exact,
+        passage_score=meaning["contrast"] + words["cosine"],
+        fired=fired,
+        asks=not pool.in_turn or any(cue.call and cue.is_prose for cue in pool.cues),
+        files_with_triggers=pool.files_with_triggers,
+    )
 
 
 def _meaning_features(
     pool: CandidatePool, in_prompt: NDArray[np.bool_], prompt_says: float
 ) -> tuple[dict[str, Column], Column]:
-    cues = _stack([probe.direction for probe in pool.probes])
-    passages = _stack([profile.direction for profile in pool.profiles])
+    cues = stack([probe.direction for probe in pool.probes])
+    passages = stack([profile.direction for profile in pool.profiles])
     similarity = np.full(len(passages), np.nan)
     if not (cues.size and passages.size):
         names = ("contrast", "drift", "turn")
@@ -106,7 +108,7 @@ def _meaning_features(
         "drift": drift,
         "turn": (prompt - drift) * prompt_says,
     }
-    raw = _stack([p.vector for p in pool.probes]) @ _stack([p.vector for p in pool.passages]).T
+    raw = stack([p.vector for p in pool.probes]) @ stack([p.vector for p in pool.passages]).T
     return features, np.where(passages.any(axis=1), raw.max(axis=0), similarity)
 
 
@@ -141,9 +143,3 @@ def _word_features(pool: CandidatePool) -> tuple[dict[str, Column], NDArray[np.b
     latest = " ".join(cue.text for cue in pool.cues if cue.age <= 1)
     rare = [t for t in identifiers_in(latest) if rarities.get(t, 0) > math.log(_RARE_AS_ONE_IN)]
     return features, np.asarray(passages[:, [columns[term] for term in rare]].any(axis=1))
-
-
-def _stack(vectors: Sequence[NDArray[np.float32] | None]) -> NDArray[np.float32]:
-    """Stack vectors, with zeros for those that are missing."""
-    zeros = np.zeros(max((len(v) for v in vectors if v is not None), default=0), np.float32)
-    return np.array([zeros if vector is None else vector for vector in vectors])

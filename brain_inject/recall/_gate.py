@@ -1,33 +1,30 @@
 """The gate: decide which fragments match a conversation well enough to surface.
 
-The fragments compete with each other and with silence. A linear model gives each one its odds
-against silence, and its score is its share of all the odds. `benchmarks/gate.py` fits the weights.
+A fragment can pass in two ways. As an answer to what is being said, it competes with the others and
+with silence, and scores its share of all the odds. As something that the work needs, it stands
+alone, since a moment may call for several rules. Its score is the higher of the two.
 """
 
-import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from brain_inject.bank.settings import Eagerness, Settings
 from brain_inject.recall._duplicates import compare_subjects, find_duplicates
-from brain_inject.recall._evidence import CandidatePool, Column, Evidence
+from brain_inject.recall._evidence import Evidence
+from brain_inject.recall._firing import Fired
+from brain_inject.recall._models import WEIGHTS, Weights, answer_log_odds, need_log_odds
+from brain_inject.recall._pool import CandidatePool
 from fragments_indexer import Passage
 
-Weights = Mapping[str, Mapping[str, float]]
-"""Two models, `meaning` and `words`: a weight for each feature that it reads, and a `bias`."""
-
-WEIGHTS_FILE = Path(__file__).with_name("gate.json")
-WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
 CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.33, "balanced": 0.18, "eager": 0.1}
 
-_WORDS_ONLY_PENALTY = 1.8
-"""Subtracted from the log odds of the `words` model."""
 _MAX_UNRELATED_ODDS = 30
 """Caps a rival's odds, so that no fragment can silence a good match on another subject."""
 _MAX_CANDIDATES = 12
+_MIN_NAMED_STRENGTH = 0.15
+"""A weaker trigger adds too little to be given as the reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,17 +44,20 @@ def judge(
     pool: CandidatePool, evidence: Evidence, settings: Settings, weights: Weights = WEIGHTS
 ) -> list[Candidate]:
     """Score the likeliest fragments, the best first."""
-    all_odds = np.exp(np.maximum.reduceat(_log_odds(evidence, weights), evidence.fragment_starts))
-    ranked = np.argsort(-all_odds, kind="stable")[:_MAX_CANDIDATES]
-    odds = all_odds[ranked]
+    answers, needs = answer_log_odds(evidence, weights), need_log_odds(evidence, weights)
+    answer, need = np.maximum.reduceat([answers, needs], evidence.fragment_starts, axis=1)
+    ranked = np.argsort(-np.maximum(answer, need), kind="stable")[:_MAX_CANDIDATES]
+    odds = np.exp(answer[ranked])
     bounds = [*evidence.fragment_starts, len(pool.passages)]
     spans = [slice(bounds[i], bounds[i + 1]) for i in ranked]
-    best_passages = [span.start + int(evidence.passage_score[span].argmax()) for span in spans]
+    preference = needs if pool.in_turn else evidence.passage_score
+    best_passages = [span.start + int(preference[span].argmax()) for span in spans]
     passages = [pool.passages[i] for i in best_passages]
 
     related, alike = compare_subjects(passages, [pool.profiles[i] for i in best_passages])
     rivals = np.where(related, odds, np.minimum(odds, _MAX_UNRELATED_ODDS))
-    scores = odds / (1 + odds + (rivals * ~alike).sum(axis=1))
+    shares = odds / (1 + odds + (rivals * ~alike).sum(axis=1))
+    scores = np.maximum(shares, 1 / (1 + np.exp(-need[ranked])))
     passed = scores >= CUT_OFFS[settings.eagerness]
     cue_terms = {term for probe in pool.probes for term in probe.terms}
     duplicates = find_duplicates(passages, alike, passed, cue_terms)
@@ -65,22 +65,16 @@ def judge(
     candidates = []
     for i, span in enumerate(spans):
         similarity = np.fmax.reduce(evidence.similarity[span])
-        under_floor = similarity < settings.min_similarity and not evidence.exact[span].any()
+        trigger = _strongest(evidence.fired[span.start])
+        has_floor = not (pool.in_turn or trigger or evidence.exact[span].any())
+        under_floor = has_floor and similarity < settings.min_similarity
         bars = {"floor": under_floor, "gate": not passed[i], "duplicate": i in duplicates}
         barred_by = next((name for name, barred in bars.items() if barred), None)
-        known = None if np.isnan(similarity) else float(similarity)
-        candidates.append(Candidate(passages[i], float(scores[i]), known, barred_by))
-    return candidates
+        known = None if pool.in_turn or np.isnan(similarity) else float(similarity)
+        candidates.append(Candidate(passages[i], float(scores[i]), known, barred_by, trigger))
+    return sorted(candidates, key=lambda each: -each.score)
 
 
-def _linear(features: Mapping[str, Column], model: Mapping[str, float]) -> Column:
-    """Give each passage's log odds under one model."""
-    return np.asarray(sum(weight * features.get(name, 1.0) for name, weight in model.items()))
-
-
-def _log_odds(evidence: Evidence, weights: Weights) -> Column:
-    """Give log odds by meaning, or without vectors by words. An exact match gets the higher."""
-    by_meaning = _linear(evidence.features, weights["meaning"])
-    by_words = _linear(evidence.features, weights["words"]) - _WORDS_ONLY_PENALTY
-    either = np.where(evidence.exact, np.maximum(by_meaning, by_words), by_meaning)
-    return np.minimum(np.where(np.isnan(evidence.similarity), by_words, either), 50)
+def _strongest(fired: Sequence[Fired]) -> str | None:
+    named = [each for each in fired if each.strength >= _MIN_NAMED_STRENGTH]
+    return str(max(named, key=lambda each: each.strength).match) if named else None

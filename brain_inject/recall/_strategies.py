@@ -8,10 +8,14 @@ import numpy as np
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation
 from brain_inject.protocol.search import Query
+from brain_inject.recall._call_cues import cues_of_calls
 from brain_inject.recall._cues import Cue, cues_of, weigh
-from brain_inject.recall._evidence import CandidatePool, measure
+from brain_inject.recall._evidence import measure
+from brain_inject.recall._firing import fired_by
 from brain_inject.recall._gate import Candidate, judge
+from brain_inject.recall._pool import CandidatePool
 from brain_inject.walker.addresses import address
+from brain_inject.walker.probe import Probe
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Filter, Passage
 
@@ -29,31 +33,75 @@ class Strategy:
 
 
 def drift_cues(conversation: Conversation, settings: Settings) -> list[Cue]:
-    """Cut the prompt and each recent exchange into cues."""
-    return cues_of(conversation.prompt, conversation.exchanges[-settings.replies :])
+    """Cut the latest tool calls, the prompt and each recent exchange into cues."""
+    talk = cues_of(conversation.prompt, conversation.exchanges[-settings.replies :])
+    if not conversation.calls:
+        return talk
+    actions = cues_of_calls(conversation.calls)
+    return actions and [*actions, *(Cue(cue.text, cue.age + 1) for cue in talk)]
 
 
 def drift_search(
     cues: Sequence[Cue], walker: Walker, settings: Settings, muted: Set[str] = frozenset()
 ) -> CandidatePool | None:
-    """Look up each cue, and the replies as a whole."""
+    """Look up each cue, and add the fragments whose triggers the cues fire."""
     within = Filter(walker.collections_in(settings.tiers))
     if not (cues and walker.chunks):
         return None
+    walker.prefetch([cue.text for cue in cues if cue.is_prose])
+    look_up = _look_up_actions if cues[0].call else _look_up_talk
+    probes, found = look_up(cues, walker, within)
+    fired = [
+        each
+        for each in fired_by(cues, probes, walker.triggers)
+        if each.match.file.collection in within.collections
+    ]
+    found += [each.match.file.chunks[0] for each in fired]
+    passages, weights = _without_muted(walker.passages(found), muted), weigh(cues, probes)
+    if not (passages and (weights.any() or fired)):
+        return None
+    collections = {each.collection for each in passages}
+    return CandidatePool(
+        cues=cues,
+        probes=probes,
+        weights=weights / (weights.max() or 1),
+        passages=passages,
+        profiles=[walker.profile(passage) for passage in passages],
+        chunks=walker.chunks,
+        triggers=[walker.triggers.of(passage) for passage in passages],
+        fired=fired,
+        files_with_triggers=walker.triggers.files_that_say_when,
+        samples={name: sample for name in collections if (sample := walker.sample(name))},
+    )
+
+
+def _look_up_talk(
+    cues: Sequence[Cue], walker: Walker, within: Filter
+) -> tuple[list[Probe], list[int]]:
+    """Give each cue's probe, and the passages that they and the replies as a whole find."""
     texts, first_reply = [cue.text for cue in cues], sum(cue.age == 0 for cue in cues)
-    walker.prefetch(texts)
     replies = walker.probe(texts[first_reply:], within, _HITS_PER_REPLY_CUE)
     found: list[int] = []
     if replies:
         weighted = zip(replies, weigh(cues[first_reply:], replies), strict=True)
         found += walker.blend(dict(weighted), within, _HITS_PER_CUE).found
     probes = walker.probe(texts[:first_reply], within, _HITS_PER_CUE) + replies
-    found += [passage for probe in probes for passage in probe.found]
-    passages, weights = _without_muted(walker.passages(found), muted), weigh(cues, probes)
-    if not (passages and weights.any()):
-        return None
-    profiles = [walker.profile(passage) for passage in passages]
-    return CandidatePool(cues, probes, weights / weights.max(), passages, profiles, walker.chunks)
+    return probes, found + [passage for probe in probes for passage in probe.found]
+
+
+def _look_up_actions(
+    cues: Sequence[Cue], walker: Walker, within: Filter
+) -> tuple[list[Probe], list[int]]:
+    """Give each cue's probe, and what the calls find. The talk had its turn at the prompt."""
+    probes = [
+        # The same lookups as at the prompt, so that those of the talk are cached.
+        walker.probe([cue.text], within, _HITS_PER_CUE if cue.age <= 1 else _HITS_PER_REPLY_CUE)[0]
+        if cue.is_prose
+        else walker.probe_words(cue.text, within, _HITS_PER_CUE)
+        for cue in cues
+    ]
+    of_calls = (probe for cue, probe in zip(cues, probes, strict=True) if cue.call)
+    return probes, [passage for probe in of_calls for passage in probe.found]
 
 
 def drift_judge(pool: CandidatePool, settings: Settings) -> list[Candidate]:

@@ -14,7 +14,6 @@ from brain_inject.recall._chosen import always_offers, always_tokens, hold_offer
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
-from brain_inject.recall._triggered import triggered
 from brain_inject.recall.feedback import Feedback
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Passage
@@ -79,8 +78,6 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     cues = strategy.cues(conversation, settings)
     pool = strategy.search(cues, walker, settings, feedback.muted)
     candidates = strategy.judge(pool, settings) if pool else []
-    if conversation.calls:
-        candidates = triggered(conversation.calls, walker, settings, feedback.muted)
     candidates = feedback.rescore(candidates, cues, walker, settings)
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:

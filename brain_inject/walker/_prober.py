@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from brain_inject.walker.probe import Probe, Profile
+from brain_inject.walker.probe import Probe, Profile, Sample
 from brain_inject.walker.triggers import TriggerTable
 from fragments_indexer import Filter, Index, Passage, Terms, Vector, terms_of
 
 _CACHED_PROBES, _CACHED_BLENDS, _CACHED_PROFILES = 256, 32, 600
+_CACHED_SAMPLES, _SAMPLE_SIZE = 8, 200
 
 
 class Prober:
@@ -23,6 +24,7 @@ class Prober:
         self._cached_blend = lru_cache(_CACHED_BLENDS)(self._new_blend)
         self._cached_profile = lru_cache(_CACHED_PROFILES)(self._new_profile)
         self._cached_triggers = lru_cache(1)(lambda _version: TriggerTable(index.triggers()))
+        self._cached_sample = lru_cache(_CACHED_SAMPLES)(self._new_sample)
 
     @property
     def has_model(self) -> bool:
@@ -39,6 +41,10 @@ class Prober:
         """The triggers of all the files."""
         return self._cached_triggers(self.index.triggers_version)
 
+    def sample(self, collection: str) -> Sample | None:
+        """Give a sample of a collection's notes, unless none can be compared by meaning yet."""
+        return self._cached_sample(collection, self.index.generation) if self.has_model else None
+
     def prefetch(self, texts: Sequence[str]) -> None:
         """Start embedding, in parallel, texts that are about to be looked up."""
         self.index.embedder.prefetch(list(filter(self.index.embedder.understands, texts)))
@@ -53,6 +59,10 @@ class Prober:
             self._cached_probe(text, text if reads(text) else None, within, pool, generation)
             for text in texts
         ]
+
+    def probe_words(self, text: str, within: Filter, pool: int) -> Probe:
+        """Look up a text by its words alone, which takes no embedding."""
+        return self._cached_probe(text, None, within, pool, self.index.generation)
 
     def blend(self, weighted: Mapping[Probe, float], within: Filter, pool: int) -> Probe:
         """Look up what several probes have in common."""
@@ -80,6 +90,12 @@ class Prober:
                 repeats[term] = repeats.get(term, 0) + weight
         vectors = [weight * p.direction for p, weight in weighted if p.direction is not None]
         return self._look_up(repeats, np.sum(vectors, axis=0) if vectors else None, within, pool)
+
+    def _new_sample(self, collection: str, _generation: int) -> Sample | None:
+        if not (chunks := self.index.sample(collection, _SAMPLE_SIZE)):
+            return None
+        texts, vectors = zip(*chunks, strict=True)
+        return Sample.of(texts, self.index.embedder.centred(np.array(vectors)))
 
     def _new_profile(self, passage: Passage, _has_model: int) -> Profile:
         embedder, vector = self.index.embedder, passage.vector

@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fragments_indexer import Passage, Terms, Vector
+
+_NEAR_SHARE = 0.9
+_SAMPLE_PADDING = 10
+"""So many unrelated notes are imagined beside a sample, because a few notes make no crowd."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,3 +52,30 @@ class Profile:
     """The length of its vector of terms, each weighted by its rarity."""
     title_rarity: float
     """The summed rarity of its title's terms."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """Some notes of a collection, which show how near to a text its ordinary notes come."""
+
+    texts: tuple[str, ...]
+    directions: Vector
+    neighbours: float = 0
+    """How near a note typically is to the nearest tenth of the others."""
+
+    @classmethod
+    def of(cls, texts: tuple[str, ...], directions: Vector) -> "Sample":
+        """Compare the notes with each other."""
+        cosines = np.pad(directions @ directions.T, [(0, 0), (0, _SAMPLE_PADDING)])
+        np.fill_diagonal(cosines, 0)
+        return cls(texts, directions, float(np.quantile(cosines, _NEAR_SHARE, axis=1).mean()))
+
+    def ordinary_nearness(self, others: Vector) -> float:
+        """Say how near the nearest tenth of the notes come to any of some other directions."""
+        if not others.size:
+            return 0
+        nearness = np.append((others @ self.directions.T).max(axis=0), [0] * _SAMPLE_PADDING)
+        return float(np.sort(nearness)[round(_NEAR_SHARE * (len(nearness) - 1))])
+
+
+NO_SAMPLE = Sample((), np.empty((0, 0), np.float32))

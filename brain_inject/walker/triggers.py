@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+import numpy as np
 from ahocorasick_rs import AhoCorasick
 from pathspec import GitIgnoreSpec
 
 from brain_inject.text.shell import Command, begins_with, commands_in
-from fragments_indexer import NO_TRIGGERS, FileTriggers, Passage, Triggers, composed
+from fragments_indexer import NO_TRIGGERS, FileTriggers, Passage, Triggers, Vector, composed
 
 _T = TypeVar("_T")
 _WILDCARD = re.compile(r"\[[^\]]*\]|\\.|[*?/]")
@@ -34,6 +35,7 @@ class TriggerTable:
     def __init__(self, files: Sequence[FileTriggers]) -> None:
         self.always = [file for file in files if file.triggers.always]
         self.has_holds = any(file.triggers.hold and file.triggers.commands for file in files)
+        self.files_that_say_when = sum(file.triggers.say_when for file in files)
         self._files = {(file.collection, file.path): file for file in files}
         self._commands: dict[str, list[tuple[Command, Match]]] = defaultdict(list)
         for match in _matches(files, "commands"):
@@ -42,6 +44,8 @@ class TriggerTable:
         self._errors = _Pieces((each.value.casefold(), each) for each in _matches(files, "errors"))
         globs = (each for each in _matches(files, "paths") if not each.value.startswith("!"))
         self._paths = _Pieces((_literal_piece(each.value), each) for each in globs)
+        self._phrases = [Match(file, "when", phrase) for file in files for phrase in file.vectors]
+        self._vectors = np.array([each.file.vectors[each.value] for each in self._phrases])
 
     def of(self, passage: Passage) -> Triggers:
         """Give the triggers of a passage's file."""
@@ -74,6 +78,14 @@ class TriggerTable:
         if not self._errors:
             return []
         return self._errors.found_in(" ".join(composed(text).casefold().split()))
+
+    def for_meaning(self, vector: Vector, limit: int) -> list[tuple[Match, float]]:
+        """Give the `when` phrases that are nearest to a vector, each with its cosine."""
+        if not self._phrases:
+            return []
+        cosines = self._vectors @ vector
+        nearest = np.argpartition(-cosines, min(limit, len(cosines) - 1))[:limit]
+        return [(self._phrases[at], float(cosines[at])) for at in nearest]
 
 
 class _Pieces(Generic[_T]):
