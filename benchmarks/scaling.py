@@ -24,7 +24,8 @@ from statistics import median, quantiles
 
 from benchmarks._installation import Project
 from brain_inject.bank.agent import OWN
-from brain_inject.harnesses.replay import prompts_in, records_in
+from brain_inject.harnesses.replay import records_in
+from brain_inject.harnesses.transcripts.playback import Playback
 from brain_inject.protocol import operations
 from brain_inject.protocol.client import Client
 from brain_inject.protocol.conversation import Exchange
@@ -122,7 +123,7 @@ def transcript(count: int) -> _Cost:
 
 
 def _read(file: Path) -> _Cost:
-    return _cost(lambda: sum(1 for _ in prompts_in(records_in(file, set()), 5, {})))
+    return _cost(lambda: sum(1 for _ in Playback(file.parent, 5).moments(records_in(file, set()))))
 
 
 def entries(count: int) -> _Cost:

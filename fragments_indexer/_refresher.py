@@ -23,7 +23,11 @@ class Refresher:
     """Syncs at its start, after each change on disk and every four hours; embeds in between."""
 
     def __init__(
-        self, index: Index, collections: Sequence[Collection], scheduler: BaseScheduler
+        self,
+        index: Index,
+        collections: Sequence[Collection],
+        scheduler: BaseScheduler,
+        after_sync: Callable[[], None] = lambda: None,
     ) -> None:
         self.failure: str | None = None
         """Why the last sync failed, if it did."""
@@ -31,6 +35,7 @@ class Refresher:
         """Called whenever a sync has been asked for, as after a change on disk."""
         self._index = index
         self._collections = collections
+        self._after_sync = after_sync
         self._changed = threading.Condition()
         # Syncs are numbered: the last one requested, the last indexed and the last embedded.
         self._requested, self._synced, self._embedded = 1, 0, 0
@@ -132,6 +137,7 @@ class Refresher:
             self._index.remove(name, self._index.versions(name))
         for collection in self._collections:
             sync(self._index, collection, thorough=thorough)
+        self._after_sync()
         self.failure = None
         self._report_progress(requested, embedded=False)
         if thorough:

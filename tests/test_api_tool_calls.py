@@ -1,6 +1,5 @@
 """Tool calls among the messages of `Bank.recall`."""
 
-import json
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,36 +13,13 @@ from brain_inject import Bank
 from brain_inject.harnesses.transcripts.chat import moments_inside_turn
 from brain_inject.protocol.chat import read_messages
 from brain_inject.protocol.conversation import ToolCall
+from tests.rigs.chat_messages import anthropic, completions, responses
 from tests.rigs.notes import ABOUT, GENERATED, INVOICES, LOCKFILE, NOTES, PNPM, RULES
 from tests.rigs.waiting import eventually
 
 GO = {"role": "user", "content": "Carry on with the ticket."}
 INSTALL = {"command": "cd web && CI=1 npm install lodash"}
 ERROR = "ERR_PNPM_OUTDATED_LOCKFILE Cannot install with a frozen lockfile"
-
-
-def completions(tool, arguments, result="ok"):
-    function = {"name": tool, "arguments": json.dumps(arguments)}
-    call = {"id": "1", "type": "function", "function": function}
-    return [
-        {"role": "assistant", "content": "On it.", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "1", "content": result},
-    ]
-
-
-def responses(tool, arguments, result="ok"):
-    call = {"id": "fc_1", "call_id": "1", "name": tool, "arguments": json.dumps(arguments)}
-    return [
-        {"type": "reasoning", "summary": []},
-        {"type": "function_call", **call},
-        {"type": "function_call_output", "call_id": "1", "output": result},
-    ]
-
-
-def anthropic(tool, arguments, result="ok"):
-    call = {"type": "tool_use", "id": "1", "name": tool, "input": arguments}
-    answer = {"type": "tool_result", "tool_use_id": "1", "content": [{"text": result}]}
-    return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [answer]}]
 
 
 @pytest.fixture

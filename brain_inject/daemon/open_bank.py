@@ -36,7 +36,9 @@ class OpenBank:
         tiers[ALL] = list(self._collections.values())
         self._index = core.open_index(core.home.cache / "indexes" / agent.id)
         self.walker = Walker(self._index, tiers)
-        self.refresher = Refresher(self._index, list(self._collections.values()), core.scheduler)
+        self.refresher = Refresher(
+            self._index, list(self._collections.values()), core.scheduler, self.walker.dates.refresh
+        )
         self.library = Library(self._index, list(self._collections.values()), self.walker)
         self.no_holds = NoHoldsFlag(core.home.no_holds_flag(agent.id), self.refresher, self.walker)
         self._opened_at = time.monotonic()

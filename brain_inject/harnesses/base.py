@@ -35,7 +35,9 @@ class HookEvent:
     project: Path | None
     """The folder that picks the bank. Without one, `letta_agent` does."""
     text: str = ""
-    """The prompt, a starting subagent's task if it is known, or at a stop the end of the reply."""
+    """The prompt, a starting subagent's task if it is known, or at a stop the end of the reply.
+
+    After a tool call in Gemini CLI, it is the error that the output has to repeat."""
     transcript: Path | None = None
     """The transcript of the context that the event belongs to. A subagent has its own."""
     name: str = ""

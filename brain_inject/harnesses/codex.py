@@ -2,7 +2,8 @@
 
 import glob
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, ClassVar
 
 from brain_inject.harnesses._command_hooks import CommandHookHarness
 from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
+from brain_inject.harnesses.transcripts.batches import with_tools
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import (
     Record,
@@ -21,13 +23,19 @@ from brain_inject.harnesses.transcripts.records import (
 from brain_inject.harnesses.transcripts.tail import Tail
 from brain_inject.harnesses.transcripts.tool_calls import (
     ToolUse,
+    as_dictionary,
     keys_of_tool_call,
     keys_of_tool_result,
 )
+from brain_inject.protocol.chat import ChatItem, ToolRequest, ToolResult, read_messages
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 
 _MAX_REWINDS = 8
+_OUTPUT_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Process|Original token|Exit code).*\n)+Output:\n"
+)
+_FAILURE = re.compile(r"(?:exited with code|Exit code:) -?[1-9]")
 _HARNESS_PREFIXES = (
     "# AGENTS.md instructions",
     "<environment_context>",
@@ -84,7 +92,7 @@ class Codex(CommandHookHarness):
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read a rollout's records."""
-        return lines(parse_line)
+        return lines(with_tools(parse_line, _tool_events))
 
 
 def _read_records(file: Path, replies: int, min_bytes: int) -> tuple[list[Record], list[Record]]:
@@ -155,6 +163,22 @@ def parse_line(line: dict[str, Any]) -> Record | None:
             output = str(payload["output"])  # which is our block, if the command was held
             return Record(ordinal, in_context=keys_of_tool_result(output) | keys_in_text(output))
     return None
+
+
+def _tool_events(line: dict[str, Any]) -> Iterator[ChatItem]:
+    """Read a line's call or result as the hooks report it."""
+    for item in read_messages([line["payload"]] if "call_id" in line["payload"] else ()):
+        if isinstance(item, ToolResult) and (header := _OUTPUT_HEADER.match(item.text)):
+            yield ToolResult(item.id, item.text[header.end() :], bool(_FAILURE.search(header[0])))
+        elif isinstance(item, ToolRequest) and (patch := _patch_given_to_shell(item)):
+            yield ToolRequest(item.id, "apply_patch", patch)
+        else:
+            yield item
+
+
+def _patch_given_to_shell(request: ToolRequest) -> str:
+    command = str(as_dictionary(request.arguments).get("cmd"))
+    return command if command.startswith("apply_patch") else ""
 
 
 def _message(ordinal: str, message: dict[str, Any]) -> Record | None:

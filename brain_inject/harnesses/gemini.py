@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from brain_inject.bank.agent import Agent
 from brain_inject.harnesses._command_hooks import CommandHookHarness
 from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
 from brain_inject.harnesses.hook_settings import read_setting
+from brain_inject.harnesses.transcripts.batches import with_tools
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import (
     Record,
@@ -27,7 +28,8 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_call,
     keys_of_tool_result,
 )
-from brain_inject.protocol.conversation import InContext, ToolCall
+from brain_inject.protocol.chat import ToolEvent, ToolRequest, ToolResult
+from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 
@@ -36,6 +38,9 @@ _OUTPUT_OPENING = re.compile(r"\A(<untrusted_context>\n)?(Output: )?")
 _OUTPUT_ENDING = re.compile(
     r"(\n(Exit Code|Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>)+\Z"
 )
+_SHELL = "run_shell_command"
+_ERRORS_THAT_GEMINI_HANDLES = ("no_space_left", "sandbox_expansion_required", "stop_execution")
+"""These end the turn or ask the user, and must stay as they are."""
 _FRAME_CHARS = 300
 _MAX_SUBAGENTS = 8
 """How many of the latest subagents may still be at work."""
@@ -56,7 +61,7 @@ class Gemini(CommandHookHarness):
         "AfterAgent": "stop",
         "SessionEnd": "end",
     }
-    matchers: ClassVar[Mapping[Moment, str]] = {"command": "^run_shell_command$"}
+    matchers: ClassVar[Mapping[Moment, str]] = {"command": f"^{_SHELL}$"}
     next_step = "Start Gemini CLI in the project's root, and trust the folder if it asks."
     instruction_names = ("GEMINI.md",)
 
@@ -82,6 +87,11 @@ class Gemini(CommandHookHarness):
         event = super().event(payload | {"prompt": prompt}, project)
         if event is None or event.moment not in MID_TURN:
             return event
+        error = (payload.get("tool_response") or {}).get("error") or {}
+        if error.get("type") in _ERRORS_THAT_GEMINI_HANDLES:
+            return None
+        if payload["tool_name"] != _SHELL:
+            event = replace(event, text=str(error.get("message") or ""))
         return _as_subagents(event, (payload["tool_name"], payload["tool_input"])) or event
 
     def tool_uses(self, payload: dict[str, Any]) -> list[ToolUse]:
@@ -110,7 +120,7 @@ class Gemini(CommandHookHarness):
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read every message that was not rewound."""
-        return full_history(lines(parse_line))
+        return full_history(lines(with_tools(parse_line, _tool_events)))
 
     def instruction_folders(self, root: Path) -> list[Path]:
         """Give the user's `.gemini`."""
@@ -120,11 +130,13 @@ class Gemini(CommandHookHarness):
         """Write the output, with the block's `&lt;` and `&gt;` escaped once more.
 
         Gemini CLI escapes our tags but not `&`, so a note's own `<` would look like one of them.
-        It does not escape the reason for a hold.
+        It does not escape the reason for a denial. That is how a command is held, and the only way
+        to add to a tool's error (the event's `text`), after which added context is dropped.
         """
-        if event.moment != "command":
+        error = event.text if event.moment == "tools" else ""
+        if event.moment != "command" and not error:
             return super().output(event, re.sub("&(?=[lg]t;)", "&amp;", block), notice)
-        denial = {"decision": "deny", "reason": block} if block else {}
+        denial = {"decision": "deny", "reason": f"{error}\n\n{block}".lstrip()} if block else {}
         return json.dumps(denial | ({"systemMessage": notice} if notice else {})).encode()
 
 
@@ -140,8 +152,7 @@ def _as_subagents(event: HookEvent, call: tuple[str, object]) -> HookEvent | Non
         return None
     for file in sorted(files, key=os.path.getmtime, reverse=True)[:_MAX_SUBAGENTS]:
         if call in _unfinished_calls(file):
-            task = _task_of_new_subagent(file) if event.moment == "tools" else ()
-            return replace(event, subagent=file.stem, transcript=file, calls=(*event.calls, *task))
+            return replace(event, subagent=file.stem, transcript=file)
     return None
 
 
@@ -156,15 +167,6 @@ def _calls_tail(file: Path) -> Tail[list[tuple[str, object]]]:
     return Tail(
         file, lambda line: [(c["name"], c["args"]) for c in line["toolCalls"] if "result" not in c]
     )
-
-
-def _task_of_new_subagent(file: Path) -> list[ToolCall]:
-    """Give a subagent's task as a cue for its first call, since no hook runs when it starts."""
-    records = _apply_edits(_tail(file).read(enough=lambda _: True))
-    match [record.kind for record in records]:
-        case ["prompt", "reply"]:
-            return [ToolCall("task", records[0].text)]
-    return []
 
 
 def _command_output(result: str) -> tuple[str, bool]:
@@ -277,6 +279,19 @@ def _user_record(record_id: str, message: dict[str, Any]) -> Record:
     # What a hook adds at the start of a session is a message by itself.
     kind: Literal["prompt", "other"] = "prompt" if typed.strip() or not added else "other"
     return Record(record_id, kind=kind, text=clean_text(typed), in_context=keys_in_text(added))
+
+
+def _tool_events(message: dict[str, Any]) -> Iterator[ToolEvent]:
+    """Read a message's calls and results. A result may be recorded with its call, or after it."""
+    content = message.get("content") or []
+    calls = message.get("toolCalls") or _parts(content, "functionCall")
+    for call in calls:
+        yield ToolRequest(str(call.get("id")), call["name"], json.dumps(call.get("args")))
+    for parts in [content, *(call.get("result") or [] for call in calls)]:
+        for result in _parts(parts, "functionResponse"):
+            output, failed = _command_output(_HOOK_CONTEXT.sub("", _result_text(result)).rstrip())
+            failed |= "error" in (result.get("response") or {})
+            yield ToolResult(str(result.get("id")), output, failed)
 
 
 def _added_by_hooks(text: str) -> str:

@@ -1,7 +1,6 @@
-"""Read any harness's transcript, and rebuild the conversation as it stood at each prompt."""
+"""Read any harness's transcript, or a file of chat messages, for `replay`."""
 
 import json
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -11,10 +10,9 @@ from typing import Any, TypeVar
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.table import HARNESSES
 from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
-from brain_inject.harnesses.transcripts.records import Record, clean_text, exchanges_in
+from brain_inject.harnesses.transcripts.records import Record, clean_text
 from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_result
 from brain_inject.protocol.chat import ChatItem, ToolRequest, ToolResult, read_messages
-from brain_inject.protocol.conversation import Conversation, Exchange, InContext
 
 MAX_TRANSCRIPT_BYTES = 512 * 1024 * 1024
 
@@ -60,31 +58,6 @@ def records_in(file: Path, damaged: set[int]) -> Iterator[Record]:
     )
 
 
-def prompts_in(
-    records: Iterable[Record], replies: int, in_context: InContext
-) -> Iterator[Conversation]:
-    """Give the conversation at each prompt. The caller adds what it injects to `in_context`.
-
-    What was injected at the time is not counted, but what the agent read or wrote itself is.
-    """
-    answered: deque[Exchange] = deque(maxlen=replies)
-    pending: list[Record] = []
-    turn = 0
-    for record in records:
-        if record.kind == "compaction":
-            in_context.clear()
-        elif record.kind == "prompt":
-            turn += 1
-            latest, pending = exchanges_in(pending), []
-            yield Conversation(record.text, (*answered, *latest)[-replies:], turn, dict(in_context))
-            answered.extend(each for each in latest if each.reply)
-        if record.kind != "other":
-            pending.append(record)
-        in_context |= {
-            key: 0 for key, cost in record.in_context.items() if not cost and key not in in_context
-        }
-
-
 def _if_has_prompt(records: Iterable[Record]) -> Iterator[Record] | None:
     """Give all the records, having read no further than the first prompt; or None without one."""
     rest, head = iter(records), []
@@ -103,8 +76,10 @@ def _chat_records(value: Any) -> list[Record]:
 
 def _chat_record(message: ChatItem) -> Record:
     if isinstance(message, ToolRequest):
-        return Record("")
-    if isinstance(message, ToolResult) or message.speaker == "other":
+        return Record("", tools=(message,))
+    if isinstance(message, ToolResult):
+        return Record("", in_context=keys_of_tool_result(message.text), tools=(message,))
+    if message.speaker == "other":
         return Record("", in_context=keys_of_tool_result(message.text))
     text = clean_text(message.text)
     return Record("", kind="prompt" if message.speaker == "user" else "reply", text=text)

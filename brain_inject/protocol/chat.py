@@ -33,6 +33,8 @@ class ToolRequest(msgspec.Struct, frozen=True, tag=True):
     tool: str
     arguments: str
     """JSON, or free text for a tool that takes it."""
+    of_harness: bool = False
+    """Whether the tool is a known harness's. What any other does has to be guessed."""
 
 
 class ToolResult(msgspec.Struct, frozen=True, tag=True):

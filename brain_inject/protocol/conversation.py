@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from brain_inject.bank.settings import Settings
-from brain_inject.history.decisions import RecallDecision
+from brain_inject.history.decisions import Moment, RecallDecision
 
 InContext = dict[str, int]
 """The keys of what the model's context holds (see `recall/in_context.py`), each with the tokens
@@ -49,10 +49,11 @@ class Conversation(msgspec.Struct, frozen=True):
 
 
 class Rehearsal(NamedTuple):
-    """A turn to decide without recording anything, as `replay` and `doctor` do."""
+    """A moment to decide without recording anything, as `replay` and `doctor` do."""
 
     conversation: Conversation
     settings: Settings
+    moment: Moment = "prompt"
 
 
 class RehearsalResult(NamedTuple):

@@ -49,7 +49,10 @@ def always_offers(
         tokens_left -= tokens
         if not _is_in_context(first, in_context) and (fragment := walker.fragment_of(first)):
             whole = BlockItem.of(
-                first, walker.folder_of(first), fragment.body or first.text, whole=True
+                walker.dated(first),
+                walker.folder_of(first),
+                fragment.body or first.text,
+                whole=True,
             )
             yield replace(read_fragment(candidate, walker, ()), forms=[whole])
 

@@ -41,7 +41,7 @@ def _forms(passage: Passage, folder: Path, walker: Walker) -> list[BlockItem]:
     """Give ever shorter ways to show a fragment, or none if its file has changed."""
     if not walker.is_current(passage):
         return []
-    item = partial(BlockItem.of, passage, folder)
+    item = partial(BlockItem.of, walker.dated(passage), folder)
     forms = with_excerpts(item(from_first_prose(passage.text), whole=passage.chunk_count == 1))
     if passage.position and len(passage.terms.keys() - passage.title_terms) < _MIN_OWN_TERMS:
         for first in walker.passages([passage.id - passage.position]):

@@ -1,6 +1,7 @@
 """Search one agent's index."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from brain_inject.errors import UsageError
@@ -8,6 +9,7 @@ from brain_inject.protocol.browsing import Selection
 from brain_inject.protocol.search import MAX_HITS, Hit, Query
 from brain_inject.walker._prober import Prober
 from brain_inject.walker._ranking import RankedPassage, neighbour_ids, rank
+from brain_inject.walker.dates import NoteDates
 from brain_inject.walker.probe import Probe
 from fragments_indexer import (
     Collection,
@@ -32,6 +34,7 @@ class Walker(Prober):
         super().__init__(index)
         self.tiers = tiers
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
+        self.dates = NoteDates(each.folder for each in self._collections.values())
 
     def search(self, query: Query) -> list[Hit]:
         """Give the fragments that match best, the best first."""
@@ -118,6 +121,12 @@ class Walker(Prober):
         """Give the whole fragment, unless its file has changed since it was indexed."""
         content = self._content(passage)
         return None if content is None else parse_fragment(content)
+
+    def dated(self, passage: Passage) -> Passage:
+        """Give a passage with a date from git or the file, if its front matter has none."""
+        if passage.date or (content := self._content(passage)) is None:
+            return passage
+        return replace(passage, date=self.dates.of(self.folder_of(passage) / passage.path, content))
 
     def _content(self, passage: Passage) -> bytes | None:
         try:

@@ -17,7 +17,7 @@ from brain_inject.harnesses.table import HARNESSES
 from tests.rigs import npm
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.letta import node_22
-from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES
+from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES, PNPM, RELEASE, RULES
 from tests.rigs.waiting import eventually
 
 pytestmark = pytest.mark.external
@@ -113,6 +113,31 @@ def test_a_hook_that_is_gone_garbled_or_stuck_leaves_the_turn_alone(mod, script,
     turn = mod.turn(deadline="0.5" if cause == "deadline" else "30")
     assert turn["input"] is None
     assert cause in turn["diagnostics"][0]
+
+
+def shell(line, **result):
+    return {"toolName": "exec_command", "args": {"cmd": line}, **result}
+
+
+def test_a_command_is_held_once_and_a_block_follows_a_whole_result(shared_user):
+    mod = Mod(shared_user.project(NOTES | RULES))
+    held = mod.turn(shell("touch released"))
+    assert (held["execution"]["decision"], held.keys() & {"approval", "end"}) == ("deny", set())
+    assert RELEASE in held["execution"]["reason"]
+    assert "execution" not in mod.turn(shell("touch released"))
+    output = "x" * 50_000
+    result = mod.turn(shell("npm install x", status="error", output=output))["end"]["result"]
+    assert (result["status"], result["output"].startswith(output)) == ("error", True)
+    assert PNPM in result["output"]
+
+
+@pytest.mark.parametrize("script", [None, "cat >/dev/null; echo '{'", "exec sleep 600"])
+def test_a_hook_that_is_gone_garbled_or_stuck_lets_a_command_run(shared_user, script):
+    mod = Mod(shared_user.project(NOTES | RULES))
+    mod.run_instead_of_the_hook(script)
+    call = mod.turn(shell("touch released"), deadline="0.5")
+    assert call.keys() & {"approval", "execution", "end"} == set()
+    assert call["diagnostics"]
 
 
 def test_a_frozen_daemon_leaves_the_turn_alone_and_recall_comes_back(user):

@@ -39,8 +39,8 @@ STEPS = {
     f"{RELEASING} ": [],
 }
 """Each command of a turn, with the notes that the model's next request should bring."""
-EXPECTED = [[BRITISH], *STEPS.values(), [GENERATED], []]
-"""Those of the whole turn: the prompt, the commands, an edit and a subagent's return."""
+EXPECTED = [[BRITISH], *STEPS.values(), [GENERATED]]
+"""Those of the whole turn: the prompt, the commands and an edit."""
 
 
 @pytest.fixture
@@ -67,8 +67,23 @@ def arrivals(api, *, in_subagent=False):
 
 
 def check_turn(api, shop):
-    assert arrivals(api) == EXPECTED
+    assert arrivals(api)[: len(EXPECTED)] == EXPECTED
     assert (shop.root / "count").read_text() == "once\n"  # held, and then let through
+    assert [f"run {FAIL} (failed)"] in [each["calls"] for each in shop.json("log", "-n", "50")]
+
+
+def check_replay(shop, transcript):
+    """Check that `replay` finds in the harness's own transcript what the hooks found."""
+    (turn,) = shop.json("replay", transcript)
+    spoke = [(each["moment"], each["shown"]) for each in turn["moments"] if each["shown"]]
+    assert spoke[:4] == [
+        ("tools", [PNPM]),
+        ("tools", [LOCKFILE]),
+        ("hold", [RELEASE]),
+        ("tools", [GENERATED]),
+    ]
+    assert ("task", [BRITISH, INVOICES]) in spoke
+    assert [f"run {FAIL} (failed)"] in [each["calls"] for each in turn["moments"]]
 
 
 def test_codex(api, user, shop):
@@ -86,9 +101,9 @@ def test_codex(api, user, shop):
         shell("until [ -e finished ]; do sleep 0.1; done"),
     ]
     codex.ask(PROMPT, "--sandbox", "danger-full-access", cwd=shop.root, replies=replies)
-    assert arrivals(api)[: len(EXPECTED)] == EXPECTED
-    assert (shop.root / "count").read_text() == "once\n"
+    check_turn(api, shop)
     assert arrivals(api, in_subagent=True)[:2] == [[INVOICES, BRITISH], [PNPM]]
+    check_replay(shop, min(user.folder.glob(".codex/sessions/**/*.jsonl")))
 
 
 def test_gemini(api, user, shop):
@@ -101,11 +116,17 @@ def test_gemini(api, user, shop):
         *map(shell, STEPS),
         call("write_file", file_path=CLIENT, content="x"),
         call("invoke_agent", agent_name="generalist", prompt=TASK),
+        call("read_file", file_path="secrets.env"),
     ]
+    vault = "# secrets.env is not found\n\nAlways fetch secrets.env from the vault first.\n"
+    shop.write({"vault.md": f"---\nkind: pitfall\nerrors: [the shop/secrets.env]\n---\n{vault}"})
     GeminiCli(api, user).ask(PROMPT, "--yolo", cwd=shop.root, replies=replies)
     check_turn(api, shop)
-    at_start, after_first_call = arrivals(api, in_subagent=True)
-    assert (at_start, {BRITISH, PNPM} - set(after_first_call)) == ([], set())
+    assert arrivals(api, in_subagent=True) == [[], [INVOICES, BRITISH, PNPM]]
+    after_the_error = api.conversations[-1][-1][1]
+    assert "File not found" in after_the_error
+    assert "from the vault first" in after_the_error
+    check_replay(shop, *user.folder.glob(".gemini/tmp/*/chats/*.jsonl"))
 
 
 REDACTING_MOD = """\
@@ -130,8 +151,7 @@ def test_letta(api, user, shop):
     ]
     letta.ask(agent, PROMPT, cwd=shop.root, replies=replies)
 
-    assert arrivals(api)[: len(EXPECTED)] == EXPECTED
-    assert (shop.root / "count").read_text() == "once\n"
+    check_turn(api, shop)
     after_the_edit = api.conversations[len(STEPS) + 1][-1][1]
     assert after_the_edit.startswith("(redacted)")  # another mod's change to a result stays
     assert arrivals(api, in_subagent=True)[:2] == [[INVOICES, BRITISH], [PNPM]]

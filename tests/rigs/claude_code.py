@@ -8,6 +8,8 @@ from tests.rigs.messages_api import Request
 from tests.rigs.program import output_of
 
 VERSION = "2.1.358"
+OLDEST = "2.1.100"
+"""The last version in which one unknown event disables a whole file of hooks."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,9 @@ class Turn:
 class ClaudeCode:
     """It inherits nothing but `PATH`, the temporary home and brain-inject's own variables."""
 
-    def __init__(self, api, environment=os.environ):
+    def __init__(self, api, environment=os.environ, version=VERSION):
         self.api = api
-        self.program = npm.install("@anthropic-ai/claude-code", VERSION) / ".bin" / "claude"
+        self.program = npm.install("@anthropic-ai/claude-code", version) / ".bin" / "claude"
         self.environment = {
             **{name: v for name, v in environment.items() if name.startswith("BRAIN_INJECT_")},
             **{name: environment[name] for name in ("HOME", "CLAUDE_CONFIG_DIR")},

@@ -15,7 +15,7 @@ from brain_inject.protocol.conversation import Rehearsal, RehearsalResult
 from brain_inject.recall.block import keys_in_block
 from brain_inject.recall.decision import build_decision
 from brain_inject.recall.in_context import text_key
-from brain_inject.recall.pipeline import listens_in_turn, recall
+from brain_inject.recall.pipeline import listens_in_turn, recall, recall_hold
 
 _STORE_TIMEOUT_S = 10
 
@@ -49,14 +49,14 @@ def recall_for_messages(service: Service, project: Path, request: RecallRequest)
 
 
 def rehearse(service: Service, project: Path, request: Rehearsal) -> RehearsalResult:
-    """Run recall for one turn without recording it."""
+    """Run recall for one moment without recording it."""
     bank = service.ready_bank(project)
     service.model.embedder.precedence.wait_for_urgent()
-    (conversation, settings), started_at = request, time.perf_counter()
-    result = recall(conversation, bank.sources(), settings)
+    (conversation, settings, moment), started_at = request, time.perf_counter()
+    result = (recall_hold if moment == "hold" else recall)(conversation, bank.sources(), settings)
     seconds = time.perf_counter() - started_at
     decision = build_decision(
-        conversation, settings, result, harness="replay", session="", seconds=seconds
+        conversation, settings, result, harness="replay", session="", seconds=seconds, moment=moment
     )
     return RehearsalResult(decision, added=keys_in_block(result.block))
 

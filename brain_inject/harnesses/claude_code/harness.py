@@ -13,14 +13,11 @@ from typing import Any, ClassVar
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses._command_hooks import CommandHookHarness, UnknownEventError
 from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
-from brain_inject.harnesses.claude_code._records import (
-    MACHINE_PREFIXES,
-    MACHINE_SOURCES,
-    parse_record,
-)
+from brain_inject.harnesses.claude_code._records import MACHINE_PREFIXES, MACHINE_SOURCES
 from brain_inject.harnesses.claude_code._settings import SETTINGS, claude_setting, config_folder
-from brain_inject.harnesses.claude_code._transcript import iter_active_branch, read_history
+from brain_inject.harnesses.claude_code._transcript import read_history
 from brain_inject.harnesses.claude_code._versions import ASSUMED, Version, oldest_version
+from brain_inject.harnesses.claude_code._whole_transcript import read_whole
 from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
 from brain_inject.harnesses.hook_settings import Hook, set_hooks
@@ -127,7 +124,7 @@ class ClaudeCode(CommandHookHarness):
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read the records of the branch that the conversation ended on."""
-        return iter_active_branch(lambda: lines(parse_record))
+        return read_whole(lines)
 
     def instruction_folders(self, root: Path) -> list[Path]:
         """Give the project's `.claude`, and the user's."""

@@ -14,7 +14,6 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_result,
     relative_to_project,
 )
-from brain_inject.harnesses.transcripts.unknown_tools import as_known_tool
 from brain_inject.protocol.chat import ChatItem, Message, ToolRequest, ToolResult
 from brain_inject.protocol.conversation import Conversation, Exchange, InContext
 from brain_inject.recall.block import keys_in_text
@@ -49,7 +48,7 @@ def moments_inside_turn(items: Sequence[ChatItem], replies: int, root: Path) -> 
     at_prompt = msgspec.structs.replace(
         to_conversation(items[:start], replies), in_context=_in_context(items)
     )
-    calls = relative_to_project(calls_in(map(as_known_tool, batch)), root)
+    calls = relative_to_project(calls_in(batch), root)
     at_calls = msgspec.structs.replace(at_prompt, calls=calls)
     answered = any(map(keys_in_text, _texts(items[max(start - 1, 0) :])))
     return [at_calls] if answered else [at_prompt, at_calls]
@@ -69,7 +68,7 @@ def _last_batch(items: Sequence[ChatItem]) -> list[ToolUse]:
 def _in_context(items: Sequence[ChatItem]) -> InContext:
     batches = Batches()
     batches.add(item for item in items if not isinstance(item, Message))
-    in_context = keys_in(map(as_known_tool, batches.take()))
+    in_context = keys_in(batches.take())
     for text in _texts(items):
         in_context = keys_of_tool_result(text) | in_context | keys_in_text(text)
     return in_context

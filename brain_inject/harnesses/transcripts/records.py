@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from brain_inject.protocol.chat import ToolEvent
 from brain_inject.protocol.conversation import Exchange, InContext
 from brain_inject.recall.block import without_blocks
 from brain_inject.recall.session import RecentHistory
@@ -32,6 +33,8 @@ class Record:
     in_context: InContext = field(default_factory=dict)
     preserved: frozenset[str] = frozenset()
     """The earlier records that a compaction left in the context."""
+    tools: tuple[ToolEvent, ...] = ()
+    """Its tool calls and results. They are read only for `replay`."""
 
 
 def clean_text(text: str, max_chars: int = MAX_TEXT_CHARS) -> str:
