@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks._banks import KeepingEmbedder, bank_of
-from brain_inject.protocol.conversation import Conversation, Exchange, ToolCall
+from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange
 from brain_inject.walker.walker import Walker
 
 _KINDS = {"Bash": "command", "Read": "read", "Edit": "edit", "Agent": "task"}
@@ -99,10 +99,10 @@ def _play(turns: Sequence[dict]) -> Iterator[tuple[int, int, Conversation]]:
             yield number, at, Conversation(turn["user"], before, number, calls=(_call(tool),))
 
 
-def _call(tool: dict) -> ToolCall:
+def _call(tool: dict) -> AgentCall:
     kind = _KINDS.get(tool["tool"], "other")
     output = tool.get("error") or (tool.get("output", "") if kind == "command" else "")
-    return ToolCall(kind, tool["target"], output, failed="error" in tool)
+    return AgentCall(kind, tool["target"], output, failed="error" in tool)
 
 
 def _text_of(note: str, triggers: Mapping[str, object]) -> bytes:

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from benchmarks._banks import KeepingEmbedder, bank_of
 from benchmarks._data import Case, case_sets, read_notes
+from brain_inject.bank.marks import Mark, StoredMark
 from brain_inject.bank.settings import Settings
-from brain_inject.history.feedback import Mark, StoredMark
 from brain_inject.protocol.conversation import Conversation, Exchange
 from brain_inject.recall._cues import cues_of
-from brain_inject.recall.feedback import Feedback, fingerprint_of
+from brain_inject.recall._fingerprints import fingerprint_of
+from brain_inject.recall.feedback import Feedback
 from brain_inject.recall.pipeline import Sources, recall
 from brain_inject.walker.walker import Walker
 from fragments_indexer import DEFAULT_MODEL

@@ -58,7 +58,9 @@ def fitted(
     project, work = ([n for n in WEIGHTS[model] if n != "bias"] for model in ("project", "work"))
     weights = dict(WEIGHTS) | {"project": fit_project(own, written, project)}
     weights["work"] = fit_work(own, real, weights, work)
-    plain, triggered = (_bias(real, _variant(own, each), weights) for each in VARIANTS.values())
+    plain, triggered = (
+        _bias(real, _variant(own, with_triggers=each), weights) for each in VARIANTS.values()
+    )
     # In the second run every note has triggers, so that their weight can set its noise apart.
     has_triggers = round(weights["work"]["has_triggers"] + triggered - plain, 3)
     weights["work"] |= {"has_triggers": has_triggers, "bias": round(plain, 3)}
@@ -85,7 +87,7 @@ def _with_bias(weights: Weights, bias: float) -> Weights:
     return dict(weights) | {"work": dict(weights["work"]) | {"bias": bias}}
 
 
-def _variant(moments: Sequence[Moment], with_triggers: bool) -> list[Moment]:
+def _variant(moments: Sequence[Moment], *, with_triggers: bool) -> list[Moment]:
     return [each for each in moments if each.with_triggers == with_triggers]
 
 
@@ -105,7 +107,7 @@ def report(data: Path, work: Path, *, write: bool = False) -> None:
         WEIGHTS_FILE.write_text(json.dumps(shipped, indent=2) + "\n")
     unseen = {p.name: fitted([o for o in real if o is not p], moments, written) for p in real}
     for title, with_triggers in VARIANTS.items():
-        played, rows, everything = _variant(moments, with_triggers), {}, []
+        played, rows, everything = _variant(moments, with_triggers=with_triggers), {}, []
         for project in real:
             own = [each for each in played if each.place.project == project.name]
             everything += (found := shown(own, unseen[project.name]))

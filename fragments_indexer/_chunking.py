@@ -12,7 +12,8 @@ from fragments_indexer._scraps import is_label, without_blobs, without_decoratio
 CHUNK_CHARS = 1000
 _MAX_HEADING_CHARS = 200
 _MAX_DESCRIPTION_CHARS = 400
-_MAX_SCRAP_CHARS = 300
+_MAX_SCRAP_SHARE = 0.3
+"""The share of a chunk's size that the scraps folded into it may have."""
 _WINDOW_CHARS = 32_000
 
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|https?://\S+")
@@ -67,7 +68,7 @@ def _fold_scraps(pieces: list[Chunk], size: int) -> list[Chunk]:
     for piece in pieces:
         rest = without_decoration(piece.text)
         is_scrap = not rest or (not prose and is_label(rest, under_heading=bool(piece.context)))
-        if is_scrap and len(_words_of([*scraps, piece])) <= _MAX_SCRAP_CHARS:
+        if is_scrap and len(_words_of([*scraps, piece])) <= _MAX_SCRAP_SHARE * size:
             scraps += [piece] if _words_of([piece]) else []
         else:
             prose.append(_with_scraps(piece, scraps, size))

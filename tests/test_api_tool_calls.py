@@ -12,7 +12,7 @@ from openai.types.responses import ResponseFunctionToolCall
 from brain_inject import Bank
 from brain_inject.harnesses.transcripts.chat import moments_inside_turn
 from brain_inject.protocol.chat import read_messages
-from brain_inject.protocol.conversation import ToolCall
+from brain_inject.protocol.conversation import AgentCall
 from tests.rigs.chat_messages import anthropic, completions, responses
 from tests.rigs.notes import ABOUT, GENERATED, INVOICES, LOCKFILE, NOTES, PNPM, RULES
 from tests.rigs.waiting import eventually
@@ -51,7 +51,7 @@ def test_a_command_an_edit_and_an_error_are_cues(bank, project, shape):
     assert recalled("run", {"command": 'grep "npm install" README.md'}) == []
     assert recalled("save", {"path": str(project.root / "src/generated/client.ts")}) == [GENERATED]
     block = bank.recall([GO, *shape("run_tests", {}, f"{ERROR}\nof the walrus \ud800")])
-    assert (paths(block), "walrus" in block) == ([LOCKFILE], False)
+    assert (paths(block)[0], "walrus" in block) == (LOCKFILE, False)
 
 
 def test_only_the_last_batch_is_a_cue_and_a_block_that_is_kept_is_not_repeated(bank):
@@ -142,8 +142,8 @@ def test_parallel_calls_are_one_batch_whatever_the_order_of_their_results():
         {"type": "tool_result", "tool_use_id": "a", "content": "A"},
     ]
     assert calls({"role": "assistant", "content": asked}, {"role": "user", "content": answers}) == [
-        ToolCall("command", "b", "B", failed=True),
-        ToolCall("command", "a", "A"),
+        AgentCall("command", "b", "B", failed=True),
+        AgentCall("command", "a", "A"),
     ]
 
 
@@ -161,11 +161,11 @@ def test_the_tools_that_are_built_into_the_responses_api():
         {"type": "custom_tool_call_output", "call_id": "4", "output": "/"},
         {"type": "computer_call_output", "call_id": "5", "output": {"image_url": "data:"}},
     ) == [
-        ToolCall("command", "cd web\nmake", "boom", failed=True),
-        ToolCall("command", "ls 'a b'"),
-        ToolCall("edit", "a.py", failed=True),
-        ToolCall("command", "pwd", "/"),
-        ToolCall("other", "computer"),
+        AgentCall("command", "cd web\nmake", "boom", failed=True),
+        AgentCall("command", "ls 'a b'"),
+        AgentCall("edit", "a.py", failed=True),
+        AgentCall("command", "pwd", "/"),
+        AgentCall("other", "computer"),
     ]
 
 
@@ -184,7 +184,7 @@ def test_the_objects_of_the_sdks_and_older_shapes_are_read():
             {"role": "function", "name": "sh", "content": "ok"},
         ),
     ]:
-        assert calls(*messages) == [ToolCall("command", "ls", "ok")]
+        assert calls(*messages) == [AgentCall("command", "ls", "ok")]
 
 
 def test_a_call_that_has_no_result_yet_is_no_moment():

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.errors import UsageError
 from brain_inject.system.files import reject_symlink
 
@@ -23,8 +24,11 @@ class Forgotten:
     file: str
 
 
-def forget(agent: Agent, name: str) -> Forgotten:
-    """Move a fragment to `.brain/forgotten`, which is never searched."""
+def forget(agent: Agent, name: str, *, keep_marks: bool = False) -> Forgotten:
+    """Move a fragment to `.brain/forgotten`, which is never searched.
+
+    Its feedback goes with it, unless `keep_marks` leaves that for the fragment's next version.
+    """
     path = path_in_bank(agent, name)
     found = [each for each in (path, f"{path}.md") if (agent.fragments / each).is_file()]
     if not found:
@@ -34,6 +38,9 @@ def forget(agent: Agent, name: str) -> Forgotten:
     now = dt.datetime.now(dt.UTC)
     backup = reject_symlink(agent.paths.forgotten / now.strftime(_TIMESTAMP_FORMAT) / found[0])
     _move(reject_symlink(agent.fragments / found[0]), backup)
+    if not keep_marks:
+        with suppress(UsageError):  # feedback that cannot be read has no effect
+            FeedbackFile(agent).set_aside(found[0], now.strftime(_TIMESTAMP_FORMAT))
     return Forgotten(found[0], now, str(backup))
 
 
@@ -48,6 +55,9 @@ def restore(agent: Agent, name: str | None = None) -> Path:
         raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
     backup, file = Path(matches[0].file), reject_symlink(agent.fragments / matches[0].path)
     _move(backup, file)
+    with suppress(UsageError):
+        label = matches[0].when.strftime(_TIMESTAMP_FORMAT)
+        FeedbackFile(agent).bring_back(matches[0].path, label)
     with suppress(OSError):  # a folder that holds anything else stays
         for folder in backup.relative_to(agent.paths.forgotten).parents:
             (agent.paths.forgotten / folder).rmdir()

@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,7 @@ def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()
             except OSError as error:
                 file.unlink()
                 raise UsageError(f"cannot save {file}: {error.strerror}") from None
+            _drop_old_marks(agent, file)
             break
     return file
 
@@ -62,6 +64,15 @@ def secret_warning(text: str) -> str:
     if kinds := dict.fromkeys(span.kind for span in find_secrets(text)):
         return f"the note held a secret ({', '.join(kinds)}), which was saved as [redacted]"
     return ""
+
+
+def _drop_old_marks(agent: Agent, file: Path) -> None:
+    """Clear the feedback that a deleted fragment has left under a new one's name."""
+    if agent.paths.feedback.exists():
+        from brain_inject.bank.marks import FeedbackFile
+
+        with suppress(UsageError):  # feedback that cannot be read has no effect
+            FeedbackFile(agent).clear(file.relative_to(agent.fragments).as_posix())
 
 
 def _parse_front_matter(text: str) -> "Fragment | None":

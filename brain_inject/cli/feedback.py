@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from brain_inject.bank.marks import FeedbackRequest
 from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, warn
 from brain_inject.errors import UsageError
-from brain_inject.history.feedback import FeedbackRequest
 from brain_inject.protocol import operations
 
 

@@ -9,7 +9,7 @@ from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, warn
 from brain_inject.errors import UsageError
 from brain_inject.history.decisions import RecallDecision
-from brain_inject.history.recall_log import LogQuery
+from brain_inject.history.recall_log import MAX_SILENT_CALLS, LogQuery
 from brain_inject.protocol import operations
 from brain_inject.protocol.why import Explanation, WhyRequest
 from brain_inject.text.printing import counted
@@ -20,12 +20,12 @@ _WIDTH = 100
 
 def log(
     *,
-    limit: Annotated[int, typer.Option("-n", min=1, help="The most turns.")] = 20,
+    limit: Annotated[int, typer.Option("-n", min=1, help="The most moments.")] = 20,
     session: Annotated[str, typer.Option(metavar="ID", help="Only this conversation.")] = "",
     clear: Annotated[bool, typer.Option("--clear", help="Empty the log.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the latest turns, each with what surfaced or why nothing did."""
+    """List the latest prompts and tool calls, each with what surfaced or why nothing did."""
     if clear:
         if session or as_json:
             raise UsageError("--clear empties the whole log, and takes no other option")
@@ -53,7 +53,7 @@ def why(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Explain the last turn: its cues, its candidates and what became of each.
+    """Explain the last prompt or tool call: its cues, its candidates and what became of each.
 
     brain-inject why pitfalls/migrations-hang.md --turn 41
     """
@@ -63,6 +63,8 @@ def why(
             print_json(decision_json(decision))
         else:
             _print_decision(decision)
+            if turn is None:
+                _print_earlier_moments(decision)
         return
     request = WhyRequest(resolve_name(fragment), turn)
     explanation = bank_client().call(operations.EXPLAIN, request)
@@ -82,8 +84,8 @@ def decision_json(decision: RecallDecision) -> dict[str, object]:
 
 
 def print_turn(decision: RecallDecision, label: str) -> None:
-    """Print a turn's prompt, and its outcome below it."""
-    echo(_truncate(f"{label}  {decision.prompt}"))
+    """Print what a moment answered, and its outcome below it."""
+    echo(_truncate(f"{label}  {decision.occasion}"))
     spoke = decision.outcome == "spoke"
     echo(f"{'':6}{decision.summary()}", bold=spoke, dim=not spoke)
 
@@ -94,6 +96,7 @@ def print_candidates(decision: RecallDecision, indent: str = "  ") -> None:
     for each in decision.candidates:
         similarity = "-" if each.similarity is None else f"{each.similarity:.2f}"
         row = f"{indent}{each.score:5.2f}  {similarity:>10}  {each.outcome:10}  {each.address}"
+        row += f" ({each.trigger})" if each.trigger else ""
         echo(row, bold=each.outcome == "shown")
 
 
@@ -102,10 +105,11 @@ def _print_decision(decision: RecallDecision) -> None:
     cost = f"{counted(decision.tokens, 'token')} added, {decision.milliseconds:.0f} ms"
     echo(f"Turn {decision.id}: {decision.summary()}", bold=True)
     echo(f"{when}, {decision.harness}, conversation {decision.session:.8}; {cost}", dim=True)
+    if decision.moment != "prompt":
+        echo(_truncate(decision.occasion))
     echo("\nCues")
     for cue in decision.cues:
-        age = f"{cue.age} back" if cue.age else "prompt"
-        echo(_truncate(f"  {age:8}{' '.join(cue.text.split())}"))
+        echo(_truncate(f"  {decision.label(cue):8}{' '.join(cue.text.split())}"))
     if not decision.cues:
         echo("  none")
     if decision.candidates:
@@ -115,6 +119,21 @@ def _print_decision(decision: RecallDecision) -> None:
     held_back = {c.outcome: decision.reason(c) for c in decision.candidates if c.outcome != "shown"}
     for outcome, reason in held_back.items():
         echo(f"  {outcome}: {reason}", dim=True)
+
+
+def _print_earlier_moments(last: RecallDecision) -> None:
+    """Name the turn's prompt, and its other moments at which recall spoke."""
+    query = LogQuery(MAX_SILENT_CALLS, session=last.session)
+    earlier = [
+        each
+        for each in bank_client().call(operations.READ_LOG, query)
+        if each.turn == last.turn and each.id < last.id
+        if each.moment == "prompt" or each.outcome == "spoke"
+    ]
+    if earlier and last.moment != "prompt":
+        echo("\nEarlier in this turn (`--turn` explains one)")
+        for each in earlier:
+            print_turn(each, f"{each.id:>4}")
 
 
 def _print_explanation(explanation: Explanation) -> None:

@@ -41,7 +41,7 @@ def replay(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show what would surface at each prompt and tool call of a past conversation. It changes nothing.
+    """Show what would surface at each moment of a past conversation. It changes nothing.
 
     brain-inject replay --set eagerness=eager --set top_k=1
     """

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brain_inject.bank.agent import ALL, OWN, Agent
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.daemon.no_holds_flag import NoHoldsFlag
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
-from brain_inject.history.feedback import FeedbackFile
 from brain_inject.protocol.status import BankStatus
 from brain_inject.recall.feedback import Feedback
 from brain_inject.recall.pipeline import Sources

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from brain_inject.bank.embedding_model import fetch_model, model_damage
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.settings import bank_settings, user_settings
 from brain_inject.doctor._context import CheckContext, SkippedError
 from brain_inject.doctor.findings import Finding
 from brain_inject.errors import BrainInjectError, UsageError
-from brain_inject.history.feedback import FeedbackFile
 from brain_inject.history.recall_log import RecallLog
 from brain_inject.protocol import operations
 from brain_inject.system.sqlite_file import DamagedFileError

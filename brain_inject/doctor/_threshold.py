@@ -96,6 +96,7 @@ def _turns_silenced_by_floor(context: CheckContext) -> int:
     except UsageError:
         return 0
     turns = [each for each in logged if each.floor == floor and each.candidates]
+    turns = [each for each in turns if each.moment == "prompt"]
     silenced = sum(
         best.outcome == "floor"
         and best.score >= (each.gate or 1)

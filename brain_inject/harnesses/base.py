@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import Record
-from brain_inject.protocol.conversation import InContext, ToolCall
+from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.home import Home
 
@@ -42,7 +42,7 @@ class HookEvent:
     """The transcript of the context that the event belongs to. A subagent has its own."""
     name: str = ""
     """The harness's name for the event."""
-    calls: tuple[ToolCall, ...] = ()
+    calls: tuple[AgentCall, ...] = ()
     """The tool calls that have just run or, at `command` and `delegate`, are about to."""
     call_ids: tuple[str, ...] = ()
     """The harness's id for each of those calls, if it gives them any."""

@@ -27,7 +27,7 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_call,
     keys_of_tool_result,
 )
-from brain_inject.protocol.chat import ChatItem, ToolRequest, ToolResult, read_messages
+from brain_inject.protocol.chat import ChatItem, ToolAnswer, ToolRequest, read_messages
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 
@@ -168,8 +168,8 @@ def parse_line(line: dict[str, Any]) -> Record | None:
 def _tool_events(line: dict[str, Any]) -> Iterator[ChatItem]:
     """Read a line's call or result as the hooks report it."""
     for item in read_messages([line["payload"]] if "call_id" in line["payload"] else ()):
-        if isinstance(item, ToolResult) and (header := _OUTPUT_HEADER.match(item.text)):
-            yield ToolResult(item.id, item.text[header.end() :], bool(_FAILURE.search(header[0])))
+        if isinstance(item, ToolAnswer) and (header := _OUTPUT_HEADER.match(item.text)):
+            yield ToolAnswer(item.id, item.text[header.end() :], bool(_FAILURE.search(header[0])))
         elif isinstance(item, ToolRequest) and (patch := _patch_given_to_shell(item)):
             yield ToolRequest(item.id, "apply_patch", patch)
         else:

@@ -28,7 +28,7 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_call,
     keys_of_tool_result,
 )
-from brain_inject.protocol.chat import ToolEvent, ToolRequest, ToolResult
+from brain_inject.protocol.chat import ToolAnswer, ToolEvent, ToolRequest
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
@@ -291,7 +291,7 @@ def _tool_events(message: dict[str, Any]) -> Iterator[ToolEvent]:
         for result in _parts(parts, "functionResponse"):
             output, failed = _command_output(_HOOK_CONTEXT.sub("", _result_text(result)).rstrip())
             failed |= "error" in (result.get("response") or {})
-            yield ToolResult(str(result.get("id")), output, failed)
+            yield ToolAnswer(str(result.get("id")), output, failed)
 
 
 def _added_by_hooks(text: str) -> str:

@@ -12,7 +12,7 @@ from brain_inject.harnesses.table import HARNESSES
 from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
 from brain_inject.harnesses.transcripts.records import Record, clean_text
 from brain_inject.harnesses.transcripts.tool_calls import keys_of_tool_result
-from brain_inject.protocol.chat import ChatItem, ToolRequest, ToolResult, read_messages
+from brain_inject.protocol.chat import ChatItem, ToolAnswer, ToolRequest, read_messages
 
 MAX_TRANSCRIPT_BYTES = 512 * 1024 * 1024
 
@@ -77,7 +77,7 @@ def _chat_records(value: Any) -> list[Record]:
 def _chat_record(message: ChatItem) -> Record:
     if isinstance(message, ToolRequest):
         return Record("", tools=(message,))
-    if isinstance(message, ToolResult):
+    if isinstance(message, ToolAnswer):
         return Record("", in_context=keys_of_tool_result(message.text), tools=(message,))
     if message.speaker == "other":
         return Record("", in_context=keys_of_tool_result(message.text))

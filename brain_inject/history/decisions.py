@@ -9,6 +9,9 @@ Moment = Literal["prompt", "tools", "hold", "task", "start"]
 """When recall ran: at a prompt, after a batch of tool calls, before a command that it may hold, for
 a subagent's task, or at the start of a context."""
 
+CueSource = Literal["talk", "command", "path", "task", "output", "error"]
+"""What a cue was cut from: the conversation, or a part of a tool call."""
+
 
 @dataclass(frozen=True, slots=True)
 class LoggedCue:
@@ -16,7 +19,8 @@ class LoggedCue:
 
     text: str
     age: int
-    """0 for the prompt, 1 for the last exchange, and so on."""
+    """0 for what is new, be it the prompt or tool calls; 1 for the turn before, and so on."""
+    source: CueSource = "talk"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +80,13 @@ class RecallDecision:
         """What recall answered, in a line: the prompt, or else the moment inside the turn."""
         return _OCCASIONS[self.moment].format(prompt=self.prompt, calls="; ".join(self.calls))
 
+    def label(self, cue: LoggedCue) -> str:
+        """Say in a word or two where a cue came from."""
+        if cue.source != "talk":
+            return cue.source
+        back = cue.age - (self.moment == "tools")
+        return f"{back} back" if back > 0 else "prompt"
+
     def reason(self, candidate: LoggedCandidate) -> str:
         """Say in words why a candidate was shown or held back."""
         if candidate.outcome == "shown":
@@ -84,7 +95,12 @@ class RecallDecision:
             fired = f"its trigger fired ({candidate.trigger})"
             return fired if candidate.trigger else "it passed every test"
         reason = REASONS.get(candidate.outcome, candidate.outcome)
-        return reason.format(floor=self.floor, gate=self.gate)
+        reason = reason.format(floor=self.floor, gate=self.gate)
+        return (
+            f"{reason}, though a trigger fired ({candidate.trigger})"
+            if candidate.trigger
+            else reason
+        )
 
     def summary(self) -> str:
         """Say in a line what surfaced, or why nothing did."""

@@ -18,6 +18,8 @@ from brain_inject.system.sqlite_file import DamagedFileError, open_database
 
 MAX_TURNS = 1000
 MAX_DAYS = 30
+MAX_SILENT_CALLS = 250
+"""A silent batch of tool calls is kept for only so many moments, or they would oust the rest."""
 TRIAL_PREFIX = "brain-inject-doctor-"
 """The prefix of the session ids that `doctor` makes up. A query skips them unless it names them."""
 
@@ -78,6 +80,12 @@ class RecallLog:
             return found[0]
         raise UsageError(f"the log holds no turn {number}; `brain-inject log` gives the numbers")
 
+    def latest_turn(self) -> list[RecallDecision]:
+        """Give the moments of the latest turn: its prompt's, and those that have followed it."""
+        moments = self.read(LogQuery(MAX_SILENT_CALLS, session=self.get(None).session))
+        prompts = [at for at, each in enumerate(moments) if each.moment == "prompt"]
+        return moments[max(prompts, default=0) :]
+
     def clear(self) -> None:
         """Delete every decision. Marks refer to decisions by id, so the ids are not used again."""
         try:
@@ -93,7 +101,15 @@ class RecallLog:
                 "INSERT INTO turns VALUES (NULL, ?, ?, ?)",
                 [decision.time.timestamp(), decision.session, body],
             )
-            db.execute("DELETE FROM turns WHERE id <= ? - ?", [added.lastrowid, MAX_TURNS])
+            db.execute(
+                "DELETE FROM turns WHERE id = ? - ? AND json_extract(body, '$.moment') = 'tools'"
+                " AND json_extract(body, '$.outcome') = 'silent'",
+                [added.lastrowid, MAX_SILENT_CALLS],
+            )
+            db.execute(
+                "DELETE FROM turns WHERE id <= (SELECT id FROM turns ORDER BY id DESC LIMIT ?, 1)",
+                [MAX_TURNS],
+            )
             oldest = decision.time - dt.timedelta(days=MAX_DAYS)
             db.execute("DELETE FROM turns WHERE time < ?", [oldest.timestamp()])
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from brain_inject.bank.marks import Mark
 from brain_inject.history.decisions import RecallDecision
-from brain_inject.history.feedback import Mark
 
 _MIN_CONVERSATIONS, _MIN_SHARE = 4, 0.5
 _LATEST_CONVERSATIONS = 20
@@ -23,15 +23,25 @@ class ShownCount:
 
 
 @dataclass(frozen=True, slots=True)
+class MomentCount:
+    """How often recall ran at one kind of moment, and how often it spoke."""
+
+    count: int
+    spoke: int
+
+
+@dataclass(frozen=True, slots=True)
 class Stats:
     """How recall has behaved."""
 
     since: dt.datetime | None
     turns: int
+    """The prompts."""
     conversations: int
     spoke: int
+    """The prompts at which something surfaced."""
     silences: dict[str, int]
-    """The other turns, counted by what held their best candidate back."""
+    """The other prompts, counted by what held their best candidate back."""
     tokens: int
     median_ms: float | None
     p95_ms: float | None
@@ -42,6 +52,10 @@ class Stats:
     never: list[str]
     """The fragments in the searched tiers that surfaced in none of these turns."""
     fragments: int
+    moments: dict[str, MomentCount]
+    """Each kind of moment that has occurred."""
+    triggers: dict[str, int]
+    """How often each trigger has brought its fragment, the most frequent first."""
 
 
 def compute_stats(
@@ -50,12 +64,21 @@ def compute_stats(
     """Sum decisions up. `digests` has the digest of each fragment in the searched tiers."""
     times = sorted(each.milliseconds for each in decisions if each.outcome != "cadence")
     shown = _count_showings((each, address) for each in decisions for address in each.shown)
-    silences = Counter(_silence_cause(each) for each in decisions if each.outcome != "spoke")
+    prompts = [each for each in decisions if each.moment == "prompt"]
+    silences = Counter(_silence_cause(each) for each in prompts if each.outcome != "spoke")
+    moments = Counter(each.moment for each in decisions)
+    spoke = Counter(each.moment for each in decisions if each.outcome == "spoke")
+    triggers = Counter(
+        each.trigger
+        for decision in decisions
+        for each in decision.candidates
+        if each.trigger and each.address in decision.shown
+    )
     return Stats(
         since=decisions[0].time if decisions else None,
-        turns=len(decisions),
+        turns=len(prompts),
         conversations=len({each.session for each in decisions}),
-        spoke=len(decisions) - silences.total(),
+        spoke=spoke["prompt"],
         silences=dict(silences.most_common()),
         tokens=sum(each.tokens for each in decisions),
         median_ms=round(statistics.median(times), 1) if times else None,
@@ -64,6 +87,8 @@ def compute_stats(
         everywhere=_shown_everywhere(decisions, digests, marks),
         never=sorted(digests.keys() - {each.address for each in shown}),
         fragments=len(digests),
+        moments={name: MomentCount(count, spoke[name]) for name, count in moments.items()},
+        triggers=dict(triggers.most_common()),
     )
 
 
@@ -86,6 +111,7 @@ def _shown_everywhere(
         for candidate in decision.candidates
         if decision.session in latest
         and candidate.address in decision.shown
+        and candidate.trigger != "always"
         and digests.get(candidate.address, "").startswith(candidate.revision)
         and decision.time >= marked_at.get(candidate.address, decision.time)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -26,6 +27,7 @@ from fragments_indexer import (
 AUTO_MEMORY = "auto-memory"
 MAX_FILES = 20_000
 _BUCKET = "imported"
+_TRIGGER_LISTS = ("when", "commands", "paths", "errors")
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages"})
 
 
@@ -139,6 +141,7 @@ def _file_copies(file: Path, origin: str, report: ImportReport) -> Iterator[tupl
         stem = "/".join(map(stem_for, breadcrumb or [file.stem]))
         stem_counts[stem] = count = stem_counts.get(stem, 0) + 1
         section = Fragment(" > ".join(breadcrumb), body, tags=note.tags, date=note.date)
+        section = replace(section, triggers=note.triggers)
         yield (
             f"{stem}.md" if count == 1 else f"{stem}.{count}.md",
             _render(section if breadcrumb else replace(note, body=body), origin),
@@ -153,6 +156,10 @@ def _read_redacted(folder: Path, path: str, report: ImportReport) -> Fragment:
     title, _, body = redact(f"{note.title}\n{note.body}").partition("\n")
     tags = tuple(map(redact, note.tags))
     clean = replace(note, title=title, body=body, description=redact(note.description), tags=tags)
+    texts: dict[str, Any] = {
+        key: tuple(map(redact, getattr(note.triggers, key))) for key in _TRIGGER_LISTS
+    }
+    clean = replace(clean, triggers=replace(note.triggers, **texts))
     if clean != note:
         report.redacted.append(folder / path)
     if note.warning:
@@ -161,6 +168,7 @@ def _read_redacted(folder: Path, path: str, report: ImportReport) -> Fragment:
 
 
 def _render(note: Fragment, source: str) -> bytes:
+    """Write a copy. It lacks `always` and `hold`, which only the person may give it."""
     return render_fragment(
         note.body,
         title=note.title,
@@ -168,4 +176,6 @@ def _render(note: Fragment, source: str) -> bytes:
         tags=note.tags,
         date=note.date,
         source=source,
+        kind=note.triggers.kind,
+        **{key: getattr(note.triggers, key) for key in _TRIGGER_LISTS},
     )

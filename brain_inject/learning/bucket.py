@@ -148,7 +148,7 @@ class Bucket:
         """Apply a planned change. A replaced file goes to the forgotten fragments."""
         change = step.change
         if change.old_path and change.kind != "strengthened":
-            forget(self._agent, change.old_path)
+            forget(self._agent, change.old_path, keep_marks=change.path == change.old_path)
             self._mirror.release(_name(change.old_path))
         if change.path:
             self._mirror.put(_name(change.path), change.text.encode())

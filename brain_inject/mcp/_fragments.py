@@ -7,8 +7,8 @@ from pydantic import Field
 
 from brain_inject._api import Bank
 from brain_inject.bank.agent import ALL
+from brain_inject.bank.marks import FeedbackRequest
 from brain_inject.bank.remember import secret_warning
-from brain_inject.history.feedback import FeedbackRequest
 from brain_inject.mcp._tool import McpTool, Project, page_of
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Walk

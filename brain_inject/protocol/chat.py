@@ -37,7 +37,7 @@ class ToolRequest(msgspec.Struct, frozen=True, tag=True):
     """Whether the tool is a known harness's. What any other does has to be guessed."""
 
 
-class ToolResult(msgspec.Struct, frozen=True, tag=True):
+class ToolAnswer(msgspec.Struct, frozen=True, tag=True):
     """The answer to the request with the same `id`."""
 
     id: str
@@ -45,7 +45,7 @@ class ToolResult(msgspec.Struct, frozen=True, tag=True):
     failed: bool = False
 
 
-ToolEvent = ToolRequest | ToolResult
+ToolEvent = ToolRequest | ToolAnswer
 ChatItem = Message | ToolEvent
 
 
@@ -88,7 +88,7 @@ def _request(call: Mapping[str, Any]) -> ToolRequest:
     return ToolRequest(_as_text(call_id), _as_text(tool), _as_text(arguments))
 
 
-def _result(result: Mapping[str, Any], content: object) -> ToolResult:
+def _result(result: Mapping[str, Any], content: object) -> ToolAnswer:
     parts = _parts(content)
     exit_codes = [_fields(part.get("outcome")).get("exit_code") for part in parts]
     streams = [part.get(name) for part in parts for name in ("stdout", "stderr")]
@@ -97,7 +97,7 @@ def _result(result: Mapping[str, Any], content: object) -> ToolResult:
         text = _as_text(content)  # the tool's own value, which the program has yet to encode
     call_id = _first_of(result, "tool_use_id", "tool_call_id", "call_id", "name", "id")
     failed = result.get("is_error") or result.get("status") in _FAILED or any(exit_codes)
-    return ToolResult(_as_text(call_id), text, bool(failed))
+    return ToolAnswer(_as_text(call_id), text, bool(failed))
 
 
 def _first_of(fields: Mapping[str, Any], *names: str) -> object:

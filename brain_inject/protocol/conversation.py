@@ -22,7 +22,7 @@ class Exchange:
 
 
 @dataclass(frozen=True, slots=True)
-class ToolCall:
+class AgentCall:
     """One thing that the agent has done, in the same form for every harness."""
 
     kind: Literal["command", "read", "edit", "task", "other"]
@@ -44,7 +44,7 @@ class Conversation(msgspec.Struct, frozen=True):
     """The turns before it, the oldest first."""
     turn: int = 1
     in_context: InContext = msgspec.field(default_factory=dict, name="held")  # as callers send it
-    calls: tuple[ToolCall, ...] = ()
+    calls: tuple[AgentCall, ...] = ()
     """The batch of tool calls that has just run. It is empty at a prompt."""
 
 

@@ -8,8 +8,8 @@ call a later daemon, so an operation keeps its name.
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from brain_inject.bank.marks import FeedbackRequest, Mark
 from brain_inject.history.decisions import RecallDecision
-from brain_inject.history.feedback import FeedbackRequest, Mark
 from brain_inject.history.recall_log import LogQuery
 from brain_inject.history.stats import Stats
 from brain_inject.protocol.browsing import Listed, Selection, Shown, Trail, Walk

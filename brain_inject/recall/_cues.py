@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from brain_inject.protocol.conversation import Exchange, ToolCall
+from brain_inject.history.decisions import CueSource
+from brain_inject.protocol.conversation import AgentCall, Exchange
 from brain_inject.recall.block import without_blocks
 from brain_inject.walker.probe import Probe
 from fragments_indexer import plain
@@ -28,8 +28,6 @@ _FADE = 0.35
 _DECAY = 0.8
 _PROMPT_WEIGHT = 1.5
 
-Source = Literal["talk", "command", "path", "task", "output", "error"]
-
 
 @dataclass(frozen=True, slots=True)
 class Cue:
@@ -38,9 +36,11 @@ class Cue:
     text: str
     age: int
     """0 for what is new, 1 for the turn before it, and so on."""
-    source: Source = "talk"
-    call: ToolCall | None = None
+    source: CueSource = "talk"
+    call: AgentCall | None = None
     """The tool call that it was cut from."""
+    whole: str = ""
+    """The uncut text, in which literal triggers are looked for. A prompt's first cue has it."""
 
     @property
     def is_prose(self) -> bool:
@@ -53,11 +53,14 @@ def cues_of(prompt: str, exchanges: Sequence[Exchange]) -> list[Cue]:
     texts = [prompt, *(f"{each.prompt}\n{each.reply}" for each in reversed(exchanges))]
     cues = []
     for age, text in enumerate(texts):
-        passages = _passages(_head_and_tail(without_blocks(text)))
+        whole = _head_and_tail(without_blocks(text))
+        passages = _passages(whole)
         limit = _MAX_CUES_BY_AGE[min(age, len(_MAX_CUES_BY_AGE) - 1)]
         if len(passages) > limit:
             passages = passages[: limit // 2] + passages[limit // 2 - limit :]
         cues += [Cue(passage, age) for passage in passages]
+        if age == 0 and cues:
+            cues[0] = Cue(cues[0].text, age, whole=whole)
     return cues
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from brain_inject.recall._cues import Cue
 from brain_inject.walker.probe import Probe
-from brain_inject.walker.triggers import Match, TriggerTable
+from brain_inject.walker.triggers import TriggerMatch, TriggerTable
 
 _MAX_PHRASES = 8
 _MAX_FILES = 24
@@ -16,7 +16,7 @@ _UNRELATED = 0.4
 class Fired(NamedTuple):
     """A trigger that has fired, and how much that says."""
 
-    match: Match
+    match: TriggerMatch
     strength: float
     """From 0 to 1. For `when` it rises with nearness; else it falls as more files fire at once."""
 
@@ -37,14 +37,8 @@ def fired_by(cues: Sequence[Cue], probes: Sequence[Probe], table: TriggerTable) 
 
 
 def _literal(cue: Cue, table: TriggerTable) -> Iterator[Fired]:
-    if cue.call is None or cue.source == "task":
-        matches = table.for_error(cue.text)
-    elif cue.source == "command":
-        matches = table.for_command(cue.call.subject)
-    elif cue.source == "path":
-        matches = table.for_path(cue.call.subject)
-    else:
-        matches = table.for_error(cue.call.output)
+    look_up = {"command": table.for_command, "path": table.for_path}
+    matches = look_up.get(cue.source, table.for_error)(cue.whole)
     longest = {match.file: match for match in sorted(matches, key=lambda each: len(each.value))}
     for match in list(longest.values())[-_MAX_FILES:]:
         yield Fired(match, len(longest) ** -0.5)

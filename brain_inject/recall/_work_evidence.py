@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from brain_inject.history.decisions import CueSource
 from brain_inject.recall._firing import Fired
 from brain_inject.recall._pool import CandidatePool, Column, stack
 from brain_inject.recall._wording import Wording, commanding, wording_of
@@ -69,10 +70,12 @@ def _call_in_title(pool: CandidatePool) -> Column:
 
 def _quotes(pool: CandidatePool, wordings: list[Wording]) -> dict[str, Column]:
     """Say which passages quote a command, a message or a path of the calls."""
-    calls = [(cue.source, cue.call) for cue in pool.cues if cue.call]
-    commands = {c for of, call in calls if of == "command" for c in commands_in(call.subject)}
-    paths = "\n".join(call.subject for of, call in calls if of == "path")
-    output = "\n".join(call.output for of, call in calls if of in ("output", "error")).casefold()
+
+    def whole(*sources: CueSource) -> list[str]:
+        return [cue.whole for cue in pool.cues if cue.source in sources]
+
+    commands = {command for line in whole("command") for command in commands_in(line)}
+    paths, output = "\n".join(whole("path")), "\n".join(whole("output", "error")).casefold()
     quotes_call = [
         any(map(each.names_command, commands)) or any(m in output for m in each.messages)
         for each in wordings

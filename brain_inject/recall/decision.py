@@ -13,7 +13,7 @@ from brain_inject.history.decisions import (
     Outcome,
     RecallDecision,
 )
-from brain_inject.protocol.conversation import Conversation, Exchange, ToolCall
+from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange
 from brain_inject.recall._gate import CUT_OFFS, Candidate
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.in_context import REVISION_CHARS
@@ -78,14 +78,14 @@ def build_decision(
 
 
 def _logged_cues(
-    conversation: Conversation, calls: tuple[ToolCall, ...], settings: Settings
+    conversation: Conversation, calls: tuple[AgentCall, ...], settings: Settings
 ) -> tuple[LoggedCue, ...]:
     """Cut the cues again from redacted text, since a secret that was cut in two would go unseen."""
     latest = conversation.exchanges[-settings.replies - 1 :]  # the last may have no reply yet
     exchanges = tuple(Exchange(_clean(each.prompt), _clean(each.reply)) for each in latest)
     redacted = Conversation(_clean(conversation.prompt), exchanges, calls=calls)
     cues = STRATEGIES[settings.strategy].cues(redacted, settings)
-    return tuple(LoggedCue(cue.text[:_CUE_CHARS], cue.age) for cue in cues)
+    return tuple(LoggedCue(cue.text[:_CUE_CHARS], cue.age, cue.source) for cue in cues)
 
 
 def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
@@ -101,12 +101,12 @@ def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
     )
 
 
-def _describe_call(call: ToolCall) -> str:
+def _describe_call(call: AgentCall) -> str:
     subject = " ".join(call.subject.split())[:_NAME_CHARS]
     return f"{_VERBS[call.kind]} {subject}{' (failed)' if call.failed else ''}"
 
 
-def _clean_call(call: ToolCall) -> ToolCall:
+def _clean_call(call: AgentCall) -> AgentCall:
     """Take out a call's secrets, and only then cut it short."""
     output = _clean(call.output)
     if _END_OF_SECRET.search(output):  # its beginning was cut off before the output came here

@@ -1,106 +1,152 @@
 """Adjust the gate's scores by the feedback that fragments have been given.
 
-A mark shifts a fragment's log odds by how much the present conversation resembles the one in which
-it was made. The fragment's rivals keep their scores, so no runner-up inherits its lead.
+A mark shifts a fragment's log odds by how much the present moment resembles the one at which it was
+made. The fragment's rivals keep their scores, so no runner-up inherits its lead.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
-import numpy as np
-
-from brain_inject.bank.agent import address_of
+from brain_inject.bank.marks import Fingerprint, StoredMark
 from brain_inject.bank.settings import Settings
-from brain_inject.history.feedback import Fingerprint, StoredMark
+from brain_inject.protocol.conversation import Conversation
 from brain_inject.recall._cues import Cue
+from brain_inject.recall._fingerprints import fingerprint_of, resemblance
 from brain_inject.recall._gate import CUT_OFFS, Candidate
-from brain_inject.recall._strategies import drift_search
+from brain_inject.recall._strategies import STRATEGIES
+from brain_inject.walker.addresses import address
 from brain_inject.walker.walker import Walker
-
-_MEANING_RANGE, _WORDS_RANGE = (0.45, 0.75), (0.15, 0.45)
-"""The similarities of two conversations at which a mark begins to count, and fully counts."""
+from fragments_indexer import Filter
 
 _SHIFTS = {"noise": -25.0, "useful": 2.0}
+_STANDING = {"useful": 0.5, "broken": 1.5}
+"""Added at every moment, for a fragment that has been of use, or was shown and then not heeded."""
+_SAME_MOMENT = 1.5
+"""From this resemblance, a fragment that was marked useful surfaces whatever the gate says."""
+_SURE_SCORE = 0.9
 _EPSILON = 1e-9
 """A score counts as no nearer than this to 0 or 1, so that a full shift always silences."""
-_FINGERPRINT_TERMS = 64
 
 
 class Feedback:
     """One bank's marks, arranged for rescoring candidates."""
 
-    def __init__(self, marks: Iterable[StoredMark] = (), model: str = "") -> None:
-        """Take `marks`, the oldest first, and the name of the current embedding model."""
+    def __init__(
+        self, marks: Iterable[StoredMark] = (), model: str = "", broken: Iterable[str] = ()
+    ) -> None:
+        """Take `marks`, the oldest first, and the name of the current embedding model.
+
+        `broken` has the addresses of the rules that an agent was shown and went against.
+        """
         self.muted: set[str] = set()
         self._model = model
-        self._marks: dict[str, list[tuple[float, Fingerprint]]] = defaultdict(list)
+        self._marks: dict[str, list[tuple[str, Fingerprint]]] = defaultdict(list)
         for stored in marks:
             mark = stored.mark
             if mark.verdict == "mute":
                 self.muted.add(mark.address)
             elif stored.gist:
-                self._marks[mark.address].insert(0, (_SHIFTS[mark.verdict], stored.gist))
+                self._marks[mark.address].insert(0, (mark.verdict, stored.gist))
+        self._useful = {name for name in self._marks if self._has(name, "useful")} - self.muted
+        self._standing = dict.fromkeys(self._useful, _STANDING["useful"])
+        self._standing |= dict.fromkeys(broken, _STANDING["broken"])
 
     def rescore(
-        self, candidates: list[Candidate], cues: Sequence[Cue], walker: Walker, settings: Settings
+        self,
+        candidates: list[Candidate],
+        conversation: Conversation,
+        walker: Walker,
+        settings: Settings,
     ) -> list[Candidate]:
         """Score the marked candidates anew. They keep their places unless they gain."""
-        addresses = [address_of(c.passage.collection, c.passage.path) for c in candidates]
-        if self._marks.keys().isdisjoint(addresses):
+        if not (self._marks or self._standing):
             return candidates
-        if (fingerprint := fingerprint_of(cues, walker, settings, self._model)) is None:
-            return candidates
+        cues_of = STRATEGIES[settings.strategy].cues
+
+        @cache
+        def fingerprint(back: int) -> Fingerprint | None:
+            cues = cues_of(_earlier(conversation, back), settings)
+            return fingerprint_of(cues, walker, settings, self._model)
+
+        steps = min(len(conversation.exchanges), settings.replies) + bool(conversation.calls)
         pairs = [
-            (each, _shifted(each, self._shift(address, fingerprint), settings))
-            for each, address in zip(candidates, addresses, strict=True)
+            (each, _shifted(each, self._shift(each, fingerprint, steps), settings))
+            for each in candidates
         ]
         if any(new.score > old.score for old, new in pairs):
             pairs.sort(key=lambda pair: -max(pair[0].score, pair[1].score))
-        return [new for _, new in pairs]
+        # A tool call is not worth an embedding unless a marked fragment is in question.
+        in_question = not conversation.calls or any(new is not old for old, new in pairs)
+        asked = self._asked_for(fingerprint(0)) if self._useful and in_question else set()
+        if not asked:
+            return [new for _, new in pairs]
+        cues = cues_of(conversation, settings)
+        sure = _sure_candidates(asked, candidates, cues, walker, settings)
+        return [*sure, *(new for _, new in pairs if address(new.passage) not in asked)]
 
-    def _shift(self, address: str, fingerprint: Fingerprint) -> float:
-        """Give the shift of the mark from the most similar conversation; of ties, the latest."""
-        marks = self._marks.get(address, ())
-        weighted = [(_resemblance(fingerprint, marked), shift) for shift, marked in marks]
-        share, shift = max(weighted, key=lambda pair: round(pair[0], 2), default=(0, 0))
-        return shift * min(share, 1) ** 2
+    def _shift(
+        self, candidate: Candidate, fingerprint: Callable[[int], Fingerprint | None], steps: int
+    ) -> float:
+        """Give the shift that a candidate's marks make now.
+
+        Noise also counts if it was marked at an earlier turn that the cues still hold.
+        """
+        name = address(candidate.passage)
+        standing = self._standing.get(name, 0)
+        if name not in self._marks:
+            return standing
+        verdict, share = self._nearest(name, fingerprint(0))
+        if self._has(name, "noise") and not (verdict == "useful" and share >= 1):
+            earlier = (self._nearest(name, fingerprint(back + 1)) for back in range(steps))
+            if any(each == "noise" and alike >= _SAME_MOMENT for each, alike in earlier):
+                return _SHIFTS["noise"]
+        return standing + _SHIFTS[verdict] * min(share, 1) ** 2
+
+    def _asked_for(self, fingerprint: Fingerprint | None) -> set[str]:
+        """Name the fragments that were marked useful at this very moment, or at its like."""
+        nearest = ((name, *self._nearest(name, fingerprint)) for name in self._useful)
+        return {n for n, verdict, share in nearest if verdict == "useful" and share >= _SAME_MOMENT}
+
+    def _nearest(self, name: str, fingerprint: Fingerprint | None) -> tuple[str, float]:
+        """Give the verdict of the most similar moment, and its resemblance; of ties, the latest."""
+        weighted = [
+            (verdict, resemblance(fingerprint, marked) if fingerprint else 0)
+            for verdict, marked in self._marks[name]
+        ]
+        return max(weighted, key=lambda pair: round(pair[1], 2))
+
+    def _has(self, name: str, verdict: str) -> bool:
+        return any(each == verdict for each, _ in self._marks[name])
 
 
-def fingerprint_of(
-    cues: Sequence[Cue], walker: Walker, settings: Settings, model: str
-) -> Fingerprint | None:
-    """Make the fingerprint of a turn's cues. Right after its search, nothing is embedded again."""
-    pool = drift_search(cues, walker, settings)
-    if pool is None:
-        return None
-    weights: dict[int, float] = defaultdict(float)
-    directions = []
-    for probe, weight in zip(pool.probes, pool.weights.tolist(), strict=True):
-        for term, rarity in probe.terms.items():
-            weights[term] += weight * rarity
-        if probe.direction is not None:
-            directions.append(weight**2 * probe.direction)
-    top_terms = dict(Counter(weights).most_common(_FINGERPRINT_TERMS))
-    length = math.hypot(*top_terms.values()) or 1
-    terms = {term: round(weight / length, 4) for term, weight in top_terms.items()}
-    if not directions:
-        return Fingerprint(direction=b"", model=model, terms=terms)
-    centre = np.sum(directions, axis=0)
-    direction = centre / (np.linalg.norm(centre) or 1)
-    return Fingerprint(direction.astype("<f4").tobytes(), model, terms)
+def _earlier(conversation: Conversation, back: int) -> Conversation:
+    """Give the conversation as it stood some prompts ago. Tool calls come after their prompt."""
+    if back and conversation.calls:
+        return _earlier(Conversation(conversation.prompt, conversation.exchanges), back - 1)
+    if not back:
+        return conversation
+    return Conversation(conversation.exchanges[-back].prompt, conversation.exchanges[:-back])
 
 
-def _resemblance(a: Fingerprint, b: Fingerprint) -> float:
-    """Give 0 for unlike conversations, and 1 or more for those in which a mark fully counts."""
-    if a.model == b.model and len(a.direction) == len(b.direction) > 0:
-        similarity = float(np.frombuffer(a.direction, "<f4") @ np.frombuffer(b.direction, "<f4"))
-        low, high = _MEANING_RANGE
-    else:
-        similarity = sum(a.terms[t] * b.terms[t] for t in a.terms.keys() & b.terms.keys())
-        low, high = _WORDS_RANGE
-    return max(similarity - low, 0) / (high - low)
+def _sure_candidates(
+    names: set[str],
+    candidates: Sequence[Candidate],
+    cues: Sequence[Cue],
+    walker: Walker,
+    settings: Settings,
+) -> Iterator[Candidate]:
+    """Let some fragments pass, even those that the search has not found."""
+    found = {address(each.passage): each for each in candidates}
+    within = Filter(walker.collections_in(settings.tiers))
+    for file in walker.index.outlines(within) if names - found.keys() else ():
+        if address(file) in names - found.keys() and (passages := walker.passages(file.chunks)):
+            probe = walker.probe_words(" ".join(cue.text for cue in cues), within, 1)
+            found[address(file)] = Candidate(max(passages, key=probe.bm25), 0, None, None)
+    for name in sorted(names & found.keys()):
+        yield replace(found[name], score=max(found[name].score, _SURE_SCORE), barred_by=None)
 
 
 def _shifted(candidate: Candidate, shift: float, settings: Settings) -> Candidate:

@@ -3,13 +3,13 @@
 import datetime as dt
 from collections.abc import Callable
 
+from brain_inject.bank.marks import FeedbackFile, FeedbackRequest, Mark, StoredMark
 from brain_inject.bank.settings import Settings
 from brain_inject.errors import UsageError
 from brain_inject.history.decisions import RecallDecision
-from brain_inject.history.feedback import FeedbackFile, FeedbackRequest, Mark, StoredMark
 from brain_inject.history.recall_log import RecallLog
 from brain_inject.recall._cues import Cue
-from brain_inject.recall.feedback import fingerprint_of
+from brain_inject.recall._fingerprints import fingerprint_of
 from brain_inject.walker.library import Library
 
 _PROMPT_CHARS = 100
@@ -44,11 +44,11 @@ def give_feedback(
         file.add(StoredMark(Mark(address, "mute", now, turn=None, prompt=""), gist=None))
     else:
         decision = _find_decision(log, address, request.turn)
-        cues, turn = [Cue(cue.text, cue.age) for cue in decision.cues], decision.id
+        cues, turn = [Cue(cue.text, cue.age, cue.source) for cue in decision.cues], decision.id
         fingerprint = fingerprint_of(cues, library.walker, settings(), library.index.embedder.model)
         if fingerprint is None:
             raise UsageError(f"turn {turn} searched for nothing, so no conversation is like it")
-        mark = Mark(address, request.verdict, now, turn, decision.prompt[:_PROMPT_CHARS])
+        mark = Mark(address, request.verdict, now, turn, decision.occasion[:_PROMPT_CHARS])
         file.add(StoredMark(mark, fingerprint))
     return _EFFECTS[request.verdict].format(address=address, turn=turn)
 

@@ -78,7 +78,7 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     cues = strategy.cues(conversation, settings)
     pool = strategy.search(cues, walker, settings, feedback.muted)
     candidates = strategy.judge(pool, settings) if pool else []
-    candidates = feedback.rescore(candidates, cues, walker, settings)
+    candidates = feedback.rescore(candidates, conversation, walker, settings)
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from brain_inject.protocol.conversation import Conversation, Exchange, InContext, ToolCall
+from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange, InContext
 from brain_inject.recall.block import keys_in_block
 from brain_inject.recall.in_context import file_key
 
@@ -16,6 +16,9 @@ _MAX_HOLDS = 3
 _BUDGET_NOTICE = (
     "brain-inject is running out of its token budget for this conversation, so it will recall"
     " less. Compacting or clearing renews the budget, and the setting `context_tokens` raises it."
+)
+_ALWAYS_NOTICE = (
+    "brain-inject left out {}: `always` notes may take a fifth of the setting `context_tokens`."
 )
 
 
@@ -41,6 +44,8 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
     """Whether the user has been told that recall is impaired."""
     warned_of_budget: bool = False
     """Whether the user has been told that `context_tokens` keeps notes out."""
+    warned_of_always: bool = False
+    """Whether the user has been told that an `always` note does not fit."""
     briefed: bool = False
     """Whether this context has been told of the tasks under way, if there were any."""
     emptied: bool = False
@@ -81,7 +86,7 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         prompt: str,
         history: RecentHistory,
         own_copies: InContext,
-        calls: tuple[ToolCall, ...],
+        calls: tuple[AgentCall, ...],
     ) -> Conversation:
         """Catch up with the transcript, and give the conversation inside the turn under way.
 
@@ -96,7 +101,7 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         in_context = own_copies | self.in_context
         return Conversation(prompt, tuple(earlier), max(self.turns, 1), in_context, calls)
 
-    def before_command(self, prompt: str, calls: tuple[ToolCall, ...]) -> Conversation:
+    def before_command(self, prompt: str, calls: tuple[AgentCall, ...]) -> Conversation:
         """Give the conversation for a hold. In it, only the notes that have held count as seen."""
         seen = {file_key(path): 0 for paths in self.holds for path in paths}
         return Conversation(prompt, (), max(self.turns, 1), seen, calls)
@@ -116,6 +121,10 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         if result.budget_binds and not self.warned_of_budget:
             self.warned_of_budget = True
             lines.append(_BUDGET_NOTICE)
+        left_out = [c.passage.path for c, why in result.outcomes if why == "always share"]
+        if left_out and not self.warned_of_always:
+            self.warned_of_always = True
+            lines.append(_ALWAYS_NOTICE.format(_printable(", ".join(left_out))))
         if problem and not self.warned:
             self.warned = True
             cause = problem.rstrip(".")
@@ -133,4 +142,8 @@ def with_last_reply(conversation: Conversation, reply: str) -> Conversation:
 
 def _announcement(result: "RecallResult") -> str:
     names = ", ".join([*result.entries, *(passage.path for passage in result.shown)])
-    return "recalled " + "".join(c if c.isprintable() else "\ufffd" for c in names)
+    return f"recalled {_printable(names)}"
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else "\ufffd" for c in text)

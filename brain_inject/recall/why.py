@@ -1,7 +1,7 @@
 """Explain why a fragment did or did not surface in a turn."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from brain_inject.bank.agent import address_of
@@ -17,18 +17,19 @@ from fragments_indexer import Filter, Outline
 
 def explain(
     name: str,
-    decision: RecallDecision,
+    moments: Sequence[RecallDecision],
     library: Library,
     feedback: Feedback,
     settings: Callable[[], Settings],
 ) -> Explanation:
-    """Say why the fragment of this name did or did not surface in a logged turn.
+    """Say why the fragment of this name did or did not surface at some logged moments.
 
     `settings` is called only if the log does not tell, so this works while they are broken.
     """
     found = library.find(name)
     wanted = address(found) if found else name
-    answer = partial(Explanation, address=wanted, turn=decision.id, prompt=decision.prompt)
+    decision = max(moments, key=partial(_how_near_it_came, wanted))
+    answer = partial(Explanation, address=wanted, turn=decision.id, prompt=decision.occasion)
     for each in decision.candidates:
         if each.address == wanted:
             return answer(
@@ -50,6 +51,11 @@ def explain(
     if found:
         return answer(outcome="not indexed", reason="it holds no text")
     raise library.not_found_error(name)
+
+
+def _how_near_it_came(wanted: str, decision: RecallDecision) -> tuple[bool, float]:
+    scores = [each.score for each in decision.candidates if each.address == wanted]
+    return wanted in decision.shown, max(scores, default=-1)
 
 
 def _obstacle(

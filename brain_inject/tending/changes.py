@@ -12,8 +12,8 @@ from filelock import FileLock
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.errors import UsageError
-from brain_inject.history.feedback import FeedbackFile
 from brain_inject.system.files import reject_symlink, replace_file
 from brain_inject.system.formats import decode_record
 

@@ -1,7 +1,7 @@
 """Date the notes whose front matter does not: by git, or else by the file.
 
 A fresh clone gives all its files the same time, so git knows better. It is asked in the background,
-and its answers are kept by content: a moved note keeps its date, and an edited one loses it at once.
+and its answers are kept by content: a moved note keeps its date, and an edited one loses it.
 """
 
 import datetime as dt

@@ -17,7 +17,7 @@ _T = TypeVar("_T")
 _WILDCARD = re.compile(r"\[[^\]]*\]|\\.|[*?/]")
 
 
-class Match(NamedTuple):
+class TriggerMatch(NamedTuple):
     """A trigger that has fired."""
 
     file: FileTriggers
@@ -37,14 +37,16 @@ class TriggerTable:
         self.has_holds = any(file.triggers.hold and file.triggers.commands for file in files)
         self.files_that_say_when = sum(file.triggers.say_when for file in files)
         self._files = {(file.collection, file.path): file for file in files}
-        self._commands: dict[str, list[tuple[Command, Match]]] = defaultdict(list)
+        self._commands: dict[str, list[tuple[Command, TriggerMatch]]] = defaultdict(list)
         for match in _matches(files, "commands"):
             for start in list(commands_in(match.value))[:1]:
                 self._commands[start[0]].append((start, match))
         self._errors = _Pieces((each.value.casefold(), each) for each in _matches(files, "errors"))
         globs = (each for each in _matches(files, "paths") if not each.value.startswith("!"))
         self._paths = _Pieces((_literal_piece(each.value), each) for each in globs)
-        self._phrases = [Match(file, "when", phrase) for file in files for phrase in file.vectors]
+        self._phrases = [
+            TriggerMatch(file, "when", phrase) for file in files for phrase in file.vectors
+        ]
         self._vectors = np.array([each.file.vectors[each.value] for each in self._phrases])
 
     def of(self, passage: Passage) -> Triggers:
@@ -52,7 +54,7 @@ class TriggerTable:
         file = self._files.get((passage.collection, passage.path))
         return file.triggers if file else NO_TRIGGERS
 
-    def for_command(self, line: str) -> list[Match]:
+    def for_command(self, line: str) -> list[TriggerMatch]:
         """Give the `commands` with which any command of a shell line begins."""
         return [
             match
@@ -61,7 +63,7 @@ class TriggerTable:
             if begins_with(command, start)
         ]
 
-    def for_path(self, path: str) -> list[Match]:
+    def for_path(self, path: str) -> list[TriggerMatch]:
         """Give the `paths` that match a path from the project's root. An absolute one has none."""
         if path.startswith(("/", "../")):
             return []
@@ -73,13 +75,13 @@ class TriggerTable:
             and _spec(match.file.triggers.paths).match_file(path)  # a later `!` may exclude it
         ]
 
-    def for_error(self, text: str) -> list[Match]:
+    def for_error(self, text: str) -> list[TriggerMatch]:
         """Give the `errors` that a text holds, in any letter case and with any spacing."""
         if not self._errors:
             return []
         return self._errors.found_in(" ".join(composed(text).casefold().split()))
 
-    def for_meaning(self, vector: Vector, limit: int) -> list[tuple[Match, float]]:
+    def for_meaning(self, vector: Vector, limit: int) -> list[tuple[TriggerMatch, float]]:
         """Give the `when` phrases that are nearest to a vector, each with its cosine."""
         if not self._phrases:
             return []
@@ -106,8 +108,10 @@ class _Pieces(Generic[_T]):
         return [value for piece in pieces for value in self._values[piece]]
 
 
-def _matches(files: Iterable[FileTriggers], key: str) -> Iterator[Match]:
-    return (Match(file, key, value) for file in files for value in getattr(file.triggers, key))
+def _matches(files: Iterable[FileTriggers], key: str) -> Iterator[TriggerMatch]:
+    return (
+        TriggerMatch(file, key, value) for file in files for value in getattr(file.triggers, key)
+    )
 
 
 def _literal_piece(glob: str) -> str:

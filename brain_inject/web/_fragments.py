@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from brain_inject.bank.agent import ALL, OWN
-from brain_inject.history.feedback import FeedbackFile
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Listed, Selection
 from brain_inject.protocol.search import Query

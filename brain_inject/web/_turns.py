@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from brain_inject.bank.agent import OWN
+from brain_inject.bank.marks import FeedbackFile, FeedbackRequest
 from brain_inject.history.decisions import LoggedCandidate, RecallDecision
-from brain_inject.history.feedback import FeedbackFile, FeedbackRequest
-from brain_inject.history.recall_log import LogQuery, RecallLog
+from brain_inject.history.recall_log import MAX_SILENT_CALLS, LogQuery, RecallLog
 from brain_inject.protocol import operations
 from brain_inject.web._context import PageContext
 from fragments_indexer import Collection, UnreadableFragmentError, digest_of, parse_fragment, plain
@@ -15,11 +15,16 @@ _MAX_TURNS, _MAX_PLOTTED, _EXCERPT_CHARS = 200, 4, 400
 
 
 def turns(page: PageContext, latest_known: int | None) -> list[dict[str, object]] | None:
-    """Summarise the latest turns, the newest first. Return None if the page has them already."""
+    """Summarise the latest turns, the newest first. Return None if the page has them already.
+
+    Silent tool calls are left out, except the latest, by which the page knows what it has.
+    """
     log = RecallLog(page.client.home, page.agent)
     if max((each.id for each in log.read(LogQuery(limit=1))), default=0) == latest_known:
         return None
-    return [_turn_summary(each) for each in reversed(log.read(LogQuery(limit=_MAX_TURNS)))]
+    moments = log.read(LogQuery(limit=_MAX_TURNS + MAX_SILENT_CALLS))[::-1]
+    notable = [each for each in moments[1:] if (each.moment, each.outcome) != ("tools", "silent")]
+    return [_turn_summary(each) for each in [*moments[:1], *notable][:_MAX_TURNS]]
 
 
 def turn(page: PageContext, number: int) -> dict[str, object]:
@@ -42,7 +47,12 @@ def turn(page: PageContext, number: int) -> dict[str, object]:
         }
         for each in decision.candidates
     ]
-    return {**asdict(decision), "summary": decision.summary(), "candidates": candidates}
+    return asdict(decision) | {
+        "prompt": decision.occasion,
+        "summary": decision.summary(),
+        "candidates": candidates,
+        "cues": [{"label": decision.label(each), "text": each.text} for each in decision.cues],
+    }
 
 
 def mark(page: PageContext, request: FeedbackRequest) -> str:
@@ -68,7 +78,7 @@ def _turn_summary(decision: RecallDecision) -> dict[str, object]:
     return {
         "id": decision.id,
         "time": decision.time,
-        "prompt": decision.prompt,
+        "prompt": decision.occasion,
         "outcome": decision.outcome,
         "gate": decision.gate,
         "names": [*decision.entries, *(each.title for each in shown)],

@@ -80,7 +80,7 @@ def test_context_tokens_are_spent_until_a_compaction(project):
     project.configure(context_tokens=estimate_tokens(project.chat().submit(PROMPT).block) + 50)
     chat = project.chat()
     assert chat.say(PROMPT).paths == [INVOICES]
-    assert chat.say(ABOUT[MIGRATIONS]) == SILENCE
+    assert chat.say(ABOUT[MIGRATIONS]).block == ""
     chat.transcript.compact()
     assert len(chat.say(ABOUT[MIGRATIONS]).paths) == 1
 

@@ -150,5 +150,6 @@ def test_index_shows_progress_on_a_terminal_only(project):
 def test_the_demo_recalls_once_stays_silent_once_and_leaves_nothing(user):
     output = user.run("demo").stdout
     assert all(part in output for part in ("hook recalls", "<fragment path=", "hook stays silent"))
+    assert "rules/use-pnpm.md" in output.partition("$ cd web && npm i")[2]
     assert not user.home.override.exists()
     assert not (user.folder / ".brain").exists()

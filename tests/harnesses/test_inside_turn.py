@@ -10,7 +10,7 @@ import pytest
 from brain_inject.harnesses.base import MID_TURN
 from brain_inject.harnesses.hook_settings import installed_hooks, set_hooks
 from brain_inject.harnesses.table import HARNESSES
-from brain_inject.protocol.conversation import ToolCall
+from brain_inject.protocol.conversation import AgentCall
 from tests.rigs.commands import problems, run
 from tests.rigs.notes import NOTES, PNPM, RELEASE, RULES
 from tests.rigs.user import write_files
@@ -119,25 +119,25 @@ def test_lettas_hook_after_bash_answers_only_for_a_call_that_the_mod_has_named(u
             "run_shell_command",
             {"command": "make"},
             {"llmContent": "Output: boom\nExit Code: 3\nProcess Group PGID: 7"},
-            ToolCall("command", "make", "boom", failed=True),
+            AgentCall("command", "make", "boom", failed=True),
         ),
         (
             "run_shell_command",
             {"command": "make"},
             {"llmContent": "Output: a\nExit Code: 3\nb\nProcess Group PGID: 7"},
-            ToolCall("command", "make", "a\nExit Code: 3\nb"),
+            AgentCall("command", "make", "a\nExit Code: 3\nb"),
         ),
         (
             "read_file",
             {"file_path": "a.py"},
             {"llmContent": "Could not read it.", "error": {"message": "File not found"}},
-            ToolCall("read", "/shop/a.py", "File not found", failed=True),
+            AgentCall("read", "/shop/a.py", "File not found", failed=True),
         ),
         (
             "read_file",
             {"file_path": "a.png"},
             {"llmContent": {"inlineData": {}}},
-            ToolCall("read", "/shop/a.png"),
+            AgentCall("read", "/shop/a.png"),
         ),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from brain_inject import UsageError
 from brain_inject.harnesses.replay import records_in
 from brain_inject.harnesses.transcripts.playback import Playback
-from brain_inject.protocol.conversation import ToolCall
+from brain_inject.protocol.conversation import AgentCall
 from tests.harnesses.test_recordings import FIXTURES, READ_IT, payloads
 from tests.rigs.chat_messages import anthropic, completions, responses
 from tests.rigs.commands import report, run
@@ -190,11 +190,11 @@ def test_a_call_that_was_rewound_is_not_played(tmp_path):
     transcript.tip = kept
     transcript.prompt("Three?")
     transcript.tool("Bash", {"command": "kept"})
-    assert batches(transcript.file) == [(ToolCall("command", "kept", "ok"),)]
+    assert batches(transcript.file) == [(AgentCall("command", "kept", "ok"),)]
 
 
 @pytest.mark.parametrize("shape", [completions, responses, anthropic])
 def test_the_tool_calls_of_chat_messages_are_played(tmp_path, shape):
     messages = [*MESSAGES, *shape("run", {"cmd": "make"}, "Error: boom"), MESSAGES[1]]
     (file := tmp_path / "chat.jsonl").write_text("\n".join(map(json.dumps, messages)))
-    assert batches(file) == [(ToolCall("command", "make", "Error: boom", failed=True),)]
+    assert batches(file) == [(AgentCall("command", "make", "Error: boom", failed=True),)]

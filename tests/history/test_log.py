@@ -13,12 +13,12 @@ from brain_inject.bank.settings import Settings
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.history import recall_log
 from brain_inject.history.recall_log import LogQuery, RecallLog
-from brain_inject.protocol.conversation import Conversation, Exchange, ToolCall
+from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange
 from brain_inject.recall.decision import build_decision
 from brain_inject.recall.pipeline import RecallResult
 from brain_inject.system.home import Home
 from tests.rigs.commands import report, run
-from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UNRELATED
+from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, PNPM, RULES, UNRELATED
 
 TOKEN = "ghp_" + "q7Lm2Xv9" * 4 + "Zz12"
 
@@ -64,6 +64,32 @@ def test_every_turn_is_recorded_with_its_reason_and_adds_up(project):
     assert (stats["never"], stats["everywhere"]) == (sorted(NOTES.keys() - {INVOICES}), [])
     assert "Spoke    1 (25%)" in run(project, "stats")
     assert report(project, "stats", "--days", "0")["turns"] == 0
+
+
+def test_the_moments_inside_a_turn_are_shown_with_their_triggers(shared_user):
+    project = shared_user.project(NOTES | RULES)
+    (chat := project.chat()).submit(UNRELATED)
+    chat.run("npm install lodash")
+    chat.run("ls")
+    fired = f"recalled {PNPM} (commands: npm install)"
+
+    assert [each["moment"] for each in report(project, "log")] == ["prompt", "tools", "tools"]
+    assert all(part in run(project, "log") for part in ("after: run npm install lodash", fired))
+    assert all(part in run(project, "why") for part in ("command ls", "prompt  ", fired))
+    assert "its trigger fired (commands: npm install)" in run(project, "why", PNPM)
+    stats = report(project, "stats")
+    assert (stats["turns"], stats["moments"]["tools"]) == (1, {"count": 2, "spoke": 1})
+    assert "commands: npm install: 1 time" in run(project, "stats")
+
+
+def test_silent_tool_calls_do_not_oust_the_prompts(tmp_path, monkeypatch):
+    monkeypatch.setattr(recall_log, "MAX_TURNS", 4)
+    monkeypatch.setattr(recall_log, "MAX_SILENT_CALLS", 2)
+    log = RecallLog(Home(*[tmp_path] * 5, None), Agent("id", "name", "/"))
+    log.append(decided("Hello."))
+    for _ in range(9):
+        log.append(decided("Hello.", calls=(AgentCall("command", "ls"),)))
+    assert [each.id for each in log.all()] == [1, 9, 10]
 
 
 def test_why_explains_a_fragment_that_was_no_candidate(shared_user):
@@ -125,14 +151,14 @@ def test_no_part_of_a_secret_is_recorded(text, strategy):
     ids=["across the start's cut", "across the end's cut", "across a command's", "flag", "tag"],
 )
 def test_a_call_is_recorded_short_and_without_secrets(text):
-    decision = decided("Deploy.", calls=(ToolCall("command", text, text + "\nboom", failed=True),))
+    decision = decided("Deploy.", calls=(AgentCall("command", text, text + "\nboom", failed=True),))
     assert (decision.moment, decision.calls[0][:4]) == ("tools", "run ")
     assert not [piece for piece in ("q7Lm", "Zz12", "zebrafish") if piece in ascii(decision)]
     assert len(ascii(decision)) < 2000
 
 
 def test_output_that_begins_inside_a_secret_is_not_recorded():
-    call = ToolCall("command", "tail key", "zebrafish\n-----END RSA PRIVATE KEY-----", failed=True)
+    call = AgentCall("command", "tail key", "zebrafish\n-----END RSA PRIVATE KEY-----", failed=True)
     assert "zebrafish" not in ascii(decided("Deploy.", calls=(call,)))
 
 

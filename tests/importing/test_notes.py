@@ -14,7 +14,7 @@ from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.importing.notes import import_notes
 from brain_inject.importing.sections import sections
-from fragments_indexer import parse_fragment
+from fragments_indexer import Triggers, parse_fragment
 from tests.rigs.claude_home import claude_folder_of, recorded_chat
 from tests.rigs.notes import ABOUT, INVOICES, NOTES
 from tests.rigs.user import write_files
@@ -250,3 +250,10 @@ def test_a_copy_that_became_a_loop_of_links_is_named(shared_user, tmp_path):
     write_files(tmp_path, {"notes/vpn.md": "Use the new VPN."})
     assert f"{copy}: too many levels" in project.run("import", tmp_path / "notes").stderr
     assert copy.is_symlink()
+
+
+def test_a_copy_keeps_its_triggers_but_may_not_bypass_the_gate(importer):
+    head = f"globs: src/**\nalwaysApply: true\nhold: true\ncommands: [login {TOKEN}]\nkind: rule"
+    importer.bring("rules", {"rules/a.md": f"---\n{head}\n---\nBe kind.\n"})
+    (copy,) = importer.fragments().values()
+    assert copy.triggers == Triggers("rule", commands=("login [redacted]",), paths=("src/**",))

@@ -1,14 +1,19 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from brain_inject import UsageError
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.registry import Registry
-from brain_inject.history.feedback import FeedbackFile
+from brain_inject.bank.settings import Settings
+from brain_inject.protocol.conversation import Conversation
+from brain_inject.recall._gate import Candidate
+from brain_inject.recall.feedback import Feedback
 from brain_inject.system.sqlite_file import open_database
 from tests.rigs.commands import report, run
-from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES
+from tests.rigs.notes import ABOUT, INVOICES, MIGRATIONS, NOTES, PNPM, RULES
 
 BOTH = "both.md"
 REDIS = "The Redis cache evicts login sessions when maxmemory is reached. Why?"
@@ -45,6 +50,70 @@ def test_useful_raises_a_score(project):
     run(project, "feedback", "useful", INVOICES, "--turn", "1")
     project.recalls("Are the totals right?")
     assert report(project, "why", INVOICES)["score"] > before
+
+
+def test_noise_stays_away_for_the_rest_of_a_conversation_like_the_marked_one(shared_user):
+    def play():
+        chat = project.chat()
+        return [chat.say(prompt).paths for prompt in (REDIS, TERRAFORM, "ok go on")]
+
+    project = shared_user.project(NOTES | {BOTH: f"# Two pitfalls\n\n{REDIS} {TERRAFORM}"})
+    assert play() == [[BOTH], [], []]
+    run(project, "feedback", "noise", BOTH)
+    assert play() == [[], [], []]
+    assert project.recalls(TERRAFORM) == [BOTH]
+
+
+def test_noise_at_a_command_holds_for_that_command_in_any_conversation(shared_user):
+    def shown(prompt, command):
+        (chat := project.chat()).say(prompt)
+        return chat.run(command).paths
+
+    project = shared_user.project(NOTES | RULES)
+    assert shown("Add a date picker.", "npm install picker") == [PNPM]
+    run(project, "feedback", "noise", PNPM)
+    assert shown("The kettle has boiled over again.", "npm install picker") == []
+
+
+@pytest.mark.parametrize("others", [0, 60])
+def test_useful_brings_a_fragment_for_the_same_prompt_however_far_it_is(shared_user, others):
+    prompt = "What shall we cook for the guests tonight?"
+    meals = {f"meals/{n}.md": f"Guests ate meal {n}, which we had cooked." for n in range(others)}
+    project = shared_user.project(NOTES | meals)
+    assert INVOICES not in project.recalls(prompt)
+    run(project, "feedback", "useful", INVOICES, "--turn", "1")
+    assert project.recalls(prompt)[0] == INVOICES
+    assert INVOICES not in project.recalls(TERRAFORM)
+
+
+def test_a_rule_that_was_broken_counts_for_more_everywhere():
+    passage = SimpleNamespace(collection="brain", path=INVOICES)
+    before, talk = Candidate(passage, 0.1, 0.5, "gate"), Conversation("Anything.")
+    (after,) = Feedback(broken=[INVOICES]).rescore([before], talk, None, Settings())
+    assert (after.score > before.score, after.barred_by) == (True, None)
+
+
+def test_marks_leave_and_return_with_a_forgotten_fragment(project):
+    run(project, "feedback", "mute", INVOICES)
+    run(project, "forget", INVOICES)
+    project.write({INVOICES: NOTES[INVOICES]})
+    project.index()
+    assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
+    (project.fragments / INVOICES).unlink()
+    run(project, "forget", "--undo")
+    project.index()
+    assert project.recalls(ABOUT[INVOICES]) == []
+
+
+def test_a_new_note_does_not_inherit_the_mute_of_a_deleted_one(project):
+    run(project, "remember", "Walruses nap at noon.")
+    (file,) = project.fragments.glob("walruses*")
+    run(project, "feedback", "mute", file.name)
+    run(project, "remember", "Walruses nap at noon.")
+    assert len(report(project, "feedback")) == 1
+    file.unlink()
+    run(project, "remember", "Walruses nap at noon.")
+    assert report(project, "feedback") == []
 
 
 def test_a_mute_holds_until_it_is_cleared_and_stays_out_of_git(project):

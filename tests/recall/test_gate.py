@@ -5,53 +5,17 @@ from contextlib import closing
 
 import pytest
 
-from brain_inject.bank.settings import Settings
-from brain_inject.protocol.conversation import Conversation, Exchange
 from brain_inject.protocol.search import Query
-from brain_inject.recall._strategies import drift_cues, drift_judge, drift_search
-from brain_inject.walker.walker import Walker
-from fragments_indexer import DEFAULT_MODEL, Collection, Embedder, Index, sync
+from fragments_indexer import DEFAULT_MODEL, Embedder
 from fragments_indexer._background import passages
 from tests.rigs.environment import MODELS
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UNRELATED
-from tests.rigs.user import write_files
-
-
-class Bank:
-    def __init__(self, folder, embedder):
-        self.notes = Collection("brain", folder / "notes")
-        self.index = Index(folder / "index", embedder)
-        self.walker = self.new_walker()
-        self.close = self.index.close
-
-    def new_walker(self):
-        return Walker(self.index, {"brain": [self.notes]})
-
-    def add(self, notes, *, embed=True):
-        write_files(self.notes.folder, notes)
-        sync(self.index, self.notes)
-        while embed and self.index.embedder.ready and self.index.embed_batch():
-            pass
-        return self
-
-    def judged(self, prompt, *replies, **settings):
-        talk = Conversation(prompt, tuple(Exchange("Carry on.", reply) for reply in replies))
-        chosen = Settings(**settings)
-        pool = drift_search(drift_cues(talk, chosen), self.walker, chosen)
-        return drift_judge(pool, chosen) if pool else []
-
-    def recalls(self, prompt, *replies, **settings):
-        return [
-            c.passage.path for c in self.judged(prompt, *replies, **settings) if not c.barred_by
-        ]
-
-    def finds(self, text, **options):
-        return [hit.path for hit in self.walker.search(Query(text, **options))]
+from tests.rigs.small_bank import SmallBank
 
 
 @pytest.fixture
 def bank(tmp_path, embedder):
-    with closing(Bank(tmp_path, embedder)) as made:
+    with closing(SmallBank(tmp_path, embedder)) as made:
         yield made
 
 
@@ -91,7 +55,7 @@ def test_the_end_of_a_long_reply_is_read(bank):
 
 
 def test_keywords_decide_while_there_is_no_model(tmp_path):
-    with closing(Bank(tmp_path, Embedder(DEFAULT_MODEL, MODELS)).add(NOTES)) as bank:
+    with closing(SmallBank(tmp_path, Embedder(DEFAULT_MODEL, MODELS)).add(NOTES)) as bank:
         assert [bank.recalls(prompt) for prompt in ABOUT.values()] == [[path] for path in ABOUT]
         assert bank.recalls("Lock the front door when you leave.") == []
         assert bank.recalls("ok go on", *OTHER_WORK) == []

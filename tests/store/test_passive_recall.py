@@ -140,10 +140,10 @@ def test_a_new_daemon_opens_the_store_by_itself(user, new_agent):
 def test_fragments_are_recalled_beside_a_damaged_store_which_is_named(host):
     project = host.project(NOTE)
     (project.root / ".brain" / "store.sqlite").write_text("Not SQLite at all. " * 99)
-    (chat := project.chat()).fire("SessionStart", source="startup")
+    start = (chat := project.chat()).fire("SessionStart", source="startup")
     answer = chat.submit(PROMPT)
     assert answer.paths == ["cohen.md"]
-    assert "store.sqlite is damaged" in answer.notice
+    assert (start.notice + answer.notice).count("store.sqlite is damaged") == 1
 
 
 def test_fragments_are_recalled_while_the_database_is_mute(user):

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from brain_inject.bank.marks import FeedbackFile, Mark, StoredMark
 from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
-from brain_inject.history.feedback import FeedbackFile, Mark, StoredMark
 from brain_inject.system.home import Home
 from brain_inject.tending import changes
 from brain_inject.tending._cutting import cut

@@ -16,7 +16,7 @@ from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
 from brain_inject.history.decisions import Moment
-from brain_inject.protocol.conversation import Conversation, InContext, ToolCall
+from brain_inject.protocol.conversation import AgentCall, Conversation, InContext
 from brain_inject.recall.pipeline import (
     RecallResult,
     Sources,
@@ -135,7 +135,7 @@ class HookTurn:
         self.context.prompt = exchanges[-1].prompt
         return self._recall(partial(self._this_turn, ()), "task")
 
-    def _new_calls(self) -> list[ToolCall]:
+    def _new_calls(self) -> list[AgentCall]:
         """Drop the calls that another hook has reported: the plugin's, say, before a batch's."""
         hook, heard_by = (self.event.name, self.call.by_plugin), self.context.heard_by
         return [
@@ -220,7 +220,7 @@ class HookTurn:
         self.state.turns = conversation.turn
         return conversation
 
-    def _this_turn(self, calls: Iterable[ToolCall]) -> Conversation:
+    def _this_turn(self, calls: Iterable[AgentCall]) -> Conversation:
         calls = relative_to_project(calls, Path(self.bank.agent.root))
         return self.state.this_turn(self.context.prompt, self._history(), self.own_copies, calls)
 

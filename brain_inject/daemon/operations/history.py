@@ -4,10 +4,10 @@ import threading
 from functools import partial
 from pathlib import Path
 
+from brain_inject.bank.marks import FeedbackFile, FeedbackRequest, Mark
 from brain_inject.bank.settings import bank_settings
 from brain_inject.daemon.service import Service
 from brain_inject.history.decisions import RecallDecision
-from brain_inject.history.feedback import FeedbackFile, FeedbackRequest, Mark
 from brain_inject.history.recall_log import LogQuery, RecallLog
 from brain_inject.history.stats import Stats, compute_stats
 from brain_inject.protocol.why import Explanation, WhyRequest
@@ -42,10 +42,11 @@ def stats(service: Service, project: Path, days: float | None) -> Stats:
 
 def explain(service: Service, project: Path, request: WhyRequest) -> Explanation:
     """Say why a fragment did or did not surface in a turn."""
-    decision = _flushed_log(service, project).get(request.turn)
+    log = _flushed_log(service, project)
+    moments = [log.get(request.turn)] if request.turn else log.latest_turn()
     bank = service.ready_bank(project)
     settings = partial(bank_settings, service.home, bank.agent)
-    return why.explain(request.fragment, decision, bank.library, bank.feedback(), settings)
+    return why.explain(request.fragment, moments, bank.library, bank.feedback(), settings)
 
 
 def change_feedback(service: Service, project: Path, request: FeedbackRequest) -> str:

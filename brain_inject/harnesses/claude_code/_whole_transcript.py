@@ -19,7 +19,8 @@ def read_whole(lines: LineReader) -> Iterator[Record]:
     """
     everything = lines(with_tools(parse_record, _tool_events))
     for wanted in iter_active_branch(lambda: lines(parse_record)):
-        beside, rewound = [], False
+        beside: list[Record] = []
+        rewound = False
         for record in everything:
             if record.id == wanted.id:
                 yield from () if rewound else beside

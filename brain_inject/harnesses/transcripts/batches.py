@@ -9,7 +9,7 @@ import msgspec
 from brain_inject.harnesses.transcripts.records import Record
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse
 from brain_inject.harnesses.transcripts.unknown_tools import as_known_tool
-from brain_inject.protocol.chat import ToolEvent, ToolRequest, ToolResult
+from brain_inject.protocol.chat import ToolAnswer, ToolEvent, ToolRequest
 
 _R = TypeVar("_R")
 
@@ -35,7 +35,7 @@ class Batches:
         return batch
 
 
-def tool_use(request: ToolRequest, result: ToolResult | None = None) -> ToolUse:
+def tool_use(request: ToolRequest, result: ToolAnswer | None = None) -> ToolUse:
     """Join a request and its result, if it has one yet."""
     use = ToolUse(request.tool, request.arguments)
     use = replace(use, result=result.text, failed=result.failed) if result else use

@@ -14,7 +14,7 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_result,
     relative_to_project,
 )
-from brain_inject.protocol.chat import ChatItem, Message, ToolRequest, ToolResult
+from brain_inject.protocol.chat import ChatItem, Message, ToolAnswer, ToolRequest
 from brain_inject.protocol.conversation import Conversation, Exchange, InContext
 from brain_inject.recall.block import keys_in_text
 
@@ -75,7 +75,7 @@ def _in_context(items: Sequence[ChatItem]) -> InContext:
 
 
 def _texts(items: Sequence[ChatItem]) -> Iterator[str]:
-    return (item.text for item in items if isinstance(item, Message | ToolResult))
+    return (item.text for item in items if isinstance(item, Message | ToolAnswer))
 
 
 def _spoken(items: Sequence[ChatItem]) -> Iterator[tuple[str, str]]:

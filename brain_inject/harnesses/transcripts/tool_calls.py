@@ -12,7 +12,7 @@ from typing import Any
 
 from brain_inject.harnesses.transcripts._shown_notes import bank_path_in, notes_shown_by
 from brain_inject.harnesses.transcripts.records import MAX_TEXT_CHARS, clean_text, without_middle
-from brain_inject.protocol.conversation import InContext, ToolCall
+from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.in_context import file_key, text_key
 from brain_inject.system.files import real_path
 from brain_inject.system.git import in_main_checkout
@@ -48,12 +48,12 @@ class ToolUse:
     id: str = ""
 
 
-def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[ToolCall, ...]:
+def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[AgentCall, ...]:
     """Give tool calls in the form that recall reads. A relative path starts from `cwd`."""
     return tuple(call for use in uses for call in _calls_of(use, cwd))
 
 
-def relative_to_project(calls: Iterable[ToolCall], root: Path) -> tuple[ToolCall, ...]:
+def relative_to_project(calls: Iterable[AgentCall], root: Path) -> tuple[AgentCall, ...]:
     """Make the paths inside a project or one of its worktrees relative to its root."""
     return tuple(
         replace(call, subject=_project_path(call.subject, root))
@@ -83,7 +83,7 @@ def keys_of_tool_call(tool: str, arguments: object) -> InContext:
     return dict.fromkeys(_keys_of(tool, as_dictionary(arguments)), 0)
 
 
-def _calls_of(use: ToolUse, cwd: str) -> list[ToolCall]:
+def _calls_of(use: ToolUse, cwd: str) -> list[AgentCall]:
     kind, arguments = _kind_of(use.tool), as_dictionary(use.arguments)
     result = _text_of(use.result)
     failed = use.failed or (kind == "command" and bool(_EXIT_CODE.match(result)))
@@ -92,12 +92,12 @@ def _calls_of(use: ToolUse, cwd: str) -> list[ToolCall]:
         clean_text(without_middle(result, _MAX_OUTPUT_CHARS), _MAX_OUTPUT_CHARS) if is_cue else ""
     )
     if kind == "command" and (command := _command_in(arguments)):
-        return [ToolCall("command", without_middle(command, MAX_TEXT_CHARS), output, failed)]
+        return [AgentCall("command", without_middle(command, MAX_TEXT_CHARS), output, failed)]
     if kind == "task" and (task := _first_of(arguments, "prompt", "message", "description")):
-        return [ToolCall("task", clean_text(task), output, failed)]
+        return [AgentCall("task", clean_text(task), output, failed)]
     if files := [os.path.join(cwd, file) for file in _files_in(kind, arguments)]:  # noqa: PTH118
-        return [ToolCall("read" if kind == "read" else "edit", f, output, failed) for f in files]
-    return [ToolCall("other", use.tool, output, failed)]
+        return [AgentCall("read" if kind == "read" else "edit", f, output, failed) for f in files]
+    return [AgentCall("other", use.tool, output, failed)]
 
 
 def _kind_of(tool: str) -> str:

@@ -89,7 +89,7 @@ async function drawTurn(id) {
     turn.cues.length > 0 && [h("h2", {}, "Cues"), h("dl", { class: "cues" }, turn.cues.map(cue))]);
 }
 
-const cue = ({ age, text }) => [h("dt", {}, age ? `${counted(age, "turn")} ago` : "Prompt"), h("dd", {}, text)];
+const cue = ({ label, text }) => [h("dt", {}, capital(label)), h("dd", {}, text)];
 
 function candidate(each, turn) {
   const mark = (verdict) => async () => {

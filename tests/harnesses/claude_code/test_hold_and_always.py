@@ -111,3 +111,11 @@ def test_an_always_note_comes_once_in_each_context(shared_user):
     assert chat.fire("SessionStart", source="compact").paths == [SCHEMA]
     assert chat.say("Hello again.") == SILENCE
     assert chat.project.chat().fire("SessionStart", source="clear").paths == [SCHEMA]
+
+
+def test_the_person_is_told_once_of_an_always_note_that_does_not_fit(shared_user):
+    long = "---\nalways: true\n---\n" + "Keep every sentence short and plain. " * 300
+    chat = shared_user.project({"style.md": long}).chat()
+    start = chat.fire("SessionStart", source="startup")
+    assert (start.block, "left out style.md" in start.notice) == ("", True)
+    assert chat.say("Name my goldfish.").notice == ""

@@ -17,6 +17,8 @@ Verdict = Literal["useful", "noise", "mute"]
 MAX_MARKS = 50
 """The most marks kept for one fragment, not counting its mute."""
 
+_SET_ASIDE = "/"
+"""Begins the address of a forgotten fragment's marks. No fragment's address begins so."""
 _MIGRATIONS = (
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, address TEXT, mute INTEGER, body TEXT)",
     "CREATE INDEX by_address ON marks (address)",
@@ -72,13 +74,14 @@ class FeedbackFile:
         self.file = agent.paths.feedback
 
     def read(self) -> list[StoredMark]:
-        """Give every mark, the oldest first."""
+        """Give every mark, the oldest first, except those of forgotten fragments."""
         if not self.file.exists():
             return []
         marks = []
         with self._connect() as db:
             try:
-                for address, body in db.execute("SELECT address, body FROM marks ORDER BY id"):
+                query = "SELECT address, body FROM marks WHERE instr(address, ?) != 1 ORDER BY id"
+                for address, body in db.execute(query, [_SET_ASIDE]):
                     stored = msgspec.json.decode(body, type=StoredMark)
                     marks.append(replace(stored, mark=replace(stored.mark, address=address)))
             except (TypeError, msgspec.DecodeError) as error:
@@ -111,6 +114,14 @@ class FeedbackFile:
     def rename(self, old: str, new: str) -> None:
         """Move a fragment's marks to its new address."""
         self._execute("UPDATE marks SET address = ? WHERE address = ?", new, old)
+
+    def set_aside(self, address: str, label: str) -> None:
+        """Keep a forgotten fragment's marks from a later fragment of the same name."""
+        self.rename(address, f"{_SET_ASIDE}{label}/{address}")
+
+    def bring_back(self, address: str, label: str) -> None:
+        """Give a restored fragment the marks that were set aside under a label."""
+        self.rename(f"{_SET_ASIDE}{label}/{address}", address)
 
     def _execute(self, statement: str, *values: str) -> None:
         if self.file.exists():
