@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 import uuid
@@ -72,17 +73,30 @@ class Project:
         )
         return time.perf_counter() - began, output
 
+    def bare_python(self) -> float:
+        """Give the seconds in which a shell starts Python to do nothing."""
+        return self.time("/bin/sh", "-c", f"'{self.program.with_name('python')}' -c pass")[0]
+
     def hook(self, event: str, transcript: Path, **fields: str) -> float:
-        """Fire an installed hook, and give its seconds."""
-        hooks = installed_hooks(self.root / ".claude" / "settings.local.json")
-        command = next(command for hook, command in hooks.items() if hook.event == event)
+        """Fire an event's one installed hook, and give its seconds."""
+        ((seconds, _),) = self.hooks(event, transcript, **fields)
+        return seconds
+
+    def hooks(self, event: str, transcript: Path, **fields: object) -> list[tuple[float, str]]:
+        """Fire each hook that is installed for an event, and give its seconds and its output."""
+        installed = installed_hooks(self.root / ".claude" / "settings.local.json")
         payload = fields | {
             "hook_event_name": event,
             "session_id": transcript.stem,
             "transcript_path": str(transcript),
             "cwd": str(self.root),
         }
-        return self.time("/bin/sh", "-c", command, stdin=json.dumps(payload))[0]
+        return [
+            self.time("/bin/sh", "-c", command, stdin=json.dumps(payload))
+            for hook, command in installed.items()
+            if hook.event == event
+            and re.fullmatch(hook.matcher or ".*", str(fields.get("tool_name", "")))
+        ]
 
     def transcript(self, exchanges: Sequence[Exchange]) -> Path:
         """Write a new conversation."""

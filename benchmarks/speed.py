@@ -24,6 +24,7 @@ import numpy as np
 from benchmarks._banks import KeepingEmbedder
 from benchmarks._data import Case, read_cases, read_notes
 from benchmarks._installation import Project
+from benchmarks._tool_speed import TRIGGERS, tool_call_seconds
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.protocol.client import Client
 from brain_inject.protocol.daemon_lock import daemon_pid
@@ -31,7 +32,7 @@ from brain_inject.system.home import Home
 from fragments_indexer import DEFAULT_MODEL, Embedder, Vector, parse_fragment, plain
 from fragments_indexer._chunking import split
 
-PARTS = ("hook", "search", "crowd", "first-index")
+PARTS = ("hook", "tools", "search", "crowd", "first-index")
 _TYPING_S = 0.5
 _CROWD = 100_000
 _NOTES_IN_A_FIRST_INDEX = 500
@@ -70,10 +71,6 @@ def _prompt(project: Project, case: Case, *, primed: bool) -> float:
     return seconds
 
 
-def _bare_python(project: Project) -> float:
-    return project.time("/bin/sh", "-c", f"'{project.program.with_name('python')}' -c pass")[0]
-
-
 def hook(projects: dict[str, Project], cases: Sequence[Case]) -> None:
     """Time the prompt's hook, then look at the daemon that has served it."""
     times: dict[str, list[float]] = {"primed": [], "unprimed": [], "python": []}
@@ -83,12 +80,12 @@ def hook(projects: dict[str, Project], cases: Sequence[Case]) -> None:
         project, mode = projects[case.bank], ("primed", "unprimed")[number % 2]
         times[mode].append(_prompt(project, case, primed=mode == "primed"))
         time.sleep(0.05)
-        times["python"].append(_bare_python(project))
+        times["python"].append(project.bare_python())
     python = median(times.pop("python"))
     for mode, seconds in times.items():
         _row(
             f"Hook, {mode}, over bare Python",
-            f"{median(seconds) / python:.1f}",
+            f"{median(seconds) / python:.2f}",
             median(seconds),
             python,
         )
@@ -116,6 +113,18 @@ def hook(projects: dict[str, Project], cases: Sequence[Case]) -> None:
 
 def _processor_seconds(process: Path) -> float:
     return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def tools(data: Path, project: Project, cases: Sequence[Case], embedder: Embedder) -> None:
+    """Time the hooks inside a turn."""
+    seconds = tool_call_seconds(data, project, cases[::3], embedder)
+    for figure, ours, theirs in (
+        ("All hooks of a silent shell command, over bare Python", "shell", "python"),
+        ("All hooks of a silent read, over bare Python", "read", "python"),
+        ("A command that prints 1 MB, over the usual", "megabyte", "shell"),
+        (f"A command among {TRIGGERS:,} triggers, over the usual", "triggers", "shell"),
+    ):
+        _row(figure, f"{seconds[ours] / seconds[theirs]:.2f}", seconds[ours], seconds[theirs])
 
 
 def search(project: Project, cases: Sequence[Case], qmd: Path) -> None:
@@ -204,6 +213,8 @@ def report(
     try:
         if "hook" in parts:
             hook(projects, cases)
+        if "tools" in parts:
+            tools(data, project, cases, embedder)
         if "search" in parts and qmd:
             search(project, cases, qmd)
         elif "search" in parts:

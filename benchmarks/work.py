@@ -69,18 +69,17 @@ def fitted(
 
 def _bias(real: Sequence[Project], moments: Sequence[Moment], weights: Weights) -> float:
     """Find the highest bias of the `work` model at which the noise stays within `NOISE`."""
-    answers = shown([m for m in moments if m.evidence.asks], _with_bias(weights, _NEVER))
-    unbiased = _with_bias(weights, 0)
+    anyway, fitted_bias = shown(moments, _with_bias(weights, _NEVER)), weights["work"]["bias"]
     places = [(each.place, passage.path) for each in moments for passage in each.pool.passages]
-    needs = np.concatenate([need_log_odds(each.evidence, unbiased) for each in moments])
+    needs = np.concatenate([need_log_odds(each.evidence, weights) for each in moments])
     to_pass = np.log(CUT_OFFS["balanced"] / (1 - CUT_OFFS["balanced"]))
-    low, high = -40.0, 0.0
+    low, high = -10.0, 0.0
     for _ in range(_SEARCH_STEPS):
         middle = (low + high) / 2
-        passed = answers + [places[at] for at in np.flatnonzero(needs + middle >= to_pass)]
+        passed = anyway + [places[at] for at in np.flatnonzero(needs + middle >= to_pass)]
         passed.sort(key=lambda pair: (pair[0].turn, pair[0].call))
         low, high = (middle, high) if figures(real, passed)["noise"] <= NOISE else (low, middle)
-    return low
+    return fitted_bias + low
 
 
 def _with_bias(weights: Weights, bias: float) -> Weights:

@@ -23,7 +23,7 @@ CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.33, "balanced": 0.18, "eager": 0.
 _MAX_UNRELATED_ODDS = 30
 """Caps a rival's odds, so that no fragment can silence a good match on another subject."""
 _MAX_CANDIDATES = 12
-_MIN_NAMED_STRENGTH = 0.15
+_MIN_NAMED_STRENGTH = 0.2
 """A weaker trigger adds too little to be given as the reason."""
 
 

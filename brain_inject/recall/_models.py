@@ -42,7 +42,9 @@ def need_log_odds(evidence: Evidence, weights: Weights) -> Column:
     crowding = project_share(evidence, weights) * _crowd(evidence.files_with_triggers)
     fired = np.max([features[key] for key in TRIGGER_KEYS], axis=0)
     log_odds = _linear(features, weights["work"]) + _TRIGGER_BONUS * (1 - crowding) * fired
-    return np.asarray(np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+    # These are too rare for a fit to weigh them as they deserve.
+    is_plain = (features["warns"] > 0) | (features["errors"] == 1)
+    return np.asarray(np.clip(log_odds, np.where(is_plain, 0, -_MAX_LOG_ODDS), _MAX_LOG_ODDS))
 
 
 def need_features(evidence: Evidence, weights: Weights) -> dict[str, Column]:

@@ -28,6 +28,8 @@ _PLAIN_WORDS = frozenset(
 )
 """A word that goes on with the sentence after a program's name, and so is no argument of it."""
 _WORDS_PADDING = 10
+_MIN_COMMANDING = 0.15
+"""Below this, "instead of `ls`" is more likely a remark in a tutorial than a rule."""
 _MIN_COMMAND_WORDS = 3
 """A shorter command, such as `git status`, is quoted in passing too often to mean much."""
 _MIN_MESSAGE_CHARS, _MIN_PATH_CHARS = 12, 4
@@ -46,11 +48,14 @@ class Wording:
     messages: tuple[str, ...]
     paths: tuple[str, ...]
 
-    def names_command(self, command: Command) -> bool:
-        """Say whether the passage quotes a command at length, or warns against it."""
-        quoted = any(begins_with(command, start) for start in self.commands)
-        return quoted or any(
-            program == command[0] and set(rest) <= set(command) for program, *rest in self.forbidden
+    def quotes(self, command: Command) -> bool:
+        """Say whether the passage quotes how a command begins."""
+        return any(begins_with(command, start) for start in self.commands)
+
+    def forbids(self, command: Command) -> bool:
+        """Say whether the passage is a rule against a command."""
+        return any(
+            name == command[0] and set(rest) <= set(command) for name, *rest in self.forbidden
         )
 
 
@@ -60,12 +65,14 @@ def wording_of(text: str) -> Wording:
     code = _CODE.findall(text)
     quotes = code + _QUOTED.findall(text)
     commands = (next(commands_in(each), ()) for each in code if " " in each)
+    commands_much = commanding(text) >= _MIN_COMMANDING
     return Wording(
         like_a_rule=commanding(text) + _density(_PERSON, text),
         commands=tuple(each for each in commands if len(each) >= _MIN_COMMAND_WORDS),
         forbidden=tuple(
             (program, word) if word and word not in _PLAIN_WORDS else (program,)
             for program, word in _FORBIDDEN.findall(text)
+            if commands_much
         ),
         messages=tuple(q.casefold() for q in quotes if " " in q and len(q) >= _MIN_MESSAGE_CHARS),
         paths=tuple(q for q in code if len(q) >= _MIN_PATH_CHARS and ("/" in q or "." in q)),

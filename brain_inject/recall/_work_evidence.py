@@ -1,5 +1,6 @@
 """Measure what each passage has to do with the work at hand, and what kind of notes it is among."""
 
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -76,12 +77,17 @@ def _quotes(pool: CandidatePool, wordings: list[Wording]) -> dict[str, Column]:
 
     commands = {command for line in whole("command") for command in commands_in(line)}
     paths, output = "\n".join(whole("path")), "\n".join(whole("output", "error")).casefold()
-    quotes_call = [
-        any(map(each.names_command, commands)) or any(m in output for m in each.messages)
-        for each in wordings
-    ]
-    quotes_path = [any(path in paths for path in each.paths) for each in wordings]
+    errors = "\n".join(whole("error")).casefold()
+
+    def column(test: Callable[[Wording], Iterable[bool]]) -> Column:
+        return np.array([any(test(each)) for each in wordings], float)
+
+    forbids = column(lambda each: map(each.forbids, commands))
+    quotes_command = column(lambda each: map(each.quotes, commands))
+    quotes_output = column(lambda each: (message in output for message in each.messages))
+    quotes_error = column(lambda each: (message in errors for message in each.messages))
     return {
-        "quotes_call": np.array(quotes_call, float),
-        "quotes_path": np.array(quotes_path, float),
+        "quotes_call": np.max([forbids, quotes_command, quotes_output], axis=0),
+        "quotes_path": column(lambda each: (path in paths for path in each.paths)),
+        "warns": np.maximum(forbids, quotes_error),
     }
