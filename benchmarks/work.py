@@ -21,8 +21,9 @@ from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights, need_log
 from brain_inject.recall._strategies import drift_cues, drift_search
 from fragments_indexer import DEFAULT_MODEL
 
-NOISE = 8.5
-"""The noise for which the bias is set. Projects that the fit has not seen make a little more."""
+NOISE = {False: 8.1, True: 9.2}
+"""The noise for which the bias is set, without triggers and with them. Projects that the fit has
+not seen make more, and these keep theirs within 10."""
 VARIANTS = {"notes as they are": False, "with triggers": True}
 _NEVER = -100
 _SEARCH_STEPS = 12
@@ -73,12 +74,12 @@ def _bias(real: Sequence[Project], moments: Sequence[Moment], weights: Weights) 
     places = [(each.place, passage.path) for each in moments for passage in each.pool.passages]
     needs = np.concatenate([need_log_odds(each.evidence, weights) for each in moments])
     to_pass = np.log(CUT_OFFS["balanced"] / (1 - CUT_OFFS["balanced"]))
-    low, high = -10.0, 0.0
+    low, high, allowed = -10.0, 0.0, NOISE[moments[0].with_triggers]
     for _ in range(_SEARCH_STEPS):
         middle = (low + high) / 2
         passed = anyway + [places[at] for at in np.flatnonzero(needs + middle >= to_pass)]
         passed.sort(key=lambda pair: (pair[0].turn, pair[0].call))
-        low, high = (middle, high) if figures(real, passed)["noise"] <= NOISE else (low, middle)
+        low, high = (middle, high) if figures(real, passed)["noise"] <= allowed else (low, middle)
     return fitted_bias + low
 
 

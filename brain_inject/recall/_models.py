@@ -9,7 +9,6 @@ import numpy as np
 from brain_inject.errors import BrainInjectError
 from brain_inject.recall._evidence import Evidence
 from brain_inject.recall._pool import Column
-from brain_inject.recall._work_evidence import TRIGGER_KEYS
 
 Weights = Mapping[str, Mapping[str, float]]
 """For `meaning`, `words`, `project` and `work`: a weight for each feature read, and a `bias`."""
@@ -23,6 +22,8 @@ _PROJECT_PENALTY, _PROJECT_PENALTY_IN_TURN = 12, 50
 """Subtracted from an answer's log odds among a project's notes, all of which are on topic."""
 _TRIGGER_BONUS = 10
 """Added for a trigger that fires where few can, since those few cannot make much noise."""
+_PARAPHRASE = 0.4
+"""The strength of a `when` phrase that is said in other words. It earns the whole bonus."""
 _FEW_FILES, _MANY_FILES = 8, 16
 """Between these numbers of files, a collection or its triggers come to count as a crowd."""
 _MAX_LOG_ODDS = 50
@@ -40,7 +41,8 @@ def need_log_odds(evidence: Evidence, weights: Weights) -> Column:
     """Give the log odds that the work at hand needs each passage."""
     features = need_features(evidence, weights)
     crowding = project_share(evidence, weights) * _crowd(evidence.files_with_triggers)
-    fired = np.max([features[key] for key in TRIGGER_KEYS], axis=0)
+    phrase = np.minimum(features["when"] / _PARAPHRASE, 1)
+    fired = np.max([phrase, features["commands"], features["paths"], features["errors"]], axis=0)
     log_odds = _linear(features, weights["work"]) + _TRIGGER_BONUS * (1 - crowding) * fired
     # These are too rare for a fit to weigh them as they deserve.
     is_plain = (features["warns"] > 0) | (features["errors"] == 1)

@@ -12,7 +12,7 @@ from brain_inject.recall._wording import Wording, commanding, wording_of
 from brain_inject.text.shell import commands_in
 from brain_inject.walker.probe import NO_SAMPLE, Sample
 
-TRIGGER_KEYS = ("when", "commands", "paths", "errors")
+_TRIGGER_KEYS = ("when", "commands", "paths", "errors")
 _MIN_TERMS, _TERMS_PADDING = 20, 30
 """The weights were fitted on notes of at least so many terms, so a shorter one loses no more."""
 _TITLE_PADDING = 5
@@ -32,7 +32,7 @@ def work_features(pool: CandidatePool, fired: list[list[Fired]]) -> dict[str, Co
         "has_triggers": np.array([each.say_when for each in pool.triggers], float),
         "call_in_title": _call_in_title(pool),
         **_quotes(pool, wordings),
-        **{key: np.array([_strength(each, key) for each in fired]) for key in TRIGGER_KEYS},
+        **{key: np.array([_strength(each, key) for each in fired]) for key in _TRIGGER_KEYS},
     }
 
 
