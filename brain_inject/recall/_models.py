@@ -24,6 +24,8 @@ _TRIGGER_BONUS = 10
 """Added for a trigger that fires where few can, since those few cannot make much noise."""
 _PARAPHRASE = 0.4
 """The strength of a `when` phrase that is said in other words. It earns the whole bonus."""
+_DOUBT = 0.25
+"""From this `project_share`, many triggers get no bonus."""
 _FEW_FILES, _MANY_FILES = 8, 16
 """Between these numbers of files, a collection or its triggers come to count as a crowd."""
 _MAX_LOG_ODDS = 50
@@ -40,7 +42,8 @@ def answer_log_odds(evidence: Evidence, weights: Weights) -> Column:
 def need_log_odds(evidence: Evidence, weights: Weights) -> Column:
     """Give the log odds that the work at hand needs each passage."""
     features = need_features(evidence, weights)
-    crowding = project_share(evidence, weights) * _crowd(evidence.files_with_triggers)
+    may_be_project = np.minimum(project_share(evidence, weights) / _DOUBT, 1)
+    crowding = may_be_project * _crowd(evidence.files_with_triggers)
     phrase = np.minimum(features["when"] / _PARAPHRASE, 1)
     fired = np.max([phrase, features["commands"], features["paths"], features["errors"]], axis=0)
     log_odds = _linear(features, weights["work"]) + _TRIGGER_BONUS * (1 - crowding) * fired

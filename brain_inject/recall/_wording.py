@@ -2,20 +2,22 @@
 
 import math
 import re
-from dataclasses import dataclass
-from functools import lru_cache
+import string
+from functools import cached_property, lru_cache
 
 from brain_inject.text.shell import Command, begins_with, commands_in
 
-_RULE = re.compile(
-    r"\b(?:never|always|don['’]?t|not|must|avoid|instead|only|should|before|unless)\b",
-    re.IGNORECASE,
+_COMMANDING = frozenset(
+    {"never", "always", "dont", "not", "must", "avoid", "instead", "only", "should", "before"}
+    | {"unless"}
 )
-_PERSON = re.compile(
-    r"\b(?:the user|user['’]s|maintainer|owner|asked|told|rejected|wants?|prefers?|corrected"
-    r"|I|me|my|your?)\b",
-    re.IGNORECASE,
+_PERSONAL = frozenset(
+    {"maintainer", "owner", "asked", "told", "rejected", "want", "wants", "prefer", "prefers"}
+    | {"corrected", "i", "me", "my", "you", "your"}
 )
+_APOSTROPHES = "'’".encode()
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_TO_WORDS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _FORBIDDEN = re.compile(
     r"\b(?:never|not|don['’]?t|no|avoid|instead of|rather than)\s+"
     r"(?:(?:ever|use|run|call|using|running|with)\s+)*+`?([\w./-]*\w)(?: ([\w./:=-]*\w))?",
@@ -35,54 +37,58 @@ _MIN_COMMAND_WORDS = 3
 _MIN_MESSAGE_CHARS, _MIN_PATH_CHARS = 12, 4
 
 
-@dataclass(frozen=True, slots=True)
 class Wording:
-    """How a passage is worded, and what it quotes."""
+    """How a passage is worded, and what it quotes. Only English shows a rule."""
 
-    like_a_rule: float
-    """How much it commands or warns, and tells what a person wants. From 0 to 2."""
-    commands: tuple[Command, ...]
-    """The commands that it quotes at length."""
-    forbidden: tuple[Command, ...]
-    """The one or two words after each "never", "instead of" and the like."""
-    messages: tuple[str, ...]
-    paths: tuple[str, ...]
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # As bytes, since this runs for every candidate and a regular expression is ten times slower.
+        plain = text.encode(errors="replace").lower().translate(_TO_WORDS, _APOSTROPHES)
+        lowered = plain.decode(errors="replace")
+        words, size = lowered.split(), len(text.split()) + _WORDS_PADDING
+        self.commanding = math.sqrt(sum(map(_COMMANDING.__contains__, words)) / size)
+        """How much it commands or warns, from 0 to about 1."""
+        personal = sum(map(_PERSONAL.__contains__, words)) + lowered.count("the user")
+        self.personal = math.sqrt(personal / size)
+        """How much it tells what a person wants, from 0 to about 1."""
 
-    def quotes(self, command: Command) -> bool:
-        """Say whether the passage quotes how a command begins."""
-        return any(begins_with(command, start) for start in self.commands)
+    def quotes_command(self, command: Command) -> bool:
+        """Say whether it quotes, at some length, how a command begins."""
+        return command[0] in self._text and any(begins_with(command, c) for c in self._commands)
 
     def forbids(self, command: Command) -> bool:
-        """Say whether the passage is a rule against a command."""
+        """Say whether it is a rule against a command, as "use pnpm, never npm" is."""
+        if self.commanding < _MIN_COMMANDING or command[0] not in self._text:
+            return False
         return any(
-            name == command[0] and set(rest) <= set(command) for name, *rest in self.forbidden
+            program == command[0] and (not word or word in _PLAIN_WORDS or word in command)
+            for program, word in _FORBIDDEN.findall(self._text)
         )
 
+    def quotes_message(self, output: str) -> bool:
+        """Say whether it quotes some words of a text, which is given in small letters."""
+        return bool(output) and any(message in output for message in self._messages)
 
-@lru_cache(1024)
-def wording_of(text: str) -> Wording:
-    """Read a passage. Only English shows a rule; quotes count in any language."""
-    code = _CODE.findall(text)
-    quotes = code + _QUOTED.findall(text)
-    commands = (next(commands_in(each), ()) for each in code if " " in each)
-    commands_much = commanding(text) >= _MIN_COMMANDING
-    return Wording(
-        like_a_rule=commanding(text) + _density(_PERSON, text),
-        commands=tuple(each for each in commands if len(each) >= _MIN_COMMAND_WORDS),
-        forbidden=tuple(
-            (program, word) if word and word not in _PLAIN_WORDS else (program,)
-            for program, word in _FORBIDDEN.findall(text)
-            if commands_much
-        ),
-        messages=tuple(q.casefold() for q in quotes if " " in q and len(q) >= _MIN_MESSAGE_CHARS),
-        paths=tuple(q for q in code if len(q) >= _MIN_PATH_CHARS and ("/" in q or "." in q)),
-    )
+    def quotes_path(self, path: str) -> bool:
+        """Say whether it quotes a path, or a part of it."""
+        return any(
+            len(quote) >= _MIN_PATH_CHARS and ("/" in quote or "." in quote) and quote in path
+            for quote in self._code
+        )
+
+    @cached_property
+    def _code(self) -> list[str]:
+        return _CODE.findall(self._text)
+
+    @cached_property
+    def _commands(self) -> list[Command]:
+        commands = (next(commands_in(each), ()) for each in self._code if " " in each)
+        return [each for each in commands if len(each) >= _MIN_COMMAND_WORDS]
+
+    @cached_property
+    def _messages(self) -> list[str]:
+        quotes = self._code + _QUOTED.findall(self._text)
+        return [q.casefold() for q in quotes if " " in q and len(q) >= _MIN_MESSAGE_CHARS]
 
 
-def commanding(text: str) -> float:
-    """Say how much a text commands or warns, from 0 to 1."""
-    return _density(_RULE, text)
-
-
-def _density(pattern: re.Pattern[str], text: str) -> float:
-    return math.sqrt(len(pattern.findall(text)) / (len(text.split()) + _WORDS_PADDING))
+wording_of = lru_cache(1024)(Wording)

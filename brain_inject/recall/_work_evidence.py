@@ -1,6 +1,5 @@
 """Measure what each passage has to do with the work at hand, and what kind of notes it is among."""
 
-from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from brain_inject.history.decisions import CueSource
 from brain_inject.recall._firing import Fired
 from brain_inject.recall._pool import CandidatePool, Column, stack
-from brain_inject.recall._wording import Wording, commanding, wording_of
+from brain_inject.recall._wording import Wording, wording_of
 from brain_inject.text.shell import commands_in
 from brain_inject.walker.probe import NO_SAMPLE, Sample
 
@@ -28,7 +27,7 @@ def work_features(pool: CandidatePool, fired: list[list[Fired]]) -> dict[str, Co
         "first_turn": ones * (pool.cues[-1].age <= pool.in_turn),
         "size": np.log(sizes),
         "rule": np.array([each.kind == "rule" for each in pool.triggers], float),
-        "rule_wording": np.array([each.like_a_rule for each in wordings]),
+        "rule_wording": np.array([each.commanding + each.personal for each in wordings]),
         "has_triggers": np.array([each.say_when for each in pool.triggers], float),
         "call_in_title": _call_in_title(pool),
         **_quotes(pool, wordings),
@@ -52,7 +51,7 @@ def project_features(pool: CandidatePool) -> dict[str, Column]:
 
 @lru_cache(16)
 def _commanding(sample: Sample) -> float:
-    return sum(map(commanding, sample.texts)) / (len(sample.texts) or 1)
+    return sum(Wording(text).commanding for text in sample.texts) / (len(sample.texts) or 1)
 
 
 def _strength(fired: list[Fired], key: str) -> float:
@@ -76,18 +75,14 @@ def _quotes(pool: CandidatePool, wordings: list[Wording]) -> dict[str, Column]:
         return [cue.whole for cue in pool.cues if cue.source in sources]
 
     commands = {command for line in whole("command") for command in commands_in(line)}
-    paths, output = "\n".join(whole("path")), "\n".join(whole("output", "error")).casefold()
+    paths, output = whole("path"), "\n".join(whole("output", "error")).casefold()
     errors = "\n".join(whole("error")).casefold()
-
-    def column(test: Callable[[Wording], Iterable[bool]]) -> Column:
-        return np.array([any(test(each)) for each in wordings], float)
-
-    forbids = column(lambda each: map(each.forbids, commands))
-    quotes_command = column(lambda each: map(each.quotes, commands))
-    quotes_output = column(lambda each: (message in output for message in each.messages))
-    quotes_error = column(lambda each: (message in errors for message in each.messages))
+    forbids = np.array([any(map(each.forbids, commands)) for each in wordings])
+    quotes_call = [
+        any(map(each.quotes_command, commands)) or each.quotes_message(output) for each in wordings
+    ]
     return {
-        "quotes_call": np.max([forbids, quotes_command, quotes_output], axis=0),
-        "quotes_path": column(lambda each: (path in paths for path in each.paths)),
-        "warns": np.maximum(forbids, quotes_error),
+        "quotes_call": 1.0 * (forbids | quotes_call),
+        "quotes_path": np.array([any(map(each.quotes_path, paths)) for each in wordings], float),
+        "warns": 1.0 * (forbids | [each.quotes_message(errors) for each in wordings]),
     }

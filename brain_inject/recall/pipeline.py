@@ -107,7 +107,8 @@ def prime(conversation: Conversation, sources: Sources, settings: Settings) -> N
         return
     strategy = STRATEGIES[settings.strategy]
     cues = strategy.cues(msgspec.structs.replace(conversation, prompt=""), settings)
-    strategy.search(cues, sources.walker, settings, frozenset())
+    if pool := strategy.search(cues, sources.walker, settings, frozenset()):
+        strategy.judge(pool, settings)  # which reads the wording of what was found
     if sources.entries and sources.entries.walker:
         strategy.search(cues, sources.entries.walker, settings, frozenset())
 

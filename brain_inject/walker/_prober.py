@@ -79,7 +79,7 @@ class Prober:
     def _new_probe(
         self, text: str, meaning: str | None, within: Filter, pool: int, _generation: int
     ) -> Probe:
-        return self._look_up(terms_of(text), meaning, within, pool)
+        return self._look_up(terms_of(text), meaning, within, pool, with_profiles=True)
 
     def _new_blend(
         self, weighted: Sequence[tuple[Probe, float]], within: Filter, pool: int
@@ -108,7 +108,13 @@ class Prober:
         )
 
     def _look_up(
-        self, repeats: Terms, meaning: str | Vector | None, within: Filter, pool: int
+        self,
+        repeats: Terms,
+        meaning: str | Vector | None,
+        within: Filter,
+        pool: int,
+        *,
+        with_profiles: bool = False,
     ) -> Probe:
         """Search by keyword while the model embeds the text, and then by vector."""
         index, embedder = self.index, self.index.embedder
@@ -117,7 +123,9 @@ class Prober:
         found = index.matching({t: terms[t] * repeats[t] for t in terms}, pool, within)
         if meaning is None:
             return Probe(terms, repeats, vector=None, direction=None, found=tuple(found))
-        index.passages(found)  # into the cache
+        for passage in index.passages(found):  # into the caches, while the model is at work
+            if with_profiles:
+                self.profile(passage)
         vector = embedder.embed([meaning])[0] if isinstance(meaning, str) else meaning
         found += index.nearest(vector, pool, within)
         return Probe(terms, repeats, vector, embedder.centred(vector), tuple(found))
