@@ -10,10 +10,11 @@ from benchmarks._data import Case, case_sets, read_notes
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation, Exchange
 from brain_inject.recall._evidence import Evidence, measure
-from brain_inject.recall._gate import Candidate
 from brain_inject.recall._pool import CandidatePool
 from brain_inject.recall._strategies import STRATEGIES, drift_cues, drift_search
+from brain_inject.walker.walker import Walker
 
+BASELINE_FLOORS = {"classic": 0.25, "prompt only": 0.3}
 _IN_TINY_BANKS = ("reference", "facts", "short prompts")
 _TINY_SIZES = (1, 3, 10)
 
@@ -115,15 +116,18 @@ def _situation(
 
 
 def _baselines(turn: Conversation, bank: Bank) -> dict[str, list[tuple[str, float]]]:
-    """`classic` as the product has it, and the same recipe with the prompt for a query."""
-    as_reply = Conversation("", (Exchange("", turn.prompt),))
-    return {
-        name: [(each.passage.path, each.score) for each in _classic(talk, bank)[:3]]
-        for name, talk in (("classic", turn), ("prompt only", as_reply))
-    }
+    walker = bank.walker
+    return {"classic": _classic(turn, walker), "prompt only": nearest_to_prompt(turn, walker)}
 
 
-def _classic(turn: Conversation, bank: Bank) -> list[Candidate]:
+def nearest_to_prompt(turn: Conversation, walker: Walker) -> list[tuple[str, float]]:
+    """Follow the recipe of `classic`, with the prompt for a query."""
+    return _classic(Conversation("", (Exchange("", turn.prompt),)), walker)
+
+
+def _classic(turn: Conversation, walker: Walker) -> list[tuple[str, float]]:
+    """Give the best three fragments of `classic` as the product has it, with their similarity."""
     classic, settings = STRATEGIES["classic"], Settings()
-    pool = classic.search(classic.cues(turn, settings), bank.walker, settings, frozenset())
-    return classic.judge(pool, settings) if pool else []
+    pool = classic.search(classic.cues(turn, settings), walker, settings, frozenset())
+    found = classic.judge(pool, settings) if pool else []
+    return [(each.passage.path, each.score) for each in found[:3]]

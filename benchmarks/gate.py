@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks._banks import KeepingEmbedder
 from benchmarks._figures import Outcome, figures, table
 from benchmarks._fitting import fit
-from benchmarks._situations import Situation, in_banks, situations
+from benchmarks._situations import BASELINE_FLOORS, Situation, in_banks, situations
 from brain_inject.bank.settings import Settings
 from brain_inject.recall._gate import CUT_OFFS, Candidate, judge
 from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights
@@ -23,7 +23,6 @@ from fragments_indexer import DEFAULT_MODEL
 FOLDS = 5
 MAIN = ("reference, full", "reference, small")
 _LABEL_OFFSETS = {"quiet": (-8, -10), "balanced": (22, 16), "eager": (-6, -14)}
-BASELINE_FLOORS = {"classic": 0.25, "prompt only": 0.3}
 
 
 def fold_of(situation: Situation) -> int:

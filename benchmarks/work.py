@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks._banks import KeepingEmbedder
 from benchmarks._real_work import Place, Project, figures, projects
-from benchmarks._situations import Situation, situations
+from benchmarks._situations import BASELINE_FLOORS, Situation, nearest_to_prompt, situations
 from benchmarks._work_fitting import Moment, fit_project, fit_work
 from brain_inject.bank.settings import Settings
 from brain_inject.recall._evidence import measure
@@ -21,7 +21,7 @@ from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights, need_log
 from brain_inject.recall._strategies import drift_cues, drift_search
 from fragments_indexer import DEFAULT_MODEL
 
-NOISE = {False: 8.1, True: 9.2}
+NOISE = {False: 8.1, True: 9.4}
 """The noise for which the bias is set, without triggers and with them. Projects that the fit has
 not seen make more, and these keep theirs within 10."""
 VARIANTS = {"notes as they are": False, "with triggers": True}
@@ -49,6 +49,18 @@ def shown(moments: Sequence[Moment], weights: Weights, level: str = "balanced") 
         keys = [(at.project, at.session, c.passage.path) for c in candidates if not c.barred_by]
         found |= dict.fromkeys([key for key in keys if key not in found][: settings.top_k], at)
     return [(at, path) for (*_, path), at in found.items()]
+
+
+def prompt_only(real: Sequence[Project], embedder: KeepingEmbedder) -> Shown:
+    """Show what the usual recipe would: the three notes nearest to each prompt, above a floor."""
+    return [
+        (place, path)
+        for project in real
+        for place, talk, walker in project.moments(embedder, with_triggers=False)
+        if not place.call
+        for path, similarity in nearest_to_prompt(talk, walker)
+        if similarity >= BASELINE_FLOORS["prompt only"]
+    ]
 
 
 def fitted(
@@ -115,6 +127,8 @@ def report(data: Path, work: Path, *, write: bool = False) -> None:
         rows["all, each unseen"] = figures(real, everything)
         for level in CUT_OFFS:
             rows[f"all, as shipped, {level}"] = figures(real, shown(played, shipped, level))
+        if not with_triggers:
+            rows["all, prompt only"] = figures(real, prompt_only(real, embedder))
         print(_table(title, rows), flush=True)
 
 

@@ -4,6 +4,7 @@ import json
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -28,7 +29,7 @@ def answer_hook(service: Service, call: HookCall) -> bytes:
     """Handle one call of the hook, and give what it should print."""
     recorder = Recorder(service, call.harness.name)
     try:
-        event = call.harness.event(json.loads(call.payload), call.project)
+        event = call.harness.event(_decoded(call.payload), call.project)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         _log.warning("a hook's payload cannot be read: %.200r", error)
         return b""
@@ -42,6 +43,14 @@ def answer_hook(service: Service, call: HookCall) -> bytes:
         return _handle_event(service, call, event, bank, recorder)
     finally:
         service.model.start_loading()  # only now, or importing it would slow a cold first prompt
+
+
+def _decoded(payload: bytes) -> Any:
+    """Read JSON. msgspec is twice as fast on a long output, but refuses half an emoji."""
+    try:
+        return msgspec.json.decode(payload)
+    except msgspec.DecodeError:
+        return json.loads(payload)
 
 
 def _find_bank(service: Service, event: HookEvent) -> OpenBank:
