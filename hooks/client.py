@@ -19,14 +19,15 @@ MAX_PAYLOAD = 32 << 20
 SPARE_S = 0.4
 
 
-def ask(request: bytes) -> tuple[bytes, bytes]:
+def ask(head: bytes, payload: bytes) -> tuple[bytes, bytes]:
     """Give the status and body of the daemon's answer. Raise OSError if there is none."""
     if posix.stat(sys.argv[3]).st_uid != posix.getuid():
         raise PermissionError("the socket is another user's")
     daemon = _socket.socket(_socket.AF_UNIX)
     try:
         daemon.connect(sys.argv[3])
-        daemon.sendall(request)
+        daemon.sendall(head)
+        daemon.sendall(payload)
         answer = b"".join(iter(lambda: daemon.recv(65536), b""))
     finally:
         daemon.close()
@@ -64,8 +65,8 @@ def main() -> None:
             f"build: {posix.stat(__file__).st_ctime_ns}\r\ndeadline: {deadline}\r\n"
             f"project: {claude.get(b'CLAUDE_PROJECT_DIR', b'').hex()}\r\n"
             f"pid: {claude.get(b'CLAUDE_PID', b'').hex()}\r\n\r\n"
-        ).encode() + payload
-        outcome: tuple[bytes, bytes] | Exception = ask(request)
+        ).encode()
+        outcome: tuple[bytes, bytes] | Exception = ask(request, payload)
     except Exception as error:  # noqa: BLE001 - the outer edge; `rescue` logs it
         outcome = error
     if isinstance(outcome, tuple) and outcome[0] == b"200":
@@ -74,7 +75,7 @@ def main() -> None:
         sys.path.insert(0, __file__.rpartition("/")[0])
         from rescue import rescue
 
-        output = rescue(outcome, lambda: ask(request), payload)
+        output = rescue(outcome, lambda: ask(request, payload), payload)
     _signal.setitimer(_signal.ITIMER_REAL, 0)
     posix.write(1, output)
 

@@ -42,7 +42,7 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        # As bytes, since this runs for every candidate and a regular expression is ten times slower.
+        # As bytes, since this runs for every candidate and a regular expression is far slower.
         plain = text.encode(errors="replace").lower().translate(_TO_WORDS, _APOSTROPHES)
         lowered = plain.decode(errors="replace")
         words, size = lowered.split(), len(text.split()) + _WORDS_PADDING
