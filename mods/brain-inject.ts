@@ -185,8 +185,8 @@ export default function activate(letta: Letta): void {
     return { input: turn.input.map((item) => (item === last ? added : item)) };
   };
 
-  /** The ids of the calls that we have stopped, for which `tool_end` still comes. */
-  const held = new Set<string | null>();
+  /** By id, the reasons for the calls that we have stopped. `tool_end` still comes for them. */
+  const held = new Map<string | null, string>();
 
   // The approval phase may come several times for one call, which would use the hold up unseen.
   const hold = async (call: PermissionCheck) => {
@@ -194,17 +194,19 @@ export default function activate(letta: Letta): void {
     const details = { call: { tool: call.toolName, args: call.args } };
     const reason = blockOf(await ask("command", call, details));
     if (!reason) return undefined;
-    held.add(call.toolCallId);
+    held.set(call.toolCallId, reason);
     return { decision: "deny", reason };
   };
 
   // A mod has no other way to reach the model inside a turn than through a tool's result.
   const recallAfterTool = async (call: ToolEnd, { cwd }: Context) => {
-    if (held.delete(call.toolCallId)) return undefined;
     const { toolCallId: id, toolName: tool, args } = call;
     const { status, output } = call.result ?? call;
     const sent = { id, tool, args, status, output: withoutMiddle(output) };
-    const block = blockOf(await ask("tools", call, { call: sent, cwd }));
+    const reason = held.get(id);
+    held.delete(id);
+    if (reason && !call.result) return undefined; // no other mod has replaced the reason
+    const block = reason ?? blockOf(await ask("tools", call, { call: sent, cwd }));
     if (!block) return undefined;
     const result = { status, output: `${output}\n\n${reminder(block)}` };
     if (call.result) call.result = result; // once there is one, what we return is ignored

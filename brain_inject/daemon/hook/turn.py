@@ -1,12 +1,13 @@
 """Run recall for one event of one conversation, within the hook's deadline."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.conversations import Context
@@ -53,6 +54,13 @@ class HookCall:
     def time_left(self) -> float:
         """Give the seconds until the deadline, less those reserved for recall itself."""
         return self.deadline - time.time() - _RESERVED_FOR_RECALL_S
+
+
+class _Said(NamedTuple):
+    """What one moment has for the model, and for the person."""
+
+    block: str = ""
+    notices: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,7 +113,8 @@ class HookTurn:
         if self.event.request_for_history and is_due(self.state.turns + 1, self.settings):
             return self.event.request_for_history
         self.context.prompt = self.event.text
-        return self._recall(self._next_turn, "task" if self.event.subagent else "prompt")
+        moment: Moment = "task" if self.event.subagent else "prompt"
+        return self._output(self._recall(self._next_turn, moment))
 
     def _answer_command(self) -> bytes:
         """Stop a command that a `hold` note names, even if the context has that note already."""
@@ -119,19 +128,21 @@ class HookTurn:
             return b""
         self.state.record_hold(result)
         self._new_calls()  # so that a later report of this call is not taken for its having run
-        return self._output(result, sources, afterword=_HOLD_AFTERWORD)
+        block, notices = self._deliver(result, sources)
+        return self._output(_Said(block + _HOLD_AFTERWORD, notices))
 
     def _answer_tools(self) -> bytes:
         self.state.in_context = self.event.in_context | self.state.in_context
         if not (calls := self._new_calls()):
             return b""
-        return self._answer_missed_task() or self._recall(partial(self._this_turn, calls), "tools")
+        for_task = self._recall_missed_task()
+        return self._output(for_task, self._recall(partial(self._this_turn, calls), "tools"))
 
-    def _answer_missed_task(self) -> bytes:
+    def _recall_missed_task(self) -> _Said:
         """Recall for the task in a subagent's transcript, if its start had another one or none."""
         exchanges = self._history().exchanges if self.event.subagent else ()
         if not exchanges or exchanges[-1].prompt in self.context.prompt:
-            return b""
+            return _Said()
         self.context.prompt = exchanges[-1].prompt
         return self._recall(partial(self._this_turn, ()), "task")
 
@@ -164,10 +175,11 @@ class HookTurn:
         result = recall_at_start(self.state.in_context, sources, self.settings)
         if result.outcomes:
             self._record(Conversation("", turn=self.state.turns), result, "start")
-        return self._output(result, sources) if time.time() < self.call.deadline else b""
+        in_time = time.time() < self.call.deadline
+        return self._output(self._deliver(result, sources)) if in_time else b""
 
-    def _recall(self, read_conversation: Callable[[], Conversation], moment: Moment) -> bytes:
-        """Run recall, record the decision, and give what the hook prints."""
+    def _recall(self, read_conversation: Callable[[], Conversation], moment: Moment) -> _Said:
+        """Run recall, and record the decision."""
         urgent = self.service.model.embedder.precedence.urgent
         self.bank.wait_for_first_sync(self.call.time_left())
         with urgent():
@@ -176,10 +188,10 @@ class HookTurn:
         with urgent():
             result = recall(conversation, sources, self.settings)
         if not self._record(conversation, result, moment):
-            return b""
+            return _Said()
         with suppress(OSError):  # a read-only disk refuses even if there is no such file
             self.service.home.socket.with_name("failing").unlink()  # see hooks/rescue.py
-        return self._output(result, sources)
+        return self._deliver(result, sources)
 
     def _record(self, conversation: Conversation, result: RecallResult, moment: Moment) -> bool:
         """Log a decision, and say whether it is in time. If it is not, nothing counts as shown."""
@@ -231,7 +243,7 @@ class HookTurn:
         entries = store.entries(agent, self.event.session, timeout, with_tasks=not state.briefed)
         return self.bank.sources(entries, self.event.letta_agent)
 
-    def _output(self, result: RecallResult, sources: Sources, afterword: str = "") -> bytes:
+    def _deliver(self, result: RecallResult, sources: Sources) -> _Said:
         self.state.briefed |= sources.entries is not None and sources.entries.tasks is not None
         problem = (
             self.bank.refresher.failure
@@ -242,6 +254,9 @@ class HookTurn:
         notices = self.state.deliver(result, announce=self.settings.announce)
         if not self.event.subagent:  # or each subagent would repeat them
             notices += self.state.warnings(result, problem)
-        if not (result.block or notices):
-            return b""
-        return self.call.harness.output(self.event, result.block + afterword, "\n".join(notices))
+        return _Said(result.block, notices)
+
+    def _output(self, *said: _Said) -> bytes:
+        block = "\n".join(each.block for each in said if each.block)
+        notice = "\n".join(line for each in said for line in each.notices)
+        return self.call.harness.output(self.event, block, notice) if block or notice else b""

@@ -88,7 +88,8 @@ def test_a_hold_stops_a_command_and_lets_it_pass_the_second_time(shop):
     shop.trace.unlink()
     shop.write({PNPM: with_key(PNPM, "hold")})
     requests = shop.ask(bash("npm install left-pad"), try_again, "Done.")
-    assert [recalled(each.latest) for each in requests] == [[], [PNPM], []]
+    # 2.1.100 gives the model the reason twice, as the result and in a reminder.
+    assert [set(recalled(each.latest)) for each in requests] == [set(), {PNPM}, set()]
     assert "try it again and it will pass" in requests[1].latest
     assert (ran_before, shop.trace.read_text()) == ([False], "ran\n")
 
