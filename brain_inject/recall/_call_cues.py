@@ -10,6 +10,12 @@ from brain_inject.text.shell import commands_in
 
 _MAX_CALLS = 16
 _COMMAND_CHARS, _TASK_CHARS, _OUTPUT_CHARS = 160, 500, 400
+_SCANNED_START, _SCANNED_END = 1000, 6000
+_TROUBLE = re.compile(
+    r"rror|ERR|[Ff]ail|FAIL|[Ff]atal|FATAL|xception|panic|denied|refused|[Cc]annot|ould not"
+    r"|ot found|\bE[A-Z]{4}"
+)
+_PASSED = re.compile(r"[✓✔√]|(?:--- )?PASS|ok |.* PASSED")
 _PATH_PARTS = 3
 _SEPARATORS = re.compile(r"[/\\._-]+")
 _READERS = frozenset(
@@ -25,6 +31,16 @@ def cues_of_calls(calls: Sequence[AgentCall]) -> list[Cue]:
     return list(dict.fromkeys(cue for call in kept for cue in _cues_of(call) if cue.text.strip()))
 
 
+def gist_of(output: str) -> str:
+    """Cut output short: to the last lines that tell of trouble, or else to its end."""
+    if len(output) <= _OUTPUT_CHARS:
+        return output
+    ends = f"{output[:_SCANNED_START]}\n{output[_SCANNED_START:][-_SCANNED_END:]}"
+    lines = dict.fromkeys(line.strip()[: _OUTPUT_CHARS // 2] for line in ends.splitlines())
+    trouble = [each for each in lines if _TROUBLE.search(each) and not _PASSED.match(each)]
+    return ("\n".join(trouble) or output)[-_OUTPUT_CHARS:]
+
+
 def _cues_of(call: AgentCall) -> Iterator[Cue]:
     if call.kind == "command":
         yield Cue(call.subject[:_COMMAND_CHARS], 0, "command", call, whole=call.subject)
@@ -35,7 +51,7 @@ def _cues_of(call: AgentCall) -> Iterator[Cue]:
         yield Cue(_SEPARATORS.sub(" ", end), 0, "path", call, whole=call.subject)
     if call.failed or (call.output and not _only_reads(call)):
         output = without_blocks(call.output)
-        yield Cue(output[:_OUTPUT_CHARS], 0, "error" if call.failed else "output", call, output)
+        yield Cue(gist_of(output), 0, "error" if call.failed else "output", call, output)
 
 
 def _only_reads(call: AgentCall) -> bool:

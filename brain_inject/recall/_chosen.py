@@ -44,7 +44,7 @@ def always_offers(
         tokens = _TOKENS_PER_TAG + sum(estimate_tokens(each.text) for each in passages)
         if tokens > tokens_left:
             if not any(in_context.values()):  # which is said once, at the context's start
-                yield Offer(replace(candidate, barred_by="always share"))
+                yield Offer(replace(candidate, barred_by="always share", trigger=None))
             continue
         tokens_left -= tokens
         if not _is_in_context(first, in_context) and (fragment := walker.fragment_of(first)):

@@ -19,9 +19,12 @@ _NEGATED = re.compile(
     re.IGNORECASE,
 )
 _PARTICULAR = re.compile(r"\b\w*\d[\w.:]*|(?<=[a-z,] )[A-Z]\w+|\w+[_/.]\w+")
+_SYMBOL = re.compile(r"[<>]=?(?= ?\d)|(?<=\w)(?:\+\+|#)")
+_DIRECTIONS = frozenset({"from", "to", "into", "before", "after", "over", "than"})
 _SERIAL_NUMBER = re.compile(r" \d\d?$")
 _OPPOSITES = re.findall(
-    r"(\w+)/(\w+)", "on/off before/after above/below over/under up/down most/least all/some"
+    r"(\w+)/(\w+)",
+    "must/may user/team on/off before/after above/below over/under up/down most/least all/some",
 )
 _FILLERS = """
     always ever every never must need require shall rather instead avoid forbidden banned prohibited
@@ -57,6 +60,8 @@ class Statement:
     clauses: tuple[Words, ...]
     spelling: tuple[str, ...]
     """Every word as it is written, in order."""
+    symbols: Words
+    """The signs that change a fact, as in "C++" and "< 20"."""
 
     def contradicts(self, other: "Statement") -> bool:
         """Say whether one denies what the other says, says its opposite, or turns it round."""
@@ -71,18 +76,29 @@ class Statement:
 
     def _opposes(self, other: "Statement") -> bool:
         here, there = {*self.spelling} - {*other.spelling}, {*other.spelling} - {*self.spelling}
-        return any({a, b} & here and {a, b} & there for a, b in _OPPOSITES)
+        return self.symbols != other.symbols or any(
+            {a, b} & here and {a, b} & there for a, b in _OPPOSITES
+        )
 
     def _turns_round(self, other: "Statement") -> bool:
         """Tell "billing calls orders" from "orders calls billing"."""
         changes = [(a, b) for a, b in zip(self.spelling, other.spelling, strict=False) if a != b]
-        return len(changes) == 2 and changes[0] == changes[1][::-1]
+        if len(changes) == 2 and changes[0] == changes[1][::-1]:
+            return True
+        return any(
+            (self._after(word) - other._after(word)) and (other._after(word) - self._after(word))
+            for word in _DIRECTIONS
+            if sorted(self.spelling) == sorted(other.spelling)
+        )
+
+    def _after(self, word: str) -> set[str]:
+        return {*self.spelling[self.spelling.index(word) :]} if word in self.spelling else set()
 
 
 def statements_of(passages: Sequence[Passage]) -> list[Statement]:
     """Read passages together, so that they all give one root for the forms of one word."""
-    texts = [(_title_of(passage), plain(passage.text)) for passage in passages]
-    roots = _roots({word for pair in texts for word in _spelling(" ".join(pair))})
+    texts = [(_title_of(passage), passage.text) for passage in passages]
+    roots = _roots({word for pair in texts for word in _spelling(plain(" ".join(pair)))})
     return [_statement(title, body, roots) for title, body in texts]
 
 
@@ -92,10 +108,11 @@ def term_of(word: str) -> int | None:
     return min(terms_of(word), default=None)
 
 
-def _statement(title: str, body: str, roots: Mapping[str, str]) -> Statement:
+def _statement(title: str, markdown: str, roots: Mapping[str, str]) -> Statement:
     def words_of(*texts: str) -> Words:
         return frozenset(roots[word] for word in _spelling(" ".join(texts)) if word in roots)
 
+    body = plain(markdown)
     denials = map("".join, _NEGATED.findall(f"{title}. {body}"))
     return Statement(
         words=words_of(title, body),
@@ -103,6 +120,7 @@ def _statement(title: str, body: str, roots: Mapping[str, str]) -> Statement:
         particulars=words_of(*_PARTICULAR.findall(f"{title}. {body}")),
         clauses=tuple(map(words_of, _CLAUSE_END.split(body))),
         spelling=tuple(_spelling(f"{title} {body}")),
+        symbols=frozenset(_SYMBOL.findall(f"{title} {markdown}")),
     )
 
 

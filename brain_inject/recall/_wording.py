@@ -18,17 +18,17 @@ _PERSONAL = frozenset(
 _APOSTROPHES = "'’".encode()
 _PUNCTUATION = string.punctuation.replace("_", "").encode()
 _TO_WORDS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_NAMED = r"`[^`\n]{2,200}`|[\w./-]*\w(?: (?!or )[\w./:=-]*\w){0,4}"
 _FORBIDDEN = re.compile(
-    r"\b(?:never|not|don['’]?t|no|avoid|instead of|rather than)\s+"
-    r"(?:(?:ever|use|run|call|using|running|with)\s+)*+`?([\w./-]*\w)(?: ([\w./:=-]*\w))?",
+    r"\b(?:never|not|don['’]?t|avoid|instead of|rather than) +"
+    rf"(?:(?:ever|use|run|call|pass|using|running|with) +)*+({_NAMED})(?: or ({_NAMED}))?",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"`([^`\n]{2,200})`")
 _QUOTED = re.compile(r'["“]([^"”\n]{2,200})["”]')
-_PLAIN_WORDS = frozenset(
-    {"and", "as", "at", "because", "for", "here", "in", "on", "or", "since", "to", "unless"}
+_REST_OF_SENTENCE = re.compile(
+    r" (?:again|and|anymore|as|at|because|directly|for|from|here|in|on|since|to|unless|when)\b.*"
 )
-"""A word that goes on with the sentence after a program's name, and so is no argument of it."""
 _WORDS_PADDING = 10
 _MIN_COMMANDING = 0.15
 """Below this, "instead of `ls`" is more likely a remark in a tutorial than a rule."""
@@ -58,11 +58,9 @@ class Wording:
 
     def forbids(self, command: Command) -> bool:
         """Say whether it is a rule against a command, as "use pnpm, never npm" is."""
-        if self.commanding < _MIN_COMMANDING or command[0] not in self._text:
-            return False
-        return any(
-            program == command[0] and (not word or word in _PLAIN_WORDS or word in command)
-            for program, word in _FORBIDDEN.findall(self._text)
+        return self.commanding >= _MIN_COMMANDING and any(
+            begins_with(command, (command[0], *words) if words[0].startswith("--") else words)
+            for words in self._forbidden
         )
 
     def quotes_message(self, output: str) -> bool:
@@ -84,6 +82,13 @@ class Wording:
     def _commands(self) -> list[Command]:
         commands = (next(commands_in(each), ()) for each in self._code if " " in each)
         return [each for each in commands if len(each) >= _MIN_COMMAND_WORDS]
+
+    @cached_property
+    def _forbidden(self) -> list[Command]:
+        """The commands, or long options, that follow each "never", "instead of" and the like."""
+        named = (name for names in _FORBIDDEN.findall(self._text) for name in names if name)
+        lines = (n.strip("`") if n[0] == "`" else _REST_OF_SENTENCE.sub("", n) for n in named)
+        return [command for line in lines if (command := next(commands_in(line), None))]
 
     @cached_property
     def _messages(self) -> list[str]:

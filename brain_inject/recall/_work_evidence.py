@@ -19,7 +19,7 @@ _TITLE_PADDING = 5
 
 def work_features(pool: CandidatePool, fired: list[list[Fired]]) -> dict[str, Column]:
     """Give the features of the `work` model. `fired` has the triggers that fired, by passage."""
-    wordings = [wording_of(each.text) for each in pool.passages]
+    wordings = [wording_of(f"{each.title}\n{each.text}") for each in pool.passages]
     ones = np.ones(len(wordings))
     sizes = [max(len(each.terms), _MIN_TERMS) + _TERMS_PADDING for each in pool.passages]
     return {

@@ -14,6 +14,7 @@ from brain_inject.history.decisions import (
     RecallDecision,
 )
 from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange
+from brain_inject.recall._call_cues import gist_of
 from brain_inject.recall._gate import CUT_OFFS, Candidate
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.in_context import REVISION_CHARS
@@ -28,7 +29,9 @@ _MAX_UNCUT_CHARS = 20_000
 """Only the start of a longer text is kept: it may have lost a `<private>` tag with its middle."""
 
 _MAX_CALLS = 8
-_SUBJECT_CHARS, _OUTPUT_START_CHARS, _OUTPUT_END_CHARS = 300, 120, 240
+_SUBJECT_CHARS = 300
+_ASKS_FOR_SECRET = re.compile(r"secret|token|passw|credential|key\b|env\b", re.IGNORECASE)
+_RANDOM_TOKEN = re.compile(r"(?<![A-Za-z\d+/])(?=[A-Za-z+/]*+\d)[A-Za-z\d+/]{24,}")
 _END_OF_SECRET = re.compile("</private>|END[A-Z0-9 ]* PRIVATE KEY", re.IGNORECASE)
 _VERBS = {"command": "run", "read": "read", "edit": "edit", "task": "delegate", "other": "call"}
 
@@ -109,10 +112,10 @@ def _describe_call(call: AgentCall) -> str:
 def _clean_call(call: AgentCall) -> AgentCall:
     """Take out a call's secrets, and only then cut it short."""
     output = _clean(call.output)
-    if _END_OF_SECRET.search(output):  # its beginning was cut off before the output came here
-        output = "[redacted]"
-    elif len(output) > _OUTPUT_START_CHARS + _OUTPUT_END_CHARS:
-        output = f"{output[:_OUTPUT_START_CHARS]}\n{output[-_OUTPUT_END_CHARS:]}"
+    # A private key may have lost its beginning before it came here, and a password has no pattern.
+    if _END_OF_SECRET.search(output) or (_ASKS_FOR_SECRET.search(call.subject) and not call.failed):
+        output = output and "[redacted]"
+    output = gist_of(_RANDOM_TOKEN.sub("[redacted]", output))
     return replace(call, subject=_clean(call.subject)[:_SUBJECT_CHARS], output=output)
 
 

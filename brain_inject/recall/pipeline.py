@@ -82,8 +82,9 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)
-    outcomes = _add_all(block, offers)
-    return RecallResult(block.text, block.entries, [*always, *outcomes], budget_binds=block.binds)
+    outcomes = [*always, *_add_all(block, offers)]
+    outcomes.sort(key=lambda pair: pair[1] == "always share")  # which explains no silence
+    return RecallResult(block.text, block.entries, outcomes, budget_binds=block.binds)
 
 
 def recall_at_start(in_context: InContext, sources: Sources, settings: Settings) -> RecallResult:

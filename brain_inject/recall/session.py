@@ -7,7 +7,7 @@ import msgspec
 
 from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange, InContext
 from brain_inject.recall.block import keys_in_block
-from brain_inject.recall.in_context import file_key
+from brain_inject.recall.in_context import file_key, text_key
 
 if TYPE_CHECKING:  # the harnesses import this module, and must import nothing heavy
     from brain_inject.recall.pipeline import RecallResult
@@ -52,15 +52,17 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
     """Whether a hook has announced a compaction that the transcript is yet to show."""
     holds: list[list[str]] = []
     """For each command that was stopped in this context, the paths of the notes that did so."""
+    last_held: str = ""
+    """The key of the command that was stopped last. It was promised a pass."""
 
-    @property
-    def may_hold(self) -> bool:
-        """Whether one more command may be stopped in this context."""
-        return len(self.holds) < _MAX_HOLDS
+    def may_hold(self, calls: tuple[AgentCall, ...]) -> bool:
+        """Say whether a command may be stopped in this context."""
+        return len(self.holds) < _MAX_HOLDS and _key_of(calls) != self.last_held
 
     def empty_context(self) -> None:
         """Forget what the context held, because it has been compacted or cleared."""
         self.in_context, self.holds, self.briefed, self.emptied = {}, [], False, True
+        self.last_held = ""
 
     def catch_up(self, history: RecentHistory) -> None:
         """Apply the transcript's compactions and rewinds, and add what it has put in context."""
@@ -106,9 +108,10 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         seen = {file_key(path): 0 for paths in self.holds for path in paths}
         return Conversation(prompt, (), max(self.turns, 1), seen, calls)
 
-    def record_hold(self, result: "RecallResult") -> None:
+    def record_hold(self, calls: tuple[AgentCall, ...], result: "RecallResult") -> None:
         """Record that a block has stopped a command."""
         self.holds.append([passage.path for passage in result.shown])
+        self.last_held = _key_of(calls)
 
     def deliver(self, result: "RecallResult", *, announce: bool) -> list[str]:
         """Record that a block goes to the model, and give the lines for the user."""
@@ -138,6 +141,10 @@ def with_last_reply(conversation: Conversation, reply: str) -> Conversation:
     if not last.reply.endswith(reply):
         last = Exchange(last.prompt, f"{last.reply}\n\n{reply}".lstrip())
     return msgspec.structs.replace(conversation, exchanges=(*earlier, last))
+
+
+def _key_of(calls: tuple[AgentCall, ...]) -> str:
+    return text_key(" ".join(call.subject for call in calls))
 
 
 def _announcement(result: "RecallResult") -> str:

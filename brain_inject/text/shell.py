@@ -33,12 +33,21 @@ _WRAPPERS = {
     "exec": "a",
     "nice": "n",
     "nohup": "",
+    "npx": "p",
+    "bunx": "p",
+    "uvx": "p",
     "sudo": "ugCD",
     "time": "fo",
     "timeout": "ks",
     "xargs": "IndLP",
 }
 """Programs that run their arguments, each with the letters of its options that take a value."""
+_RUNNERS = frozenset(
+    {("uv", "run"), ("poetry", "run"), ("pipx", "run"), ("bundle", "exec"), ("npm", "exec")}
+    | {("pnpm", "exec"), ("pnpm", "dlx"), ("yarn", "dlx"), ("python", "-m"), ("python3", "-m")}
+)
+"""The same in two words."""
+_SHORT_OPTIONS = re.compile(r"-[A-Za-z]{1,4}")
 
 
 def commands_in(line: str, depth: int = 0) -> Iterator[Command]:
@@ -66,11 +75,12 @@ def begins_with(command: Command, start: Command) -> bool:
 
     So `git -C web commit` begins with `git commit`, and `git push origin -f` with `git push -f`.
     """
-    options = {word for word in start[1:] if word.startswith("-")}
-    present = {form for word in command[1:] for form in (word, word.partition("=")[0])}
-    if command[0] != start[0] or not options <= present:
+    if command[0] != start[0]:
         return False
-    wanted = [word.rstrip("/") for word in start[1:] if word not in options]
+    present = _options(command) | {word.partition("=")[0] for word in command[1:]}
+    if not _options(start) <= present:
+        return False
+    wanted = [word.rstrip("/") for word in start[1:] if not word.startswith("-")]
     for before, word in pairwise(command):
         if not wanted:
             break
@@ -79,6 +89,16 @@ def begins_with(command: Command, start: Command) -> bool:
         elif not (word.startswith("-") or (before.startswith("-") and "=" not in before)):
             return False  # it is neither an option nor an option's value
     return not wanted
+
+
+def _options(command: Command) -> set[str]:
+    """Give a command's options, with `-rf` as `-r` and `-f`."""
+    return {
+        option
+        for word in command[1:]
+        if word.startswith("-")
+        for option in ([f"-{c}" for c in word[1:]] if _SHORT_OPTIONS.fullmatch(word) else [word])
+    }
 
 
 def _unwrapped(words: Sequence[str], depth: int) -> Iterator[Command]:
@@ -97,6 +117,8 @@ def _unwrapped(words: Sequence[str], depth: int) -> Iterator[Command]:
                     yield from commands_in(script, depth + 1)
         if program in _WRAPPERS:
             words = _without_own_arguments(program, rest)
+        elif (program, *rest[:1]) in _RUNNERS:
+            words = _without_own_arguments(program, rest[1:])
         else:
             words = rest if is_assignment or first in _KEYWORDS else ()
 
@@ -106,5 +128,5 @@ def _without_own_arguments(wrapper: str, words: list[str]) -> list[str]:
         return []  # it only looks the program up
     at = 0
     while at < len(words) and words[at].startswith("-"):
-        at += 2 if len(words[at]) == 2 and words[at][1] in _WRAPPERS[wrapper] else 1
+        at += 2 if len(words[at]) == 2 and words[at][1] in _WRAPPERS.get(wrapper, "") else 1
     return words[at + (wrapper == "timeout") :]

@@ -32,6 +32,7 @@ def test_printing_or_writing_a_note_shows_it(line):
         f"grep -l pnpm {NOTE}",
         f"sed -i s/a/b/ {NOTE}",
         f"cat {NOTE} | wc -l",
+        f"head -1 {NOTE}; cat {NOTE} | tail -n 2",
         f"cat {NOTE} > copy.md",
         f"cat draft.md > {NOTE}",
         f"text=$(cat {NOTE})",

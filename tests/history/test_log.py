@@ -157,6 +157,14 @@ def test_a_call_is_recorded_short_and_without_secrets(text):
     assert len(ascii(decision)) < 2000
 
 
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [("./vault get db", "9f86d081884c7d659a2feaa0c55ad015"), ("echo $PASSWORD", "hunter")],
+)
+def test_a_secret_that_a_command_prints_bare_is_not_recorded(line, secret):
+    assert secret not in repr(decided("Go on.", calls=(AgentCall("command", line, secret),)))
+
+
 def test_output_that_begins_inside_a_secret_is_not_recorded():
     call = AgentCall("command", "tail key", "zebrafish\n-----END RSA PRIVATE KEY-----", failed=True)
     assert "zebrafish" not in ascii(decided("Deploy.", calls=(call,)))

@@ -305,6 +305,22 @@ def test_a_note_that_adds_a_fact_is_kept(kept, prompt, texts):
     assert kept(prompt, texts) == texts
 
 
+@pytest.mark.parametrize(
+    ("frame", "ends"),
+    [
+        ("Background jobs moved from {}.", ("BullMQ to pg-boss", "pg-boss to BullMQ")),
+        ("Deploy the {}.", ("web app before the API", "API before the web app")),
+        ("Feature flags are set per {}.", ("user", "team")),
+        ("You {} squash commits before a merge.", ("must", "may")),
+        ("The frontend needs Node {} 20.", (">=", "<")),
+        ("The engine is written in {}.", ("C++", "C#")),
+    ],
+)
+def test_an_order_a_small_word_or_a_sign_can_be_the_fact(kept, frame, ends):
+    texts = [frame.format(end) for end in ends]
+    assert kept("What is the rule?", texts) == texts
+
+
 def test_a_fact_beside_many_wordings_of_another_is_kept(kept):
     prompt = "Which Node version should I use for the frontend?"
     more = "The frontend needs Node 20, and the build is slow."

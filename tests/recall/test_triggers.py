@@ -80,6 +80,10 @@ def test_an_error_that_the_user_pastes_fires_too(bank):
     ("text", "call"),
     [
         ("Use pnpm, never npm", ran("cd web && npm i left-pad")),
+        ("# Use pnpm, never npm\n\nA second lock file breaks it.", ran("npm i left-pad")),
+        ("Never use npm or yarn.", ran("yarn add left-pad")),
+        ("Never use `--no-verify` when committing.", ran("git commit --no-verify -m x")),
+        ("Never run `prisma migrate reset`.", ran("npx prisma migrate reset --force")),
         ("# Packages\n\nWe use uv instead of pip here.", ran("pip install requests")),
         ("Don't run `git push --force` on main.", ran("git push --force origin main")),
         (
@@ -96,6 +100,26 @@ def test_a_note_without_triggers_comes_by_what_it_quotes_or_forbids(bank, others
     bank.add(others | {"it.md": text})
     assert shown(bank, call) == {"it.md": None}
     assert shown(bank, ran("ls -la", "total 0"), ran("git status"), AgentCall("read", "a.py")) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Never run `docker compose down -v`.", "docker compose ps"),
+        ("Never use `git push --force`.", "git push origin feature"),
+        ("The tarball has no git, so the build should not need it.", "git diff"),
+    ],
+)
+def test_a_rule_is_not_spent_on_a_harmless_command(bank, text, line):
+    bank.add(NOTES | {"it.md": text})
+    assert shown(bank, ran(line)) == {}
+
+
+def test_an_error_is_found_among_many_lines_that_passed(bank):
+    bank.add(NOTES | {"it.md": "# Redis refuses connections\n\nECONNREFUSED on 6379: start it."})
+    passed = "".join(f" ✓ the cart handles error number {n}\n" for n in range(60))
+    output = f"{passed}Error: connect ECONNREFUSED 127.0.0.1:6379 (redis)\n{passed}"
+    assert list(shown(bank, ran("pnpm test", output, failed=True))) == ["it.md"]
 
 
 def test_a_subagents_task_and_an_error_are_read_for_their_meaning(bank):

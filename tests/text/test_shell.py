@@ -22,6 +22,8 @@ def runs(line, start):
         "bash -lc 'npm install x'",
         'echo "$(npm install)"',
         "if true; then npm install; fi",
+        "uv run --quiet npm install",
+        "npx -y npm install",
         "npm --prefix web install",
         "npm \\\n  install",
         "cat <<EOF\ntext\nEOF\nnpm install",
@@ -52,6 +54,8 @@ def test_a_mention_is_no_command(line):
 
 def test_options_may_stand_anywhere():
     assert runs("git push origin main --force", "git push --force")
+    assert all(runs(f"rm {flags} x", "rm -rf") for flags in ("-fr", "-r -f", "-rfv"))
+    assert not runs("rm -r x", "rm -rf")
     assert not runs("git push --force-with-lease", "git push --force")
 
 

@@ -118,7 +118,7 @@ class HookTurn:
 
     def _answer_command(self) -> bytes:
         """Stop a command that a `hold` note names, even if the context has that note already."""
-        if not self.state.may_hold:
+        if not self.state.may_hold(self.event.calls):
             return b""
         self.bank.refresher.wait(min(self.call.time_left(), _NEW_NOTE_TIMEOUT_S))
         conversation = self.state.before_command(self.context.prompt, self.event.calls)
@@ -126,7 +126,7 @@ class HookTurn:
         result = recall_hold(conversation, sources, self.settings)
         if not (result.block and self._record(conversation, result, "hold")):
             return b""
-        self.state.record_hold(result)
+        self.state.record_hold(self.event.calls, result)
         self._new_calls()  # so that a later report of this call is not taken for its having run
         block, notices = self._deliver(result, sources)
         return self._output(_Said(block + _HOLD_AFTERWORD, notices))

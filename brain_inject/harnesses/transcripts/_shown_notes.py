@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from brain_inject.text.shell import Command, commands_in
 
 _VIEWERS = frozenset({"cat", "bat", "head", "tail", "less", "more", "nl"})
+_FEW_LINES = re.compile(r"(?:-n?)?\d|-c\d*")
 _BANK_PATH = re.compile(r"(?:^|/)\.brain/fragments/(.+)")
 _STATEMENT = re.compile(r"""(?:'[^']*+'|"[^"]*+"|\|(?!\|)|>&|&>|[^;&|\n])++""")
 _HERE_DOCUMENT = re.compile(
@@ -42,6 +43,8 @@ def _last_command(stage: str) -> Command:
 
 
 def _is_viewer(command: Command) -> bool:
+    if command[0] in ("head", "tail") and any(map(_FEW_LINES.fullmatch, command[1:])):
+        return False
     return command[0] in _VIEWERS or command[:2] == ("sed", "-n")
 
 

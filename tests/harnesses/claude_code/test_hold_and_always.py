@@ -119,3 +119,9 @@ def test_the_person_is_told_once_of_an_always_note_that_does_not_fit(shared_user
     start = chat.fire("SessionStart", source="startup")
     assert (start.block, "left out style.md" in start.notice) == ("", True)
     assert chat.say("Name my goldfish.").notice == ""
+
+
+def test_a_held_command_passes_even_if_some_of_its_notes_did_not_fit(shared_user):
+    head = "---\ncommands: [git push]\nhold: true\n---\n"
+    chat = shared_user.project({f"{n}.md": f"{head}Check thing {n}." for n in range(5)}).chat()
+    assert [chat.run("git push").held for _ in range(2)] == [True, False]
