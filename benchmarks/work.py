@@ -21,7 +21,7 @@ from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights, need_log
 from brain_inject.recall._strategies import drift_cues, drift_search
 from fragments_indexer import DEFAULT_MODEL
 
-NOISE = {False: 8.1, True: 9.4}
+NOISE = {False: 8.3, True: 9.4}
 """The noise for which the bias is set, without triggers and with them. Projects that the fit has
 not seen make more, and these keep theirs within 10."""
 VARIANTS = {"notes as they are": False, "with triggers": True}

@@ -81,8 +81,10 @@ def _quotes(pool: CandidatePool, wordings: list[Wording]) -> dict[str, Column]:
     quotes_call = [
         any(map(each.quotes_command, commands)) or each.quotes_message(output) for each in wordings
     ]
+    warns = forbids | [each.quotes_message(errors) for each in wordings]
+    is_short = [each.chunk_count == 1 for each in pool.passages]  # a long note warns of much
     return {
         "quotes_call": 1.0 * (forbids | quotes_call),
         "quotes_path": np.array([any(map(each.quotes_path, paths)) for each in wordings], float),
-        "warns": 1.0 * (forbids | [each.quotes_message(errors) for each in wordings]),
+        "warns": 1.0 * (warns & is_short),
     }
