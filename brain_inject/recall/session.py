@@ -108,9 +108,9 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         seen = {file_key(path): 0 for paths in self.holds for path in paths}
         return Conversation(prompt, (), max(self.turns, 1), seen, calls)
 
-    def record_hold(self, calls: tuple[AgentCall, ...], result: "RecallResult") -> None:
-        """Record that a block has stopped a command."""
-        self.holds.append([passage.path for passage in result.shown])
+    def record_hold(self, calls: tuple[AgentCall, ...], paths: list[str]) -> None:
+        """Record that some notes have stopped a command."""
+        self.holds.append(paths)
         self.last_held = _key_of(calls)
 
     def deliver(self, result: "RecallResult", *, announce: bool) -> list[str]:

@@ -126,7 +126,7 @@ class HookTurn:
         result = recall_hold(conversation, sources, self.settings)
         if not (result.block and self._record(conversation, result, "hold")):
             return b""
-        self.state.record_hold(self.event.calls, result)
+        self.state.record_hold(self.event.calls, [passage.path for passage in result.shown])
         self._new_calls()  # so that a later report of this call is not taken for its having run
         block, notices = self._deliver(result, sources)
         return self._output(_Said(block + _HOLD_AFTERWORD, notices))

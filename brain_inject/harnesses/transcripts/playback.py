@@ -11,7 +11,7 @@ from brain_inject.harnesses.transcripts.records import Record, exchanges_in
 from brain_inject.harnesses.transcripts.tool_calls import calls_in, keys_in, relative_to_project
 from brain_inject.history.decisions import Moment, RecallDecision
 from brain_inject.protocol.chat import ToolRequest
-from brain_inject.protocol.conversation import Conversation, Exchange, InContext
+from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange, InContext
 from brain_inject.recall.session import SessionState
 
 Moments = Iterator[tuple[Moment, Conversation]]
@@ -31,6 +31,7 @@ class Playback:
         self._said: list[Record] = []
         """What has been said since the latest prompt, that prompt included."""
         self._at_prompt = Conversation("", turn=0)
+        self._about_to_run: tuple[AgentCall, ...] = ()
 
     def moments(self, records: Iterable[Record]) -> Moments:
         """Give each moment from the first prompt on. Call `deliver` before taking the next."""
@@ -55,7 +56,7 @@ class Playback:
         if decision.moment != "task":  # a subagent has a context of its own
             self._state.in_context |= added
         if decision.moment == "hold" and decision.shown:
-            self._state.holds.append(decision.shown)
+            self._state.record_hold(self._about_to_run, decision.shown)
 
     def _next_turn(self, prompt: str) -> Conversation:
         latest, self._said = exchanges_in(self._said), []
@@ -68,7 +69,8 @@ class Playback:
 
     def _before_calls(self, requests: Iterable[ToolRequest]) -> Moments:
         for call in calls_in(map(tool_use, requests)):
-            if call.kind == "command" and self._state.may_hold:
+            if call.kind == "command" and self._state.may_hold((call,)):
+                self._about_to_run = (call,)
                 yield "hold", self._state.before_command(self._at_prompt.prompt, (call,))
             elif call.kind == "task":
                 yield "task", Conversation(call.subject, turn=self._state.turns)
