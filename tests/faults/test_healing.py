@@ -18,9 +18,14 @@ def cut(name):
     return lambda folder: os.truncate(folder / name, (folder / name).stat().st_size // 3)
 
 
+def delete(folder):
+    """Take a folder away at once, since the daemon may be adding files to it."""
+    shutil.rmtree(folder.rename(folder.with_suffix(".gone")))
+
+
 @pytest.mark.parametrize(
     "harm",
-    [cut("catalog.sqlite"), cut("catalog.sqlite-wal"), shutil.rmtree],
+    [cut("catalog.sqlite"), cut("catalog.sqlite-wal"), delete],
     ids=["catalog", "log", "deleted"],
 )
 def test_indexes_that_are_damaged_while_open_are_rebuilt(project, harm):
