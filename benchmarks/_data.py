@@ -49,7 +49,7 @@ def read_cases(file: Path) -> list[Case]:
             relevant=frozenset(row["relevant"]),
             acceptable=frozenset(row["acceptable"]),
         )
-        for row in _rows(file)
+        for row in read_rows(file)
     ]
 
 
@@ -64,7 +64,7 @@ def case_sets(data: Path) -> dict[str, list[Case]]:
 def read_notes(data: Path, bank: str) -> dict[str, bytes]:
     """Give a bank's notes by path."""
     if bank.startswith("facts"):
-        rows = _rows(CASES / "facts-notes.jsonl")
+        rows = read_rows(CASES / "facts-notes.jsonl")
         return {row["path"]: row["text"].encode() for row in rows if row["bank"] == bank}
     with zipfile.ZipFile(data / f"{bank}.zip") as archive:
         return {name: archive.read(name) for name in archive.namelist() if name.endswith(".md")}
@@ -105,5 +105,6 @@ def locomo(data: Path) -> Iterator[tuple[str, dict[str, bytes], list[tuple[str, 
         yield name, notes, questions
 
 
-def _rows(file: Path) -> list[dict]:
+def read_rows(file: Path | zipfile.Path) -> list[dict]:
+    """Read a file of JSON Lines."""
     return [json.loads(line) for line in file.read_bytes().splitlines()]

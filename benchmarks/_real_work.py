@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks._banks import KeepingEmbedder, bank_of
+from benchmarks._data import read_rows
 from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange
 from brain_inject.walker.walker import Walker
 
@@ -63,7 +64,7 @@ def projects(data: Path) -> list[Project]:
     """Read the data folder's real projects."""
     root = zipfile.Path(data / "real-projects.zip")
     return [
-        Project(folder.name, *(_rows(folder / f"{part}.jsonl") for part in _PARTS))
+        Project(folder.name, *(read_rows(folder / f"{part}.jsonl") for part in _PARTS))
         for folder in sorted(root.iterdir(), key=lambda each: each.name)
         if (folder / "labels.jsonl").exists()
     ]
@@ -110,7 +111,3 @@ def _text_of(note: str, triggers: Mapping[str, object]) -> bytes:
     lines = [f"{k}: {json.dumps(v)}\n" for k, v in triggers.items() if v and k != "path"]
     rest = note.removeprefix("---\n") if note.startswith("---\n") else f"---\n{note}"
     return (f"---\n{''.join(lines)}{rest}" if lines else note).encode()
-
-
-def _rows(file: zipfile.Path) -> list[dict]:
-    return [json.loads(line) for line in file.read_bytes().splitlines()]

@@ -17,7 +17,7 @@ from benchmarks._work_fitting import Moment, fit_project, fit_work
 from brain_inject.bank.settings import Settings
 from brain_inject.recall._evidence import measure
 from brain_inject.recall._gate import CUT_OFFS, judge
-from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights, need_log_odds
+from brain_inject.recall._models import WEIGHTS, WEIGHTS_FILE, Weights, answer_and_need
 from brain_inject.recall._strategies import drift_cues, drift_search
 from fragments_indexer import DEFAULT_MODEL
 
@@ -84,7 +84,7 @@ def _bias(real: Sequence[Project], moments: Sequence[Moment], weights: Weights) 
     """Find the highest bias of the `work` model at which the noise stays within `NOISE`."""
     anyway, fitted_bias = shown(moments, _with_bias(weights, _NEVER)), weights["work"]["bias"]
     places = [(each.place, passage.path) for each in moments for passage in each.pool.passages]
-    needs = np.concatenate([need_log_odds(each.evidence, weights) for each in moments])
+    needs = np.concatenate([answer_and_need(each.evidence, weights)[1] for each in moments])
     to_pass = np.log(CUT_OFFS["balanced"] / (1 - CUT_OFFS["balanced"]))
     low, high, allowed = -10.0, 0.0, NOISE[moments[0].with_triggers]
     for _ in range(_SEARCH_STEPS):

@@ -22,7 +22,7 @@ from fragments_indexer._refresher import Refresher
 from fragments_indexer._scraps import from_first_prose, without_blobs
 from fragments_indexer._shard import Shards
 from fragments_indexer._sync import sync
-from fragments_indexer._triggers import NO_TRIGGERS, Triggers
+from fragments_indexer._triggers import NO_TRIGGERS, TRIGGER_LISTS, Triggers
 
 __all__ = [
     "CHUNK_CHARS",
@@ -30,6 +30,7 @@ __all__ = [
     "IGNORE_FILE",
     "NO_TRIGGERS",
     "SUFFIXES",
+    "TRIGGER_LISTS",
     "Census",
     "Collection",
     "Embedder",

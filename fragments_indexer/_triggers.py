@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathspec import GitIgnoreSpec
 
 KINDS = ("rule", "pitfall", "decision", "reference", "status")
+TRIGGER_LISTS = ("when", "commands", "paths", "errors")
+"""The fields of `Triggers` that hold what can fire."""
 PATH_KEYS = ("paths", "globs", "applyto")
 _MAX_GLOBS = 1000
 

@@ -63,7 +63,7 @@ def why(
             print_json(decision_json(decision))
         else:
             _print_decision(decision)
-            if turn is None:
+            if turn is None and decision.moment != "prompt":
                 _print_earlier_moments(decision)
         return
     request = WhyRequest(resolve_name(fragment), turn)
@@ -130,7 +130,7 @@ def _print_earlier_moments(last: RecallDecision) -> None:
         if each.turn == last.turn and each.id < last.id
         if each.moment == "prompt" or each.outcome == "spoke"
     ]
-    if earlier and last.moment != "prompt":
+    if earlier:
         echo("\nEarlier in this turn (`--turn` explains one)")
         for each in earlier:
             print_turn(each, f"{each.id:>4}")

@@ -17,6 +17,7 @@ from brain_inject.text.front_matter import render_fragment
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import redact
 from fragments_indexer import (
+    TRIGGER_LISTS,
     Collection,
     Fragment,
     IndexerError,
@@ -27,7 +28,6 @@ from fragments_indexer import (
 AUTO_MEMORY = "auto-memory"
 MAX_FILES = 20_000
 _BUCKET = "imported"
-_TRIGGER_LISTS = ("when", "commands", "paths", "errors")
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages"})
 
 
@@ -140,8 +140,9 @@ def _file_copies(file: Path, origin: str, report: ImportReport) -> Iterator[tupl
     for breadcrumb, body in sections(note.body):
         stem = "/".join(map(stem_for, breadcrumb or [file.stem]))
         stem_counts[stem] = count = stem_counts.get(stem, 0) + 1
-        section = Fragment(" > ".join(breadcrumb), body, tags=note.tags, date=note.date)
-        section = replace(section, triggers=note.triggers)
+        section = Fragment(
+            " > ".join(breadcrumb), body, tags=note.tags, date=note.date, triggers=note.triggers
+        )
         yield (
             f"{stem}.md" if count == 1 else f"{stem}.{count}.md",
             _render(section if breadcrumb else replace(note, body=body), origin),
@@ -157,7 +158,7 @@ def _read_redacted(folder: Path, path: str, report: ImportReport) -> Fragment:
     tags = tuple(map(redact, note.tags))
     clean = replace(note, title=title, body=body, description=redact(note.description), tags=tags)
     texts: dict[str, Any] = {
-        key: tuple(map(redact, getattr(note.triggers, key))) for key in _TRIGGER_LISTS
+        key: tuple(map(redact, getattr(note.triggers, key))) for key in TRIGGER_LISTS
     }
     clean = replace(clean, triggers=replace(note.triggers, **texts))
     if clean != note:
@@ -177,5 +178,5 @@ def _render(note: Fragment, source: str) -> bytes:
         date=note.date,
         source=source,
         kind=note.triggers.kind,
-        **{key: getattr(note.triggers, key) for key in _TRIGGER_LISTS},
+        **{key: getattr(note.triggers, key) for key in TRIGGER_LISTS},
     )

@@ -28,7 +28,7 @@ _READERS = frozenset(
 def cues_of_calls(calls: Sequence[AgentCall]) -> list[Cue]:
     """Give the cues of a batch. Of a large one, the calls that failed and the latest are kept."""
     kept = sorted(calls, key=lambda call: call.failed)[-_MAX_CALLS:]
-    return list(dict.fromkeys(cue for call in kept for cue in _cues_of(call) if cue.text.strip()))
+    return [cue for call in dict.fromkeys(kept) for cue in _cues_of(call) if cue.text.strip()]
 
 
 def gist_of(output: str) -> str:
@@ -43,15 +43,15 @@ def gist_of(output: str) -> str:
 
 def _cues_of(call: AgentCall) -> Iterator[Cue]:
     if call.kind == "command":
-        yield Cue(call.subject[:_COMMAND_CHARS], 0, "command", call, whole=call.subject)
+        yield Cue(call.subject[:_COMMAND_CHARS], 0, "command", whole=call.subject)
     elif call.kind == "task":
-        yield Cue(call.subject[:_TASK_CHARS], 0, "task", call, whole=call.subject)
+        yield Cue(call.subject[:_TASK_CHARS], 0, "task", whole=call.subject)
     elif call.kind != "other":
         end = "/".join(call.subject.split("/")[-_PATH_PARTS:])
-        yield Cue(_SEPARATORS.sub(" ", end), 0, "path", call, whole=call.subject)
+        yield Cue(_SEPARATORS.sub(" ", end), 0, "path", whole=call.subject)
     if call.failed or (call.output and not _only_reads(call)):
         output = without_blocks(call.output)
-        yield Cue(gist_of(output), 0, "error" if call.failed else "output", call, output)
+        yield Cue(gist_of(output), 0, "error" if call.failed else "output", whole=output)
 
 
 def _only_reads(call: AgentCall) -> bool:

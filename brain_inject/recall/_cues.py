@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from brain_inject.history.decisions import CueSource
-from brain_inject.protocol.conversation import AgentCall, Exchange
+from brain_inject.protocol.conversation import Exchange
 from brain_inject.recall.block import without_blocks
 from brain_inject.walker.probe import Probe
 from fragments_indexer import plain
@@ -37,10 +37,13 @@ class Cue:
     age: int
     """0 for what is new, 1 for the turn before it, and so on."""
     source: CueSource = "talk"
-    call: AgentCall | None = None
-    """The tool call that it was cut from."""
     whole: str = ""
     """The uncut text, in which literal triggers are looked for. A prompt's first cue has it."""
+
+    @property
+    def from_call(self) -> bool:
+        """Whether it was cut from a tool call, and not from the conversation."""
+        return self.source != "talk"
 
     @property
     def is_prose(self) -> bool:

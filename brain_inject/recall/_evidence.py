@@ -83,7 +83,7 @@ def measure(pool: CandidatePool) -> Evidence:
         exact=exact,
         passage_score=meaning["contrast"] + words["cosine"],
         fired=fired,
-        asks=not pool.in_turn or any(cue.call and cue.is_prose for cue in pool.cues),
+        asks=not pool.in_turn or any(cue.from_call and cue.is_prose for cue in pool.cues),
         files_with_triggers=pool.files_with_triggers,
     )
 

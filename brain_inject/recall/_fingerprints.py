@@ -21,7 +21,7 @@ def fingerprint_of(
     cues: Sequence[Cue], walker: Walker, settings: Settings, model: str
 ) -> Fingerprint | None:
     """Make the fingerprint of a moment's cues. Inside a turn, only those of the calls count."""
-    cues = [Cue(cue.text, 0) for cue in cues if cue.source != "talk"] or cues
+    cues = [Cue(cue.text, 0) for cue in cues if cue.from_call] or cues
     pool = drift_search(cues, walker, settings)
     if pool is None:
         return None

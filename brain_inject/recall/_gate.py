@@ -14,7 +14,7 @@ from brain_inject.bank.settings import Eagerness, Settings
 from brain_inject.recall._duplicates import compare_subjects, find_duplicates
 from brain_inject.recall._evidence import Evidence
 from brain_inject.recall._firing import Fired
-from brain_inject.recall._models import WEIGHTS, Weights, answer_log_odds, need_log_odds
+from brain_inject.recall._models import WEIGHTS, Weights, answer_and_need
 from brain_inject.recall._pool import CandidatePool
 from fragments_indexer import Passage
 
@@ -44,7 +44,7 @@ def judge(
     pool: CandidatePool, evidence: Evidence, settings: Settings, weights: Weights = WEIGHTS
 ) -> list[Candidate]:
     """Score the likeliest fragments, the best first."""
-    answers, needs = answer_log_odds(evidence, weights), need_log_odds(evidence, weights)
+    answers, needs = answer_and_need(evidence, weights)
     answer, need = np.maximum.reduceat([answers, needs], evidence.fragment_starts, axis=1)
     ranked = np.argsort(-np.maximum(answer, need), kind="stable")[:_MAX_CANDIDATES]
     odds = np.exp(answer[ranked])

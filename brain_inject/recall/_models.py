@@ -25,41 +25,44 @@ _TRIGGER_BONUS = 10
 _PARAPHRASE = 0.4
 """The strength of a `when` phrase that is said in other words. It earns the whole bonus."""
 _DOUBT = 0.25
-"""From this `project_share`, many triggers get no bonus."""
+"""From this `_project_share`, many triggers get no bonus."""
 _FEW_FILES, _MANY_FILES = 8, 16
 """Between these numbers of files, a collection or its triggers come to count as a crowd."""
 _MAX_LOG_ODDS = 50
 
 
-def answer_log_odds(evidence: Evidence, weights: Weights) -> Column:
-    """Give the log odds that each passage answers what is being said."""
+def answer_and_need(evidence: Evidence, weights: Weights) -> tuple[Column, Column]:
+    """Give the log odds that each passage answers what is said, and that the work needs it."""
+    features, share = need_features(evidence, weights), _project_share(evidence, weights)
     if not evidence.asks:
-        return np.full(len(evidence.exact), -_MAX_LOG_ODDS, float)
-    penalty = _PROJECT_PENALTY_IN_TURN if evidence.features["in_turn"][0] else _PROJECT_PENALTY
-    return topic_log_odds(evidence, weights) - penalty * project_share(evidence, weights)
-
-
-def need_log_odds(evidence: Evidence, weights: Weights) -> Column:
-    """Give the log odds that the work at hand needs each passage."""
-    features = need_features(evidence, weights)
-    may_be_project = np.minimum(project_share(evidence, weights) / _DOUBT, 1)
-    crowding = may_be_project * _crowd(evidence.files_with_triggers)
-    phrase = np.minimum(features["when"] / _PARAPHRASE, 1)
-    fired = np.max([phrase, features["commands"], features["paths"], features["errors"]], axis=0)
-    log_odds = _linear(features, weights["work"]) + _TRIGGER_BONUS * (1 - crowding) * fired
-    # These are too rare for a fit to weigh them as they deserve.
-    is_plain = (features["warns"] > 0) | (features["errors"] == 1)
-    return np.asarray(np.clip(log_odds, np.where(is_plain, 0, -_MAX_LOG_ODDS), _MAX_LOG_ODDS))
+        answer = np.full(len(share), -_MAX_LOG_ODDS, float)
+    elif features["in_turn"][0]:
+        answer = _topic_log_odds(evidence, weights) - _PROJECT_PENALTY_IN_TURN * share
+    else:
+        answer = features["topic"] - _PROJECT_PENALTY * share
+    crowding = np.minimum(share / _DOUBT, 1) * _crowd(evidence.files_with_triggers)
+    return answer, _need_log_odds(features, weights["work"], crowding)
 
 
 def need_features(evidence: Evidence, weights: Weights) -> dict[str, Column]:
     """Give what the `work` model reads: the measurements, and at a prompt the `topic`."""
     in_turn = evidence.features["in_turn"]
-    topic = in_turn * 0 if in_turn[0] else topic_log_odds(evidence, weights)
+    topic = in_turn * 0 if in_turn[0] else _topic_log_odds(evidence, weights)
     return evidence.features | {"topic": topic}
 
 
-def topic_log_odds(evidence: Evidence, weights: Weights) -> Column:
+def _need_log_odds(
+    features: Mapping[str, Column], model: Mapping[str, float], crowding: Column
+) -> Column:
+    phrase = np.minimum(features["when"] / _PARAPHRASE, 1)
+    fired = np.max([phrase, features["commands"], features["paths"], features["errors"]], axis=0)
+    log_odds = _linear(features, model) + _TRIGGER_BONUS * (1 - crowding) * fired
+    # These are too rare for a fit to weigh them as they deserve.
+    is_plain = (features["warns"] > 0) | (features["errors"] == 1)
+    return np.asarray(np.clip(log_odds, np.where(is_plain, 0, -_MAX_LOG_ODDS), _MAX_LOG_ODDS))
+
+
+def _topic_log_odds(evidence: Evidence, weights: Weights) -> Column:
     """Give log odds by meaning, or without vectors by words. An exact match gets the higher."""
     by_meaning = _linear(evidence.features, weights["meaning"])
     by_words = _linear(evidence.features, weights["words"]) - _WORDS_ONLY_PENALTY
@@ -67,7 +70,7 @@ def topic_log_odds(evidence: Evidence, weights: Weights) -> Column:
     return np.minimum(np.where(np.isnan(evidence.similarity), by_words, either), _MAX_LOG_ODDS)
 
 
-def project_share(evidence: Evidence, weights: Weights) -> Column:
+def _project_share(evidence: Evidence, weights: Weights) -> Column:
     """Say, from 0 to 1, how surely each passage is among notes on the very project at hand."""
     surely = (1 + np.tanh(_linear(evidence.features, weights["project"]))) / 2
     return np.asarray(surely * _crowd(evidence.features["sampled"]))

@@ -38,7 +38,7 @@ class CandidatePool:
     @property
     def in_turn(self) -> bool:
         """Whether the moment follows tool calls, and not a prompt."""
-        return self.cues[0].call is not None
+        return self.cues[0].from_call
 
 
 def stack(vectors: Sequence[Vector | None]) -> Vector:

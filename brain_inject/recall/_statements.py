@@ -85,10 +85,9 @@ class Statement:
         changes = [(a, b) for a, b in zip(self.spelling, other.spelling, strict=False) if a != b]
         if len(changes) == 2 and changes[0] == changes[1][::-1]:
             return True
-        return any(
+        return sorted(self.spelling) == sorted(other.spelling) and any(
             (self._after(word) - other._after(word)) and (other._after(word) - self._after(word))
             for word in _DIRECTIONS
-            if sorted(self.spelling) == sorted(other.spelling)
         )
 
     def _after(self, word: str) -> set[str]:

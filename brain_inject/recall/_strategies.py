@@ -49,11 +49,12 @@ def drift_search(
     if not (cues and walker.chunks):
         return None
     walker.prefetch([cue.text for cue in cues if cue.is_prose])
-    look_up = _look_up_actions if cues[0].call else _look_up_talk
+    look_up = _look_up_actions if cues[0].from_call else _look_up_talk
     probes, found = look_up(cues, walker, within)
+    table = walker.triggers
     fired = [
         each
-        for each in fired_by(cues, probes, walker.triggers)
+        for each in fired_by(cues, probes, table)
         if each.match.file.collection in within.collections
     ]
     found += [each.match.file.chunks[0] for each in fired]
@@ -68,9 +69,9 @@ def drift_search(
         passages=passages,
         profiles=[walker.profile(passage) for passage in passages],
         chunks=walker.chunks,
-        triggers=[walker.triggers.of(passage) for passage in passages],
+        triggers=[table.of(passage) for passage in passages],
         fired=fired,
-        files_with_triggers=walker.triggers.files_that_say_when,
+        files_with_triggers=table.files_that_say_when,
         samples={name: sample for name in collections if (sample := walker.sample(name))},
     )
 
@@ -100,7 +101,7 @@ def _look_up_actions(
         else walker.probe_words(cue.text, within, _HITS_PER_CUE)
         for cue in cues
     ]
-    of_calls = (probe for cue, probe in zip(cues, probes, strict=True) if cue.call)
+    of_calls = (probe for cue, probe in zip(cues, probes, strict=True) if cue.from_call)
     return probes, [passage for probe in of_calls for passage in probe.found]
 
 

@@ -10,8 +10,8 @@ from brain_inject.recall._pool import CandidatePool, Column, stack
 from brain_inject.recall._wording import Wording, wording_of
 from brain_inject.text.shell import commands_in
 from brain_inject.walker.probe import NO_SAMPLE, Sample
+from fragments_indexer import TRIGGER_LISTS
 
-_TRIGGER_KEYS = ("when", "commands", "paths", "errors")
 _MIN_TERMS, _TERMS_PADDING = 20, 30
 """The weights were fitted on notes of at least so many terms, so a shorter one loses no more."""
 _TITLE_PADDING = 5
@@ -31,13 +31,13 @@ def work_features(pool: CandidatePool, fired: list[list[Fired]]) -> dict[str, Co
         "has_triggers": np.array([each.say_when for each in pool.triggers], float),
         "call_in_title": _call_in_title(pool),
         **_quotes(pool, wordings),
-        **{key: np.array([_strength(each, key) for each in fired]) for key in _TRIGGER_KEYS},
+        **{key: np.array([_strength(each, key) for each in fired]) for key in TRIGGER_LISTS},
     }
 
 
 def project_features(pool: CandidatePool) -> dict[str, Column]:
     """Give the features of the `project` model. They describe a passage's collection."""
-    talk = [p.direction for cue, p in zip(pool.cues, pool.probes, strict=True) if not cue.call]
+    talk = [p.direction for cue, p in zip(pool.cues, pool.probes, strict=True) if not cue.from_call]
     directions = stack(talk)
     ordinary = {name: sample.ordinary_nearness(directions) for name, sample in pool.samples.items()}
     samples = [pool.samples.get(each.collection, NO_SAMPLE) for each in pool.passages]
@@ -60,7 +60,9 @@ def _strength(fired: list[Fired], key: str) -> float:
 
 def _call_in_title(pool: CandidatePool) -> Column:
     """Give the most of each title that one cue from a tool call names, with words by rarity."""
-    calls = [probe.terms for cue, probe in zip(pool.cues, pool.probes, strict=True) if cue.call]
+    calls = [
+        probe.terms for cue, probe in zip(pool.cues, pool.probes, strict=True) if cue.from_call
+    ]
     named = [
         max((sum(terms.get(t, 0) for t in each.title_terms) for terms in calls), default=0)
         for each in pool.passages

@@ -25,7 +25,7 @@ _SHIFTS = {"noise": -25.0, "useful": 2.0}
 _STANDING = {"useful": 0.5, "broken": 1.5}
 """Added at every moment, for a fragment that has been of use, or was shown and then not heeded."""
 _SAME_MOMENT = 1.5
-"""From this resemblance, a fragment that was marked useful surfaces whatever the gate says."""
+"""From this resemblance, `useful` overrules the gate, and `noise` lasts into the next turns."""
 _SURE_SCORE = 0.9
 _EPSILON = 1e-9
 """A score counts as no nearer than this to 0 or 1, so that a full shift always silences."""

@@ -12,13 +12,6 @@ from tests.rigs.environment import MODELS
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, MIGRATIONS, NOTES, UNRELATED
 from tests.rigs.small_bank import SmallBank
 
-
-@pytest.fixture
-def bank(tmp_path, embedder):
-    with closing(SmallBank(tmp_path, embedder)) as made:
-        yield made
-
-
 OTHER_WORK = [
     "The sprite sheet now loads before the title screen, so the first frame no longer flickers.",
     "I moved the jump sound to its own channel. It was cutting off the music on every landing.",

@@ -1,7 +1,5 @@
 """What brings a note at a command, a file or an error: its triggers, or else its own words."""
 
-from contextlib import closing
-
 import pytest
 
 from brain_inject.bank.settings import Settings
@@ -12,7 +10,6 @@ from brain_inject.recall._gate import judge
 from brain_inject.recall._models import WEIGHTS
 from brain_inject.recall._strategies import drift_cues, drift_search
 from tests.rigs.notes import ABOUT, INVOICES, NOTES
-from tests.rigs.small_bank import SmallBank
 
 PROMPT = "Please carry on with the ticket."
 FRIDAY = "Ask Priya first, since the shop is busiest on Fridays.\n"
@@ -22,12 +19,6 @@ CROWD = {
     for n, deed in enumerate(("log a token", "retry a write", "skip a test", "share a cache"))
 }
 """Enough rules on one project that being on topic is not enough."""
-
-
-@pytest.fixture
-def bank(tmp_path, embedder):
-    with closing(SmallBank(tmp_path, embedder)) as made:
-        yield made
 
 
 def note(front_matter, text=FRIDAY):
