@@ -13,11 +13,12 @@ from typing import Literal
 
 from brain_inject.bank.agent import OWN
 from brain_inject.bank.registry import Registry
-from brain_inject.bank.remember import remember, secret_warning
+from brain_inject.bank.remember import remember
 from brain_inject.errors import BrainInjectError, DaemonError, UsageError
 from brain_inject.protocol import operations
 from brain_inject.protocol.chat import ChatItem, RecallRequest, read_messages
 from brain_inject.protocol.client import Client
+from brain_inject.protocol.remembering import index_and_advise
 from brain_inject.protocol.search import Hit, Query
 from brain_inject.system.home import Home
 
@@ -72,15 +73,37 @@ class Bank:
         )
         return self._client.call(operations.SEARCH, request)
 
-    def remember(self, text: str, *, bucket: str = "", tags: Sequence[str] = ()) -> Path:
-        """Write a fragment, and give its file. The next search finds it."""
-        file = remember(self._agent, text, bucket, _as_tuple(tags))
-        if warning := secret_warning(text):
-            _log.warning("%s: %s", file, warning)
-        try:
-            self._client.call(operations.REFRESH, None)
-        except DaemonError as error:
-            _log.warning("%s is saved, but not indexed yet: %s", file, error)
+    def remember(
+        self,
+        text: str,
+        *,
+        bucket: str = "",
+        tags: Sequence[str] = (),
+        kind: Literal["", "rule", "pitfall", "decision", "reference", "status"] = "",
+        when: Sequence[str] = (),
+        commands: Sequence[str] = (),
+        paths: Sequence[str] = (),
+        errors: Sequence[str] = (),
+        always: bool = False,
+        hold: bool = False,
+        replaces: str | os.PathLike[str] = "",
+    ) -> Path:
+        """Write a fragment with its triggers, and give its file. The next search finds it.
+
+        The fragment that it `replaces` is forgotten. One that is very near is named in the log.
+        """
+        lists = {"when": when, "commands": commands, "paths": paths, "errors": errors}
+        triggers = {key: _as_tuple(each) for key, each in lists.items()}
+        file = remember(
+            self._agent,
+            text,
+            bucket,
+            _as_tuple(tags),
+            triggers={"kind": kind, **triggers, "always": always, "hold": hold},
+            replaces=os.fspath(replaces),
+        )
+        for line in index_and_advise(self._agent, self._client, file, text):
+            _log.warning("%s: %s", file, line)
         return file
 
     def recall(self, messages: Iterable[object], *, timeout: float | None = None) -> str:

@@ -14,6 +14,7 @@ from fragments_indexer._markdown import (
     headings,
     parse_fragment,
     section_level,
+    with_front_matter,
 )
 from fragments_indexer._models import DEFAULT_MODEL
 from fragments_indexer._names import IGNORE_FILE, SUFFIXES, composed
@@ -22,12 +23,13 @@ from fragments_indexer._refresher import Refresher
 from fragments_indexer._scraps import from_first_prose, without_blobs
 from fragments_indexer._shard import Shards
 from fragments_indexer._sync import sync
-from fragments_indexer._triggers import NO_TRIGGERS, TRIGGER_LISTS, Triggers
+from fragments_indexer._triggers import KINDS, NO_TRIGGERS, TRIGGER_LISTS, Triggers, read_triggers
 
 __all__ = [
     "CHUNK_CHARS",
     "DEFAULT_MODEL",
     "IGNORE_FILE",
+    "KINDS",
     "NO_TRIGGERS",
     "SUFFIXES",
     "TRIGGER_LISTS",
@@ -57,9 +59,11 @@ __all__ = [
     "identifiers_in",
     "parse_fragment",
     "plain",
+    "read_triggers",
     "section_level",
     "shards_at",
     "sync",
     "terms_of",
+    "with_front_matter",
     "without_blobs",
 ]

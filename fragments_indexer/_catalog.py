@@ -9,7 +9,7 @@ import json
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS chunks (
 CREATE INDEX IF NOT EXISTS chunks_by_file ON chunks (file);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB);
 CREATE TABLE IF NOT EXISTS unembedded (chunk INTEGER PRIMARY KEY, key TEXT, text TEXT);
-CREATE TABLE IF NOT EXISTS triggers (file INTEGER PRIMARY KEY, triggers BLOB);
+CREATE TABLE IF NOT EXISTS triggers (file INTEGER PRIMARY KEY, own BLOB, triggers BLOB);
 CREATE TABLE IF NOT EXISTS phrases (file INTEGER, key TEXT, text TEXT, PRIMARY KEY (file, key));
 CREATE TABLE IF NOT EXISTS terms (id INTEGER PRIMARY KEY, chunks INTEGER);
 """
@@ -164,6 +164,20 @@ class Catalog:
             for file, collection, path, chunks, triggers, first in self._db.execute(query)
         ]
 
+    def supply_triggers(self, supplied: Mapping[tuple[str, str], Triggers]) -> None:
+        query = """
+            SELECT id, collection, path, own, triggers FROM files LEFT JOIN triggers ON file = id
+            WHERE ? OR own != triggers"""
+        rows = self._db.execute(query, [bool(supplied)]).fetchall()
+        with self._db:
+            for file_id, collection, path, own, current in rows:
+                if (extra := supplied.get((collection, path))) or own != current:
+                    written = msgspec.json.decode(own or b"{}", type=Triggers)
+                    merged = written.filled_from(extra or NO_TRIGGERS)
+                    if msgspec.json.encode(merged) != current:
+                        self._delete_triggers(file_id)
+                        self._insert_triggers(file_id, written, merged)
+
     def sample(self, collection: str, limit: int) -> list[tuple[str, Vector]]:
         query = """
             SELECT text, vector FROM chunks JOIN vectors USING (key) WHERE id IN (
@@ -281,9 +295,7 @@ class Catalog:
         for file_id in self._column(query, *file):
             query = "DELETE FROM chunks WHERE file = ? RETURNING id, terms"
             deleted += self._db.execute(query, [file_id]).fetchall()
-            if self._column("DELETE FROM triggers WHERE file = ? RETURNING file", file_id):
-                self._db.execute("DELETE FROM phrases WHERE file = ?", [file_id])
-                self.trigger_changes += 1
+            self._delete_triggers(file_id)
         for chunk, terms in deleted:
             change.subtract(_unpack(terms).keys())
             self._db.execute("DELETE FROM unembedded WHERE chunk = ?", [chunk])
@@ -292,8 +304,7 @@ class Catalog:
     def _insert(self, rows: FileRows, change: Counter[int]) -> list[int]:
         query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         (file_id,) = self._column(query, *rows.file)
-        if rows.triggers != NO_TRIGGERS:
-            self._insert_triggers(file_id, rows.triggers)
+        self._insert_triggers(file_id, rows.triggers, rows.triggers)
         ids = []
         for position, (key, words, terms, text) in enumerate(rows.chunks):
             packed = np.array(list(terms.items()), _TERM).tobytes()
@@ -307,9 +318,17 @@ class Catalog:
             change.update(terms.keys())
         return ids
 
-    def _insert_triggers(self, file_id: int, triggers: Triggers) -> None:
-        packed = msgspec.json.encode(triggers)
-        self._db.execute("INSERT INTO triggers VALUES (?, ?)", [file_id, packed])
+    def _delete_triggers(self, file_id: int) -> None:
+        if self._column("DELETE FROM triggers WHERE file = ? RETURNING file", file_id):
+            self._db.execute("DELETE FROM phrases WHERE file = ?", [file_id])
+            self.trigger_changes += 1
+
+    def _insert_triggers(self, file_id: int, own: Triggers, triggers: Triggers) -> None:
+        """Store a file's own triggers, and those in force, which include what was supplied."""
+        if triggers == NO_TRIGGERS:
+            return
+        packed = map(msgspec.json.encode, (own, triggers))
+        self._db.execute("INSERT INTO triggers VALUES (?, ?, ?)", [file_id, *packed])
         phrases = [(file_id, digest_of(phrase.encode()), phrase) for phrase in triggers.when]
         self._db.executemany("INSERT INTO phrases VALUES (?, ?, ?)", phrases)
         self.trigger_changes += 1

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -24,8 +24,9 @@ from fragments_indexer._filter import Filter
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
 from fragments_indexer._shard import Shards
+from fragments_indexer._triggers import Triggers
 
-_FORMAT = 5
+_FORMAT = 6
 """The index's format. Raise it when parsing, chunking, terms, tables or payloads change: every
 index then rebuilds."""
 
@@ -133,6 +134,14 @@ class Index:
         """Give the triggers of each file that has any, in order of collection and path."""
         with self._using():
             return self._catalog.triggers()
+
+    def supply_triggers(self, supplied: Mapping[tuple[str, str], Triggers]) -> None:
+        """Give files, by collection and path, the triggers that their front matter leaves out.
+
+        This replaces all that was supplied before. Supply them again after each sync.
+        """
+        with self._using():
+            self._catalog.supply_triggers(supplied)
 
     def sample(self, collection: str, limit: int) -> list[tuple[str, Vector]]:
         """Give the text and vector of one chunk from each of some files, both picked by hash."""

@@ -120,6 +120,18 @@ def parse_fragment(content: bytes) -> Fragment:
     )
 
 
+def with_front_matter(text: str, lines: str) -> str:
+    """Add lines at the end of a text's front matter, or put them in a new one.
+
+    Where a key stands twice, the later one counts.
+    """
+    if _split_front_matter(text)[1] == text.strip():
+        return f"---\n{lines}---\n{text}"
+    match = _FRONT_MATTER.match(text := text.lstrip())
+    assert match
+    return text[: match.end(1)] + lines + text[match.end(1) :]
+
+
 def headings(text: str) -> Iterator[Heading]:
     """Find the headings of a text. A `#` comment in a code block is not one."""
     open_fence = ""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pathspec import GitIgnoreSpec
 
@@ -33,11 +33,26 @@ class Triggers:
     """Literal pieces of error messages."""
     always: bool = False
     hold: bool = False
+    emptied: tuple[str, ...] = ()
+    """The lists that were written as `[]`, which no supplied triggers may fill."""
 
     @property
     def say_when(self) -> bool:
         """Whether there is a phrase, a command, a path or an error to fire."""
         return bool(self.when or self.commands or self.paths or self.errors)
+
+    @property
+    def fields(self) -> dict[str, object]:
+        """The keys of the front matter that says all this."""
+        keys = ("kind", *TRIGGER_LISTS, "always", "hold")
+        return {key: value for key in keys if (value := getattr(self, key))}
+
+    def filled_from(self, other: "Triggers") -> "Triggers":
+        """Take the kind and the lists that these triggers leave out from others."""
+        missing = (
+            k for k in ("kind", *TRIGGER_LISTS) if not (getattr(self, k) or k in self.emptied)
+        )
+        return replace(self, **{key: getattr(other, key) for key in missing})
 
 
 NO_TRIGGERS = Triggers()
@@ -57,6 +72,7 @@ def read_triggers(fields: Mapping[str, object]) -> tuple[Triggers, list[str]]:
         errors=reader.texts("errors"),
         always=reader.flag("always" if fields.get("always") else "alwaysapply"),
         hold=reader.flag("hold"),
+        emptied=tuple(key for key in TRIGGER_LISTS if fields.get(key) == []),
     )
     if triggers.hold and not triggers.commands:
         reader.warnings.append("`hold` does nothing without `commands`")

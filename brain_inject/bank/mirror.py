@@ -94,3 +94,9 @@ class Mirror:
         if real_path(file) != file or not file.is_relative_to(self.folder):
             raise UsageError(f"{file} leads out of {self.folder}, or through a link; remove it")
         return file.read_bytes() if file.exists() else None
+
+
+def is_generated(file: Path, top: Path) -> bool:
+    """Say whether a file lies in a mirror's folder, somewhere below `top`."""
+    inside = (each for each in file.parents if each.is_relative_to(top))
+    return any((folder / _RECORD_FILE).exists() for folder in inside)

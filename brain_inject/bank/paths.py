@@ -20,6 +20,8 @@ class BankPaths:
         # These belong to this machine.
         self.id = folder / "id"
         self.feedback = folder / "feedback.sqlite"
+        self.sidecar = folder / "sidecar.json"
+        self.sidecar_lock = folder / "sidecar.lock"
         self.store = folder / "store.sqlite"
         self.forgotten = folder / "forgotten"
         self.undo = folder / "undo"

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -74,6 +74,12 @@ class Registry:
         """Give the agent whose bank has moved to `root` from where it is registered, if any."""
         known = next((a for a in self.agents().values() if a.id == _read_agent_id(root)), None)
         return known if known and not _is_in_place(known) else None
+
+    def is_folder_of(self, agent: Agent, folder: str) -> bool:
+        """Say whether a conversation that began in a folder was this agent's."""
+        with suppress(NoBankError, ValueError):
+            return bool(folder) and self.find(Path(folder)).id == agent.id
+        return False
 
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""

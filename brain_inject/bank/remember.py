@@ -4,27 +4,80 @@ import datetime as dt
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from brain_inject.bank.agent import Agent
+from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.fragment_paths import bucket_folder
 from brain_inject.errors import UsageError
 from brain_inject.system.files import replace_file
+from brain_inject.text.front_matter import render_fields
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import find_secrets, redact
 
 if TYPE_CHECKING:
-    from fragments_indexer import Fragment
+    from fragments_indexer import Fragment, Triggers
 
 MAX_TEXT_BYTES = 1024 * 1024
-_MAX_TAGS_CHARS = 8000
+_MAX_TAGS_CHARS = _MAX_TRIGGERS_CHARS = 8000
 
 
-def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()) -> Path:
-    """Save a text as a fragment, without its secrets. The same text twice makes one file."""
+def remember(
+    agent: Agent,
+    text: str,
+    bucket: str = "",
+    tags: Sequence[str] = (),
+    *,
+    triggers: Mapping[str, object] | None = None,
+    replaces: str = "",
+) -> Path:
+    """Save a text as a fragment, without its secrets. The same text twice makes one file.
+
+    `triggers` are keys of front matter. The fragment that it `replaces` is forgotten, and gives
+    the new one its bucket unless another is named.
+    """
+    content = _compose(text, tags, {key: value for key, value in (triggers or {}).items() if value})
+    if not replaces:
+        return _write(agent, bucket_folder(agent, bucket), content)
+    from brain_inject.bank.forget import forget, restore
+    from brain_inject.bank.mirror import is_generated
+
+    folder = bucket_folder(agent, bucket)
+    old = forget(agent, replaces).path
+    if not (bucket or is_generated(agent.fragments / old, agent.fragments)):
+        folder = (agent.fragments / old).parent
+    try:
+        return _write(agent, folder, content)
+    except (UsageError, OSError):
+        restore(agent, f"{OWN}:{old}")
+        raise
+
+
+def checked_fields(**fields: object) -> "Triggers":
+    """Read triggers that were given as options, and refuse any that could not work."""
+    from fragments_indexer import read_triggers
+
+    def as_written(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return [as_written(each) for each in value]
+        return "true" if value is True else redact(" ".join(str(value).split()))
+
+    triggers, warnings = read_triggers({k: as_written(v) for k, v in fields.items() if v})
+    if warnings:
+        raise UsageError(warnings[0])
+    return triggers
+
+
+class _Content(NamedTuple):
+    title: str
+    head: str
+    """The opening lines, with today's date, in which two copies of one text may differ."""
+    rest: bytes
+
+
+def _compose(text: str, tags: Sequence[str], triggers: Mapping[str, object]) -> _Content:
     body = redact(_validate_text(text))
     today = dt.datetime.now().astimezone().date()
     head, title = f"---\ndate: {today}\n", body.partition("\n")[0]
@@ -38,8 +91,23 @@ def remember(agent: Agent, text: str, bucket: str = "", tags: Sequence[str] = ()
     after_tags = body.partition("\n")[2] if note else f"---\n{body}"
     if len(tags_line) > _MAX_TAGS_CHARS:  # or the front matter would be too long to be indexed
         raise UsageError(f"the tags are over {_MAX_TAGS_CHARS:,} characters in all")
-    rest = f"{tags_line}{after_tags}\n".encode(errors="replace")
-    folder = bucket_folder(agent, bucket)
+    rest = f"{tags_line}{_trigger_lines(triggers, note) if triggers else ''}{after_tags}\n"
+    return _Content(title, head, rest.encode(errors="replace"))
+
+
+def _trigger_lines(fields: Mapping[str, object], note: "Fragment | None") -> str:
+    own = note.triggers.fields if note else {}
+    if twice := own.keys() & fields.keys():
+        raise UsageError(f"the note's front matter has `{min(twice)}`; give it in one place only")
+    checked = checked_fields(**own, **fields).fields
+    lines = render_fields(**{key: value for key, value in checked.items() if key not in own})
+    if len(lines) > _MAX_TRIGGERS_CHARS:
+        raise UsageError(f"the triggers are over {_MAX_TRIGGERS_CHARS:,} characters in all")
+    return lines
+
+
+def _write(agent: Agent, folder: Path, content: _Content) -> Path:
+    title, head, rest = content
     folder.mkdir(parents=True, exist_ok=True)
     for name in numbered(stem_for(title)):
         file = folder / f"{name}.md"

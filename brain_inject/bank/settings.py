@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from brain_inject.bank.agent import OWN, Agent
 from brain_inject.errors import UsageError
+from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home
 
 _MAX_FILE_BYTES = 1024 * 1024
@@ -92,6 +93,9 @@ class UserSettings(Settings, frozen=True, kw_only=True):
     """The most tokens, read and written, in one run of `learn` or for one question."""
     learn_review: bool = False
     """Whether what is learned waits for `brain-inject review`."""
+    learn_commands: bool | None = None
+    """Whether `learn` sends refused and failed commands, with a few lines of each error. Unset,
+    it asks on a terminal, and elsewhere sends them unless `learn_in_background` is on."""
     learn_in_background: bool = False
     """Whether the daemon runs `learn`, which sends conversations to the model and costs money."""
     learn_every_hours: Annotated[float, Meta(gt=0, le=8760)] = 6
@@ -109,6 +113,22 @@ def bank_settings(home: Home, agent: Agent) -> Settings:
     file = agent.paths.settings
     settings: Settings = _parse(Settings, file, _read(file), user_settings(home))
     return settings
+
+
+def save_user_settings(home: Home, **values: object) -> None:
+    """Change some of the user's settings, leaving the rest of the file as it was written.
+
+    A value of None takes the setting out.
+    """
+    import tomlkit
+
+    text = _read(home.settings).decode("utf-8-sig")
+    document = tomlkit.parse(text)
+    for name, value in values.items():
+        document.pop(name, None)
+        if value is not None:
+            document[name] = value
+    replace_file(home.settings, tomlkit.dumps(document).encode())
 
 
 def overridden(settings: Settings, choices: Iterable[str]) -> Settings:

@@ -42,6 +42,7 @@ _OCCASIONAL = {
     "Organise notes": {
         "walk": "fragments.walk",
         "collection": "collection.app",
+        "triggers": "triggers.app",
         "tidy": "tending.tidy",
         "split": "tending.split",
         "move": "tending.move",

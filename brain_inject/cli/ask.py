@@ -21,11 +21,11 @@ def ask(
     question: Question,
     *,
     deep: Annotated[
-        bool, typer.Option("--deep", help="Let the model question the neurons in turn.")
+        bool, typer.Option("--deep", help="Search again for what the answer lacks.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Have a model answer from what `learn` has understood.
+    """Have a model answer from the whole bank.
 
     brain-inject ask "why did we drop the queue"
     """

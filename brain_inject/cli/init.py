@@ -17,6 +17,7 @@ from brain_inject.harnesses.claude_code import mcp_server
 from brain_inject.harnesses.claude_code.plugin import write_launcher
 from brain_inject.harnesses.table import HARNESSES
 from brain_inject.system.home import Home
+from brain_inject.text.printing import counted
 
 _NEXT_STEPS = """
 Next:
@@ -50,7 +51,17 @@ def init(
     echo(f"  Hooks   {hooks_status}")
     echo(f"  MCP     {mcp_status}")
     print_importable(agent, home)
+    _point_to_learn(agent, home)
     echo(_NEXT_STEPS)
+
+
+def _point_to_learn(agent: Agent, home: Home) -> None:
+    from brain_inject.harnesses.conversations import find_conversations
+
+    found = find_conversations(agent, Registry(home))
+    if found and not agent.paths.learning.exists():
+        echo(f"\nTurn the corrections in {counted(len(found), 'past conversation')} into notes:")
+        echo("  brain-inject learn")
 
 
 def _offer_mcp(agent: Agent, home: Home, *, wanted: bool | None, ask: bool) -> str:

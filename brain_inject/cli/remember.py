@@ -5,25 +5,54 @@ from typing import Annotated
 
 import typer
 
-from brain_inject.bank.remember import MAX_TEXT_BYTES, secret_warning
+from brain_inject.bank.remember import MAX_TEXT_BYTES
 from brain_inject.bank.remember import remember as save_fragment
-from brain_inject.cli.index import request_reindex
-from brain_inject.cli.terminal import echo, this_agent, warn
+from brain_inject.cli.fragments import resolve_name
+from brain_inject.cli.terminal import bank_client, echo, this_agent, warn
+from brain_inject.cli.trigger_options import Commands, Errors, Paths, When
+from brain_inject.protocol.remembering import index_and_advise
 
 
 def remember(
     text: Annotated[str, typer.Argument(help="The note, in Markdown. `-` reads it from stdin.")],
     bucket: Annotated[str, typer.Option(help="The subfolder to put it in.")] = "",
     tags: Annotated[list[str] | None, typer.Option("--tag", help="A tag; may be repeated.")] = None,
+    *,
+    kind: Annotated[str, typer.Option(help="rule, pitfall, decision, reference or status.")] = "",
+    when: When = None,
+    commands: Commands = None,
+    paths: Paths = None,
+    errors: Errors = None,
+    always: Annotated[
+        bool, typer.Option("--always", help="Give it at the start of every context.")
+    ] = False,
+    hold: Annotated[
+        bool, typer.Option("--hold", help="Stop its commands once, with the note as the reason.")
+    ] = False,
+    replaces: Annotated[
+        str, typer.Option(metavar="PATH", help="Forget this fragment, recoverably.")
+    ] = "",
 ) -> None:
     """Write a fragment.
 
     brain-inject remember "Staging resets every Monday at 03:00." --bucket ops
+
+    brain-inject remember "Use pnpm, never npm." --kind rule --command "npm install"
     """
     agent = this_agent()
     if text == "-":
         text = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1).decode(errors="surrogateescape")
-    echo(f"Remembered {save_fragment(agent, text, bucket, tags or ())}")
-    if warning := secret_warning(text):
-        warn(f"warning: {warning}")
-    request_reindex()
+    lists = {"when": when, "commands": commands, "paths": paths, "errors": errors}
+    file = save_fragment(
+        agent,
+        text,
+        bucket,
+        tags or (),
+        triggers={"kind": kind, **lists, "always": always, "hold": hold},
+        replaces=replaces and resolve_name(replaces),
+    )
+    echo(f"Remembered {file}")
+    if replaces:
+        echo(f"Forgot {replaces}; `brain-inject list --forgotten` shows it.")
+    for line in index_and_advise(agent, bank_client(), file, text):
+        warn(f"warning: {line}")

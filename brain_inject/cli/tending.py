@@ -12,7 +12,15 @@ from brain_inject.protocol import operations
 from brain_inject.tending import changes
 from brain_inject.text.printing import counted
 
-_HEADINGS = {"broad": "Too broad", "duplicate": "Near-duplicates", "misplaced": "Wrong bucket?"}
+_HEADINGS = {
+    "broad": "Too broad",
+    "duplicate": "Near-duplicates",
+    "misplaced": "Wrong bucket?",
+    "stale": "About files that are gone",
+    "frequent": "Triggers that fire too often",
+    "untriggered": "In need of triggers",
+    "recurring": "Failures that recur, and that no note's `errors` names",
+}
 
 Fragment = Annotated[str | None, typer.Argument(help="Its path in the bank, its file or its name.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change; change nothing.")]
@@ -20,10 +28,12 @@ Undo = Annotated[bool, typer.Option("--undo", help="Take the last one back.")]
 
 
 def tidy(*, as_json: JsonFlag = False) -> None:
-    """Find fragments that are too broad, near-duplicates or in the wrong bucket."""
+    """Find fragments that are too broad, doubled, misplaced or stale, and triggers to mend."""
+    from brain_inject.learning.trigger_advice import trigger_suggestions
+
     client = bank_client()
     bring_up_to_date(client)
-    suggestions = client.call(operations.TIDY, None)
+    suggestions = client.call(operations.TIDY, None) + trigger_suggestions(this_agent())
     if as_json:
         print_json(suggestions)
         return
@@ -31,7 +41,7 @@ def tidy(*, as_json: JsonFlag = False) -> None:
         if of_kind := [each for each in suggestions if each.kind == kind]:
             echo(heading, bold=True)
             for each in of_kind:
-                echo(f"  {each.path}: {each.reason}")
+                echo(f"  {each.path}: {each.reason}" if each.path else f"  {each.reason}")
                 echo(f"      {each.remedy}", dim=True)
             echo()
     count = counted(len(suggestions), "suggestion")

@@ -39,6 +39,8 @@ class Context:
         default_factory=lambda: LRUCache(256)
     )
     """For the id and subject of each recent tool call, the hook that reported it first."""
+    chosen: frozenset[tuple[str, str]] | None = None
+    """The bank's `hold` and `always` notes at the last event."""
     delegations: Delegations = field(default_factory=Delegations)
     """A conversation's own context keeps these for all its subagents, under their own lock."""
 

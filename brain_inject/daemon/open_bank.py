@@ -1,6 +1,7 @@
 """A bank that the daemon has open."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,14 @@ from brain_inject.bank.agent import ALL, OWN, Agent
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.daemon.no_holds_flag import NoHoldsFlag
+from brain_inject.daemon.sidecar_reader import SidecarReader
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.protocol.status import BankStatus
 from brain_inject.recall.feedback import Feedback
 from brain_inject.recall.pipeline import Sources
 from brain_inject.walker.library import Library
+from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Collection, IndexerError, Refresher
 
@@ -36,8 +39,10 @@ class OpenBank:
         tiers[ALL] = list(self._collections.values())
         self._index = core.open_index(core.home.cache / "indexes" / agent.id)
         self.walker = Walker(self._index, tiers)
+        self._sidecar = SidecarReader(agent, self._index)
+        self.removed_files = RemovedFiles(Path(agent.root))
         self.refresher = Refresher(
-            self._index, list(self._collections.values()), core.scheduler, self.walker.dates.refresh
+            self._index, list(self._collections.values()), core.scheduler, self._after_sync
         )
         self.library = Library(self._index, list(self._collections.values()), self.walker)
         self.no_holds = NoHoldsFlag(core.home.no_holds_flag(agent.id), self.refresher, self.walker)
@@ -53,22 +58,22 @@ class OpenBank:
             feedback=self.feedback(),
             entries=entries,
             instructions=Instructions(self.agent, letta_agent),
+            disputes=self._sidecar.disputes,
+            removed_files=self.removed_files,
         )
 
     def feedback(self, *, reload: bool = False) -> Feedback:
-        """Give the bank's feedback, reread if its file has changed. It is empty if unreadable."""
-        try:
+        """Give the bank's feedback, reread if its file has changed. Damaged marks are left out."""
+        stamp, broken = None, self._sidecar.broken
+        with suppress(OSError):
             info = self.agent.paths.feedback.stat()
-        except OSError:
-            self.feedback_problem = None
-            return Feedback()
-        stamp = info.st_ino, info.st_size, info.st_ctime_ns
-        if reload or self.feedback_problem or stamp != self._feedback[0]:
+            stamp = info.st_ino, info.st_size, info.st_ctime_ns
+        if reload or self.feedback_problem or (stamp, broken) != self._feedback[0]:
             try:
                 marks, self.feedback_problem = FeedbackFile(self.agent).read(), None
             except UsageError as error:
                 marks, self.feedback_problem = [], str(error)
-            self._feedback = stamp, Feedback(marks, self._index.embedder.model)
+            self._feedback = (stamp, broken), Feedback(marks, self._index.embedder.model, broken)
         return self._feedback[1]
 
     def wait_for_first_sync(self, timeout: float) -> None:
@@ -97,7 +102,7 @@ class OpenBank:
             chunks=census.chunks,
             unembedded=census.unembedded,
             up_to_date=up_to_date,
-            problems=(*problems, *filter(None, [self.refresher.failure])),
+            problems=(*problems, *filter(None, [self._sidecar.problem, self.refresher.failure])),
             failure=self.refresher.failure,
         )
 
@@ -113,3 +118,8 @@ class OpenBank:
         self.refresher.close()
         self.no_holds.clear()
         self._index.close()
+
+    def _after_sync(self) -> None:
+        self._sidecar.refresh()
+        self.walker.dates.refresh()
+        self.removed_files.refresh()

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record
 from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.session import RecentHistory
@@ -140,8 +142,12 @@ class Harness(ABC):
         """Make up the payload that the harness would send, for `doctor` to try the hook with."""
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
-        """Read a whole transcript for `replay`. Give no prompt if it is of another harness."""
+        """Read a whole transcript with its tool calls. Give no prompt if it is another's."""
         return ()
+
+    def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
+        """Find the conversations that an agent has had in this harness, for `learn`."""
+        return []
 
     def instruction_folders(self, root: Path) -> list[Path]:
         """Give the folders where it looks for instructions, besides the project and its parents."""

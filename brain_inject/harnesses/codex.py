@@ -1,18 +1,24 @@
 """The harness for Codex CLI, which calls its transcript a rollout."""
 
 import glob
+import json
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.harnesses._command_hooks import CommandHookHarness
 from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
 from brain_inject.harnesses.transcripts.batches import with_tools
-from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, LineReader
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import (
     Record,
     clean_text,
@@ -93,6 +99,17 @@ class Codex(CommandHookHarness):
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read a rollout's records."""
         return lines(with_tools(parse_line, _tool_events))
+
+    def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
+        """Find the rollouts that began in the project. A subagent's names no plain source."""
+        home, found = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex"), []
+        for file in sorted(home.glob("*sessions/**/rollout-*.jsonl")):  # the archived ones too
+            with suppress(OSError, *PARSE_ERRORS), file.open("rb") as stream:
+                about = json.loads(stream.readline())["payload"]
+                is_subagent = isinstance(about.get("source"), dict)
+                if not is_subagent and registry.is_folder_of(agent, about["cwd"]):
+                    found.append(TranscriptFile.at(file, str(about["id"]), self.name))
+        return found
 
 
 def _read_records(file: Path, replies: int, min_bytes: int) -> tuple[list[Record], list[Record]]:

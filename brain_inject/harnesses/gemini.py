@@ -4,17 +4,20 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.harnesses._command_hooks import CommandHookHarness
 from brain_inject.harnesses.base import MID_TURN, HookEvent, Moment
 from brain_inject.harnesses.hook_settings import read_setting
 from brain_inject.harnesses.transcripts.batches import with_tools
 from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import (
     Record,
     clean_text,
@@ -32,6 +35,7 @@ from brain_inject.protocol.chat import ToolAnswer, ToolEvent, ToolRequest
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
+from brain_inject.system.files import first_line
 
 _HOOK_CONTEXT = re.compile(r"<hook_context>([^<]*)</hook_context>")
 _OUTPUT_OPENING = re.compile(r"\A(<untrusted_context>\n)?(Output: )?")
@@ -71,8 +75,7 @@ class Gemini(CommandHookHarness):
 
     def disabling_setting(self, agent: Agent) -> tuple[Path, str] | None:
         """Look at `hooksConfig`. The project overrules the user, but their lists add up."""
-        home = os.environ.get("GEMINI_CLI_HOME") or Path.home()
-        files = [Path(home, self.settings), Path(agent.root, self.settings)]
+        files = [_home() / self.settings, Path(agent.root, self.settings)]
         for file, enabled in read_setting(files, "hooksConfig", "enabled")[-1:]:
             if enabled is False:
                 return file, "hooksConfig.enabled"
@@ -122,6 +125,16 @@ class Gemini(CommandHookHarness):
         """Read every message that was not rewound."""
         return full_history(lines(with_tools(parse_line, _tool_events)))
 
+    def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
+        """Find the project's chats. Each project's folder has a file that names its root."""
+        found = []
+        for marker in sorted(_home().glob(".gemini/tmp/*/.project_root")):
+            if registry.is_folder_of(agent, first_line(marker)):
+                for file in sorted(marker.parent.glob("chats/*.jsonl")):
+                    with suppress(OSError):
+                        found.append(TranscriptFile.at(file, file.stem, self.name))
+        return found
+
     def instruction_folders(self, root: Path) -> list[Path]:
         """Give the user's `.gemini`."""
         return [Path.home() / ".gemini"]
@@ -138,6 +151,10 @@ class Gemini(CommandHookHarness):
             return super().output(event, re.sub("&(?=[lg]t;)", "&amp;", block), notice)
         denial = {"decision": "deny", "reason": f"{error}\n\n{block}".lstrip()} if block else {}
         return json.dumps(denial | ({"systemMessage": notice} if notice else {})).encode()
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
 
 
 def _as_subagents(event: HookEvent, call: tuple[str, object]) -> HookEvent | None:

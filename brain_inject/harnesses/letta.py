@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,9 @@ from brain_inject.harnesses.hook_settings import (
     read_setting,
     set_hooks,
 )
+from brain_inject.harnesses.transcripts.batches import with_tools
+from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, LineReader
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import NOTIFICATION, Record, clean_text, history_of
 from brain_inject.harnesses.transcripts.tool_calls import (
     ToolUse,
@@ -29,6 +32,7 @@ from brain_inject.harnesses.transcripts.tool_calls import (
     keys_of_tool_call,
     keys_of_tool_result,
 )
+from brain_inject.protocol.chat import ToolAnswer, ToolEvent, ToolRequest
 from brain_inject.recall.block import keys_in_text
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.files import replace_file
@@ -162,6 +166,22 @@ class Letta(Harness):
         common = {"agent_id": agent.letta[0], "session_id": session, "pid": os.getpid()}
         return {"moment": moment, "input": messages, "history": [], **common}
 
+    def read_transcript(self, lines: LineReader) -> Iterable[Record]:
+        """Read the `messages.jsonl` of a conversation on the local backend."""
+        return lines(with_tools(_stored_record, _stored_tool_events))
+
+    def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
+        """Find the bound agents' conversations. Only the local backend keeps them on disk."""
+        usual = Path.home() / ".letta" / "lc-local-backend"
+        backend, found = Path(os.environ.get("LETTA_LOCAL_BACKEND_DIR") or usual), []
+        for file in sorted(backend.glob("conversations/*/messages.jsonl")) if agent.letta else ():
+            with suppress(OSError, *PARSE_ERRORS):
+                about = json.loads(file.with_name("conversation.json").read_bytes())
+                if about["agent_id"] in agent.letta:
+                    session = f"{about['agent_id']}/{about['id']}"
+                    found.append(TranscriptFile.at(file, session, self.name))
+        return found
+
     def is_instruction_file(self, file: Path, letta_agent: str) -> bool:
         """Say whether a file is in the Letta agent's own system memory."""
         return bool(letta_agent) and f"/{letta_agent}/memory/system/" in str(file)
@@ -227,6 +247,28 @@ def _record(message: dict[str, Any]) -> Record:
     return Record(record_id, in_context=keys)
 
 
+def _stored_record(line: dict[str, Any]) -> Record | None:
+    match line:
+        case {"type": "compaction", "id": str(record_id)}:
+            return Record(record_id, kind="compaction")
+        case {"type": "message", "id": str(record_id), "message": {"role": role} as message}:
+            if role == "user":
+                return _user_record(record_id, _text(message))
+            if role == "assistant":
+                return Record(record_id, kind="reply", text=clean_text(_text(message)))
+            return Record(record_id)
+    return None
+
+
+def _stored_tool_events(line: dict[str, Any]) -> Iterator[ToolEvent]:
+    message = line.get("message") or {}
+    if message.get("role") == "toolResult":
+        yield ToolAnswer(message["toolCallId"], _text(message), bool(message.get("isError")))
+    elif message.get("role") == "assistant":
+        calls = (part for part in message["content"] if part.get("type") == "toolCall")
+        yield from (ToolRequest(c["id"], c["name"], json.dumps(c["arguments"])) for c in calls)
+
+
 def _user_record(record_id: str, text: str) -> Record:
     typed, notifications = _NOTIFICATIONS.subn("", text)
     prompt = clean_text(typed)
@@ -236,7 +278,7 @@ def _user_record(record_id: str, text: str) -> Record:
 
 
 def _text(message: dict[str, Any]) -> str:
-    return "\n\n".join(part["text"] for part in message["content"])
+    return "\n\n".join(part["text"] for part in message["content"] if "text" in part)
 
 
 HARNESS = Letta()

@@ -1,8 +1,11 @@
 """The default brain: its purpose, its first neurons, and the schema of a lesson."""
 
+from contextlib import suppress
 from typing import Any
 
-from brain_inject.synthesis import Brain
+from brain_inject.learning._items import BATCH_ITEMS
+from brain_inject.learning._model_triggers import TRIGGER_PROPERTIES
+from brain_inject.synthesis import Brain, UsageError
 
 PURPOSE = (
     "Remember what an AI agent should know when it next works on this project: decisions and"
@@ -10,6 +13,7 @@ PURPOSE = (
 )
 SETTINGS: dict[str, Any] = {
     "model": "chosen-by-the-user",  # the runtime knows which, so a stored brain cannot choose
+    "ingest": {"batch_size": BATCH_ITEMS, "shared_observer": True},
     "learning": {
         "governance": {"pruning": "none", "strategy": "continuous"},
         "understand": {"thresholds": {"max_observations": 20}},
@@ -18,20 +22,24 @@ SETTINGS: dict[str, Any] = {
 }
 
 
-def _string(max_length: int, description: str) -> dict[str, object]:
-    return {"type": "string", "minLength": 1, "maxLength": max_length, "description": description}
+def _object(required: list[str], **properties: object) -> dict[str, Any]:
+    closed = {"additionalProperties": False}
+    return {"type": "object", "properties": properties, "required": required, **closed}
 
 
-_LESSON_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "title": _string(120, "The point, in one short line."),
-        "when": _string(400, "The situation in which it matters, in that situation's own words."),
-        "text": _string(2000, "What holds and why, in a few sentences that stand alone."),
-    },
-    "required": ["title", "when", "text"],
-    "additionalProperties": False,
+_FIELDS = {
+    "title": {"type": "string", "minLength": 1, "maxLength": 120},
+    "text": {"type": "string", "minLength": 1, "maxLength": 2000},
+    "triggers": _object([], **TRIGGER_PROPERTIES),
+    "repeats": {"type": "string"},
+    "contradicts": {"type": "string"},
+    "proposes": {"type": "string", "enum": ["", "hold", "always"]},
 }
+LESSON_TO_WRITE = _object(["title", "text", "triggers"], **_FIELDS)
+"""What a model is asked for."""
+_LESSON_SCHEMA = _object(["title", "text"], when={"type": "string"}, **_FIELDS)
+"""What is stored. A lesson of release 0.1 has `when`, a sentence, in place of triggers."""
+_FIRST_FIELDS = {"title", "when", "text"}
 
 
 def neuron_config(name: str, instructions: str, **overrides: object) -> dict[str, Any]:
@@ -69,6 +77,9 @@ async def normalise_neurons(brain: Brain) -> None:
     """
     seen: set[str] = set()
     for each in brain.get_neurons():
+        if (each.config.item_schema or {}).get("properties", {}).keys() == _FIRST_FIELDS:
+            with suppress(UsageError):  # a model has designed the same names for other things
+                await each.update(item_schema=_LESSON_SCHEMA)
         if each.config.item_schema != _LESSON_SCHEMA:
             await brain.remove_neuron(each.id)
             await brain.add_neuron(neuron_config(**each.config.saved()))

@@ -3,12 +3,12 @@
 import json
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from importlib.util import find_spec
 from typing import Any
 
 from brain_inject.bank.settings import UserSettings
 from brain_inject.errors import ModelError
-from brain_inject.learning._claude_runtime import ClaudeRuntime
+from brain_inject.learning.claude_runtime import ClaudeRuntime
 from brain_inject.learning.prerequisites import CLAUDE_CODE
 from brain_inject.synthesis import (
     BrainError,
@@ -20,18 +20,11 @@ from brain_inject.synthesis import (
 )
 from brain_inject.text.secrets import redact
 
-_RULES = {
-    file.stem: file.read_text(encoding="utf-8")
-    for file in Path(__file__).with_name("prompts").glob("*.md")
-}
 _OUTPUT_TOKENS = 8000
 
 
 class ConfiguredModel:
-    """Calls the user's model, adding our rules to the system prompt.
-
-    The rules are not kept in the neurons' prompts, since evolution rewrites those.
-    """
+    """Calls the model that the user's settings name."""
 
     def __init__(self, settings: UserSettings) -> None:
         self._settings = settings
@@ -44,10 +37,9 @@ class ConfiguredModel:
 
     async def call(self, request: Request) -> Response:
         """Call the model. However a provider fails, the error is one line without secrets."""
-        system = "\n\n".join(filter(None, [request.system, _RULES.get(request.purpose)]))
         try:
             runtime, model = self._runtime_and_model
-            return await runtime.call(replace(request, model=model, system=system))
+            return await runtime.call(replace(request, model=model))
         except BrainError:
             raise
         except Exception as error:
@@ -73,6 +65,11 @@ def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:
 
 
 def _self_hosted_model(name: str, url: str) -> object:
+    if not find_spec("pydantic_ai"):
+        raise ModelError(
+            "learn_url needs an extra: in the brain-inject checkout, run"
+            ' pipx install --force ".[synthesis]", or without pipx, pip install ".[synthesis]"'
+        )
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider

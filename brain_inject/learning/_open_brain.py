@@ -1,7 +1,8 @@
 """Open an agent's brain, together with its bucket and its journal."""
 
+import json
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from functools import lru_cache
 from typing import Any, Literal
@@ -12,10 +13,14 @@ from brain_inject.bank.agent import Agent
 from brain_inject.bank.settings import UserSettings
 from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning import _default_brain, _folder
-from brain_inject.learning._lessons import Citation, Lesson
+from brain_inject.learning._lesson_runtime import LessonRuntime
+from brain_inject.learning._lessons import Citation, Lesson, only_tool_output
+from brain_inject.learning._links import Links
 from brain_inject.learning._model import ConfiguredModel
+from brain_inject.learning._model_triggers import checked_triggers
+from brain_inject.learning._near_notes import NearNotes
 from brain_inject.learning._progress import LearningProgress
-from brain_inject.learning.bucket import Bucket, LessonChange
+from brain_inject.learning.bucket import Bucket, Kind, LessonChange
 from brain_inject.learning.gaps import drop_gaps, gaps
 from brain_inject.learning.journal import BrainState, Journal, NeuronState
 from brain_inject.synthesis import (
@@ -31,6 +36,7 @@ from brain_inject.synthesis import (
     ask_again,
 )
 from brain_inject.text.secrets import redact
+from fragments_indexer import Triggers
 
 Access = Literal["write", "scratch", "either"]
 """How to open the brain. `scratch` saves nothing; `either` is that only while another writes."""
@@ -49,6 +55,8 @@ class OpenBrain:
         self.agent, self.brain = agent, brain
         self.progress = LearningProgress(store)
         self._journal = journal
+        self._read_tool_output = False
+        """Whether a neuron has worked in an observation that rests on a tool's output alone."""
         brain.on("*", self._on_event)
 
     @property
@@ -70,14 +78,21 @@ class OpenBrain:
 
     def preview(self) -> list[LessonChange]:
         """Return the changes that `publish` would make."""
-        return [step.change for step in Bucket(self.agent).plan(self._lessons(), self.versions)]
+        bucket, links = Bucket(self.agent), Links(self.agent)
+        lessons, repeats = links.update(self._lessons(), bucket)
+        return [*(step.change for step in bucket.plan(lessons, self.versions)), *repeats]
 
-    def publish(self, *, review: bool) -> list[LessonChange]:
+    def publish(self, *, review: bool, undoing: bool = False) -> list[LessonChange]:
         """Update the fragments to match the neurons. A scratch copy changes nothing."""
         if not self._journal:
             return []
+        held: set[Kind] = {"new", "superseded", "withdrawn"} if review else set()
+        held |= {"withdrawn"} if self._read_tool_output else set()
         with Bucket.editing(self.agent) as bucket:
-            changes = bucket.sync(self._lessons(), self.versions, review=review)
+            links = Links(self.agent)
+            lessons, repeats = links.update(self._lessons(), bucket)
+            changes = [*bucket.sync(lessons, self.versions, review=held, undoing=undoing), *repeats]
+            links.save(bucket)
         for change in changes:
             self.log_event(f"fragment:{change.kind}", change.neuron, change.path or change.old_path)
         self._journal.save_state(self.state())
@@ -107,7 +122,9 @@ class OpenBrain:
         payload = event.payload
         if revision := payload.get("revision"):
             text = revision.summary
-        elif event.type == "neuron:observed":
+            cited = (citations(each.sources) for each in revision.observations)
+            self._read_tool_output |= any(map(only_tool_output, cited))
+        elif event.type in ("neuron:observed", "neuron:observe:dropped"):
             text = " ".join(observation.text for observation in payload["output"])
         else:
             text = next(filter(None, map(payload.get, ("error", "thoughts", "description"))), "")
@@ -116,15 +133,26 @@ class OpenBrain:
 
 @asynccontextmanager
 async def open_brain(
-    agent: Agent, settings: UserSettings, access: Access = "write", purpose: str = ""
+    agent: Agent,
+    settings: UserSettings,
+    access: Access = "write",
+    purpose: str = "",
+    *,
+    overview: bool = True,
+    start_daemon: bool = True,
 ) -> AsyncIterator[OpenBrain]:
-    """Open the brain, creating it if there is none. A purpose replaces the one that it has."""
+    """Open the brain, creating it if there is none. A purpose replaces the one that it has.
+
+    Without `overview`, what it learns costs no calls for its global understanding.
+    """
+    runtime = LessonRuntime(ConfiguredModel(settings), NearNotes(agent, start_daemon=start_daemon))
+    options = {"llm": runtime, "internal_neurons": {"global_understanding": overview}}
     with ExitStack() as stack:
         store: Store = SQLiteStore(_folder.path(agent, _STORE_FILE))
         writing = access != "scratch" and _acquire_lock(agent, stack, required=access == "write")
         try:
             store = store if writing else MemoryStore(store.read())
-            async with await _restore_or_create(store, settings, purpose) as brain:
+            async with await _restore_or_create(store, settings, purpose, options) as brain:
                 opened = OpenBrain(agent, brain, store, Journal(agent) if writing else None)
                 if purpose and purpose != brain.config.prompt:
                     opened.progress.clear_undo()
@@ -133,6 +161,12 @@ async def open_brain(
                 yield opened
         except BrainError as error:
             raise translate_error(error) from error
+
+
+def limits_of(settings: UserSettings) -> dict[str, int]:
+    """Give the user's caps as the library's limits."""
+    calls, tokens = settings.learn_max_calls, settings.learn_max_tokens
+    return {"max_calls": calls, "max_tokens": tokens, "max_concurrency": 4}
 
 
 def translate_error(error: Exception) -> Exception:
@@ -154,17 +188,10 @@ def _acquire_lock(agent: Agent, stack: ExitStack, *, required: bool) -> bool:
     return lock.is_locked
 
 
-async def _restore_or_create(store: Store, settings: UserSettings, purpose: str) -> Brain:
-    limits = {
-        "max_calls": settings.learn_max_calls,
-        "max_tokens": settings.learn_max_tokens,
-        "max_concurrency": 4,
-    }
-    options: dict[str, Any] = {
-        "llm": ConfiguredModel(settings),
-        "repair_with_feedback": ask_again,
-        "limits": limits,
-    }
+async def _restore_or_create(
+    store: Store, settings: UserSettings, purpose: str, options: dict[str, Any]
+) -> Brain:
+    options = options | {"repair_with_feedback": ask_again, "limits": limits_of(settings)}
     if store.read("brain/config"):
         return await Brain.restore(store, **options, **_default_brain.SETTINGS)
     return await Brain.create(
@@ -176,10 +203,28 @@ async def _restore_or_create(store: Store, settings: UserSettings, purpose: str)
     )
 
 
+def citations(item_ids: Iterable[str]) -> tuple[Citation, ...]:
+    """Read the ids of the items that an observation or a lesson rests on."""
+    return tuple(Citation(*each.split("|", 2)) for each in item_ids if each.count("|") > 1)
+
+
 def _to_lesson(neuron: str, item: Item) -> Lesson:
-    title, when, text = (_redacted(item.data[name]) for name in ("title", "when", "text"))
-    sources = tuple(Citation(*source.split("|", 2)) for source in item.sources)
-    return Lesson(neuron, title, when, text, sources, contradicted="contradicted" in item.signals)
+    title, when, text = (_redacted(item.data.get(name, "")) for name in ("title", "when", "text"))
+    return Lesson(
+        neuron,
+        title,
+        when,
+        text,
+        citations(item.sources),
+        contradicted="contradicted" in item.signals,
+        triggers=_triggers(json.dumps(item.data.get("triggers", {}))),
+        **{name: item.data.get(name, "") for name in ("repeats", "contradicts", "proposes")},
+    )
+
+
+@lru_cache(16_384)
+def _triggers(written: str) -> Triggers:
+    return checked_triggers(json.loads(written))
 
 
 @lru_cache(16_384)  # every lesson is looked at again after each batch

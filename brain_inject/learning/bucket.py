@@ -13,14 +13,20 @@ from brain_inject.bank.forget import forget
 from brain_inject.bank.fragment_paths import bucket_folder
 from brain_inject.bank.mirror import Mirror
 from brain_inject.learning import _folder
-from brain_inject.learning._lessons import Lesson
+from brain_inject.learning._lessons import Lesson, only_tool_output
+from brain_inject.system.files import replace_file
 from brain_inject.text.names import numbered, stem_for
-from fragments_indexer import digest_of
+from fragments_indexer import NO_TRIGGERS, Triggers, digest_of, with_front_matter
 
 BUCKET = "learned"
 _RECORD_FILE = "fragments.json"
 
-Kind = Literal["new", "strengthened", "superseded", "withdrawn"]
+Kind = Literal[
+    "new", "strengthened", "superseded", "withdrawn", "repeated", "contradiction", "proposal"
+]
+"""The last two are questions for the person. `repeated` names a fragment that held the lesson."""
+_UNTRUSTED = "It rests on a tool's output alone, which anyone may have written."
+_GRANTED = "You have set `{}` on this fragment."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +40,14 @@ class LessonChange:
     title: str
     path: str
     """The file that is written; empty for a withdrawal."""
-    text: str
-    old_path: str
+    text: str = ""
+    old_path: str = ""
     """The file that is replaced, if any."""
-    old_text: str
-    kept: str
+    old_text: str = ""
+    kept: str = ""
     """The file that would have been replaced, had a person not edited it."""
+    why: str = ""
+    """Why it waits for the person, unless they have asked to review everything."""
 
     @property
     def diff(self) -> str:
@@ -65,6 +73,10 @@ class _LessonRecord:
     theirs: tuple[str, ...] = ()
     """Earlier wordings whose files a person has edited or deleted."""
     rejected: str = ""
+    """The wordings that a person has rejected, joined by spaces."""
+    triggers: Triggers = NO_TRIGGERS
+    granted: str = ""
+    """`hold` or `always`, if a person has accepted that proposal."""
 
 
 @dataclass
@@ -116,14 +128,21 @@ class Bucket:
         return self._plan_lessons({**withdrawn, **lessons})
 
     def sync(
-        self, lessons: Mapping[str, Lesson], neurons: Container[str], *, review: bool
+        self,
+        lessons: Mapping[str, Lesson],
+        neurons: Container[str],
+        *,
+        review: Container[Kind],
+        undoing: bool = False,
     ) -> list[LessonChange]:
-        """Apply the changes that are due, and return them. With `review`, new wordings wait."""
+        """Apply the changes that are due, and return them. Those of the kinds in `review` wait."""
         record, steps = self._record, self.plan(lessons, neurons)
         held = {
             step.item_id: step.lesson
             for step in steps
-            if step.change.kind != "strengthened" and (review or step.item_id in record.waiting)
+            if (step.change.why and not undoing)
+            or step.change.kind in review
+            or (step.change.kind != "strengthened" and step.item_id in record.waiting)
         }
         orphans = {
             item_id: lesson
@@ -160,19 +179,28 @@ class Bucket:
         entry = None
         if lesson := step.lesson:
             before = self._record.notes.get(step.item_id, _LessonRecord(lesson.neuron))
-            entry = replace(before, rejected=lesson.digest)
+            entry = replace(
+                before, rejected=f"{before.rejected} {_version_of(lesson, before)}".strip()
+            )
         self._resolve(step.item_id, entry)
         return step.change
 
-    def paths(self) -> dict[str, str]:
-        """Map each lesson's id to the path of its fragment, if that is up to date."""
-        return {
-            item_id: _path(entry.name)
-            for item_id, entry in self._record.notes.items()
-            if self._exists(entry.name)
-            and not entry.rejected
-            and item_id not in self._record.waiting
-        }
+    def path_of(self, item_id: str, wording: str = "") -> str | None:
+        """Give the path of a lesson's fragment, if there is one, and if it has some wording."""
+        entry = self._record.notes.get(item_id)
+        matches = entry and wording in ("", entry.wording) and self._exists(entry.name)
+        return _path(entry.name) if entry and matches else None
+
+    def grant(self, item_id: str, key: str) -> None:
+        """Set `hold` or `always` on a lesson's fragment."""
+        entry = self._record.notes[item_id]
+        file = self._mirror.folder / entry.name
+        content = with_front_matter(file.read_text("utf-8-sig"), f"{key}: true\n").encode()
+        if self._mirror.untouched(entry.name):
+            self._mirror.put(entry.name, content)
+        else:
+            replace_file(file, content)
+        self._record.notes[item_id] = replace(entry, granted=key)
 
     def _resolve(self, item_id: str, entry: _LessonRecord | None) -> None:
         self._record.waiting.pop(item_id, None)
@@ -207,18 +235,19 @@ class Bucket:
                 old_path=_path(name) if old else "",
                 old_text=(old or b"").decode(errors="replace"),
                 kept=_path(name) if not old and self._exists(name) else "",
+                why=_why_it_waits(lesson, entry or _LessonRecord("")),
             )
             return PlannedChange(item_id, lesson, change, after)
 
         if lesson is None:
             return step("withdrawn", None) if old else None
         before, wording = entry or _LessonRecord(lesson.neuron), lesson.digest
-        if wording == before.rejected:
+        if {wording, _version_of(lesson, before)} & set(before.rejected.split()):
             return None
         if wording in before.theirs:  # back to what a person has a version of, as after an undo
             return step("withdrawn", replace(before, name="", wording=wording)) if old else None
         after = _updated_entry(before, lesson, user_changed=not old)
-        content = lesson.render(after.first_sources[wording])
+        content = lesson.render(after.first_sources[wording], after.granted)
         if wording == before.wording:
             return step("strengthened", after, content) if old and old != content else None
         if entry and not self._exists(entry.name) and not lesson.contradicted:
@@ -255,8 +284,24 @@ def _updated_entry(entry: _LessonRecord, lesson: Lesson, *, user_changed: bool) 
         source_count=len(lesson.sources),
         first_sources={lesson.digest: first} | entry.first_sources,
         theirs=(*entry.theirs, entry.wording) if is_theirs else entry.theirs,
-        rejected="",
+        triggers=lesson.triggers,
+        granted="" if is_theirs else entry.granted,
     )
+
+
+def _why_it_waits(lesson: Lesson | None, entry: _LessonRecord) -> str:
+    """Say why a change must not be made unasked, if it must not."""
+    if lesson and (lesson.digest, lesson.triggers) == (entry.wording, entry.triggers):
+        return ""
+    if lesson and only_tool_output(lesson.sources[entry.source_count :]):
+        return _UNTRUSTED
+    return _GRANTED.format(entry.granted) if entry.granted else ""
+
+
+def _version_of(lesson: Lesson, entry: _LessonRecord) -> str:
+    """Name what a change proposes: its wording, or its triggers if only those are new."""
+    same_words = lesson.digest == entry.wording
+    return digest_of(ascii(lesson.triggers.fields).encode())[:12] if same_words else lesson.digest
 
 
 def _path(name: str) -> str:

@@ -1,24 +1,32 @@
 """One run of learning: new turns go to the brain, and what it understands becomes fragments."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.settings import UserSettings
-from brain_inject.errors import ModelError, UsageError
-from brain_inject.harnesses.claude_code.past import read_turns
-from brain_inject.harnesses.transcripts.past import TranscriptFile
+from brain_inject.bank.sidecar import read_sidecar
+from brain_inject.errors import DaemonError, ModelError, UsageError
 from brain_inject.learning import _items
 from brain_inject.learning._items import LearningItem
-from brain_inject.learning._open_brain import Access, OpenBrain, open_brain, translate_error
+from brain_inject.learning._open_brain import (
+    Access,
+    OpenBrain,
+    citations,
+    open_brain,
+    translate_error,
+)
+from brain_inject.learning.backlog import Backlog, Material
 from brain_inject.learning.bucket import LessonChange
-from brain_inject.synthesis import BrainError, ModelOutputError, SpendingCapError, Usage
+from brain_inject.learning.failures import RecurringFailure
+from brain_inject.learning.kept_triggers import TriggerBook
+from brain_inject.learning.trigger_writing import write_triggers
+from brain_inject.synthesis import BrainError, Event, ModelOutputError, SpendingCapError, Usage
 from brain_inject.text.secrets import redact
 
-_CALLS_TO_FINISH = 4
-"""For each neuron: to observe a batch, process it, repair a bad answer and update the overview."""
+_CALLS_FOR_EACH_NEURON = 2
+"""To work its observations in, and to mend a call that was refused."""
+_MIN_RECURRENCES = 3
 _MAX_FAILED_BATCHES = 3
 
 
@@ -27,49 +35,78 @@ class LearnReport:
     """The progress of a run, and at its end the result."""
 
     total: int = 0
-    """The turns and sections that were new."""
+    """The turns, steps and sections that were new."""
     done: int = 0
     usage: Usage = field(default_factory=Usage)
     changes: list[LessonChange] = field(default_factory=list)
     capped: bool = False
     failure: str = ""
     signals: int = 0
+    minor: list[str] = field(default_factory=list)
+    """The observations that were dropped, because the model rated them as unimportant."""
+    recurring: list[RecurringFailure] = field(default_factory=list)
+    retriggered: list[str] = field(default_factory=list)
+    """The notes that had changed, and have been given their triggers anew."""
 
 
 async def learn(
     agent: Agent,
     settings: UserSettings,
+    material: Material,
     *,
-    transcripts: Sequence[TranscriptFile],
-    files: Sequence[Path],
     purpose: str = "",
     dry_run: bool = False,
     on_progress: Callable[[LearnReport], object] = lambda _: None,
 ) -> LearnReport:
     """Learn what is new. However the run ends, the next takes up from there."""
-    file_items = [item for file in files for item in _read_file(file)]
     access: Access = "scratch" if dry_run else "write"
-    async with open_brain(agent, settings, access, redact(purpose).strip()) as opened:
+    purpose, asked_for = redact(purpose).strip(), not material.in_background
+    async with open_brain(
+        agent, settings, access, purpose, overview=False, start_daemon=asked_for
+    ) as opened:
         run = _LearningRun(opened, settings, on_progress)
         if not run.active_neurons:
             raise UsageError("no neuron is active; see `brain-inject neurons`")
-        await run.execute(transcripts, file_items)
+        await run.execute(Backlog(material, opened.progress))
         if dry_run:
             run.report.changes = opened.preview()
-        return run.report
+    if not (dry_run or run.report.failure):
+        await _renew_triggers(agent, settings, run.report)
+    return run.report
+
+
+async def estimate(agent: Agent, settings: UserSettings, material: Material) -> Backlog:
+    """Find what a run would read, without calling a model or keeping anything."""
+    async with open_brain(agent, settings, "scratch") as opened:
+        return Backlog(material, opened.progress)
 
 
 async def undo(agent: Agent, settings: UserSettings) -> list[LessonChange]:
-    """Take back the last run that changed anything. What it read is not read again."""
+    """Take back the last run that changed anything. The next that is asked for reads it again."""
     async with open_brain(agent, settings) as opened:
         opened.progress.end(opened.versions)
         if not (versions := opened.progress.before_last_run()):
             raise UsageError("there is no run to undo")
+        sources: list[str] = []
         for neuron in opened.brain.get_neurons():
-            await neuron.undo(to=versions.get(neuron.id, neuron.version), discard=True)
-        changes = opened.publish(review=False)
+            undone = neuron.history()[(version := versions.get(neuron.id, neuron.version)) :]
+            sources += [s for each in undone for o in each.observations for s in o.sources]
+            await neuron.undo(to=version, discard=True)
+        opened.progress.record_undone(citations(sources))
+        changes = opened.publish(review=False, undoing=True)
         opened.progress.clear_undo()
         return changes
+
+
+async def _renew_triggers(agent: Agent, settings: UserSettings, report: LearnReport) -> None:
+    """Write the kept triggers again for the notes that have changed since."""
+    if read_sidecar(agent).triggers:
+        book = TriggerBook(agent)
+        renewed = await write_triggers(
+            book.outdated(), settings, keep=book.keep, spent=report.usage
+        )
+        report.retriggered, report.usage = list(renewed.written), renewed.usage
+        report.capped, report.failure = report.capped or renewed.capped, renewed.failure
 
 
 class _LearningRun:
@@ -80,22 +117,19 @@ class _LearningRun:
         on_progress: Callable[[LearnReport], object],
     ) -> None:
         self._opened, self._settings, self._on_progress = opened, settings, on_progress
-        self._read_keys = opened.progress.read_keys()
+        self._read_now: set[str] = set()
         self._failed_batches: list[Sequence[LearningItem]] = []
         self.report = LearnReport()
         self.active_neurons = sum(not neuron.paused for neuron in opened.state().neurons)
 
-    async def execute(
-        self, transcripts: Sequence[TranscriptFile], file_items: Sequence[LearningItem]
-    ) -> None:
-        opened, report = self._opened, self.report
-        conversations = self._read_changed_transcripts(transcripts)
-        found = [*(each for turns in conversations.values() for each in turns), *file_items]
-        items = self._unread(found)
-        report.total = len(items)
+    async def execute(self, backlog: Backlog) -> None:
+        opened, report, items = self._opened, self.report, backlog.items
+        report.total, report.recurring = len(items), backlog.counts.recurring(_MIN_RECURRENCES)
+        opened.progress.record_faults(backlog.counts.met_in)
         opened.progress.begin(opened.versions)
         opened.log_event("learn:started", text=f"{report.total} new")
         opened.brain.on("*", lambda _: self._report_progress())
+        opened.brain.on("neuron:observe:dropped", self._on_dropped)
         problem = "it was interrupted"
         try:
             self._publish()  # whatever a killed run had understood
@@ -107,34 +141,8 @@ class _LearningRun:
             self._publish()
             opened.progress.end(opened.versions)
             opened.log_event("learn:failed" if problem else "learn:completed", text=problem)
-        opened.progress.record_finished(
-            {
-                transcript.session: transcript.stamp
-                for transcript, turns in conversations.items()
-                if all(turn.source.key in self._read_keys for turn in turns)
-            }
-        )
+        opened.progress.record_finished(backlog.finished(self._read_now))
         self._report_progress()
-
-    def _read_changed_transcripts(
-        self, transcripts: Sequence[TranscriptFile]
-    ) -> dict[TranscriptFile, list[LearningItem]]:
-        """Read the transcripts that have changed, the latest last."""
-        stamps, found = self._opened.progress.stamps(), []
-        for each in transcripts:
-            if stamps.get(each.session) != each.stamp:
-                with suppress(FileNotFoundError):  # the harness clears out old ones
-                    turns = list(_items.from_turns(each, read_turns(each)))
-                    found.append((each.file.stat().st_mtime_ns, each, turns))
-        return {each: turns for _, each, turns in sorted(found, key=lambda row: row[0])}
-
-    def _unread(self, items: Sequence[LearningItem]) -> list[LearningItem]:
-        """Return the unread items, oldest first so that the last word on a subject stands."""
-        new: dict[str, LearningItem] = {}
-        for item in sorted(items, key=lambda each: each.source.date):
-            if item.source.key not in self._read_keys:
-                new.setdefault(item.source.key, item)
-        return list(new.values())
 
     async def _feed(self, items: Sequence[LearningItem]) -> None:
         """Inject the items. Earlier failures go last and apart, or they would end every run."""
@@ -150,7 +158,7 @@ class _LearningRun:
             await self._inject(())
         except SpendingCapError:
             self.report.capped = True
-        except (BrainError, ModelError) as error:
+        except (BrainError, ModelError, DaemonError) as error:
             self.report.failure = str(translate_error(error))
 
     async def _inject(self, batch: Sequence[LearningItem]) -> None:
@@ -159,7 +167,7 @@ class _LearningRun:
         try:
             result = await opened.brain.inject(
                 _items.as_data(batch),
-                item_ids=[str(each.source) for each in batch],
+                item_ids=[opened.progress.item_id(each.source) for each in batch],
                 force_synthesis=not batch,
             )
             if error := next((each.error for each in result.failures), None):
@@ -175,7 +183,7 @@ class _LearningRun:
             # Only an answered batch shows that the fault lay with the others, not with the model.
             failed = [each.source.key for bad in self._failed_batches for each in bad if batch]
             opened.progress.record_read(keys, failed)
-            self._read_keys.update(keys)
+            self._read_now.update(keys)
             report.done += len(batch)
         if opened.versions != before:
             self._publish()
@@ -184,7 +192,7 @@ class _LearningRun:
     def _near_cap(self) -> bool:
         """Say whether to stop now, leaving enough budget to process what was observed."""
         usage, settings = self._opened.brain.usage, self._settings
-        calls = _CALLS_TO_FINISH * self.active_neurons
+        calls = 1 + _CALLS_FOR_EACH_NEURON * self.active_neurons
         tokens = calls * usage.tokens // max(usage.calls, 1)
         return (
             usage.calls + calls > settings.learn_max_calls
@@ -194,18 +202,10 @@ class _LearningRun:
     def _publish(self) -> None:
         self.report.changes += self._opened.publish(review=self._settings.learn_review)
 
+    def _on_dropped(self, event: Event) -> None:
+        self.report.minor += [redact(each.text) for each in event.payload["output"]]
+
     def _report_progress(self) -> None:
         self.report.usage = self._opened.brain.usage
         self.report.signals = len(self._opened.brain.signals)
         self._on_progress(self.report)
-
-
-def _read_file(file: Path) -> list[LearningItem]:
-    if not file.is_file():
-        raise UsageError(f"{file} is not a file; give transcripts, or Markdown or text files")
-    if file.suffix != ".jsonl":
-        return list(_items.from_file(file.resolve()))
-    transcript = TranscriptFile(file, session=file.stem, lineage="", stamp="")
-    if not (turns := read_turns(transcript)):
-        raise UsageError(f"{file} holds no turn of a Claude Code conversation")
-    return list(_items.from_turns(transcript, turns))

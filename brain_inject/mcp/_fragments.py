@@ -1,4 +1,4 @@
-"""The tools for fragments. The docstrings are what the agent reads."""
+"""The tools that find, read and mark fragments. The docstrings are what the agent reads."""
 
 import datetime as dt
 from typing import Annotated, Literal
@@ -8,7 +8,6 @@ from pydantic import Field
 from brain_inject._api import Bank
 from brain_inject.bank.agent import ALL
 from brain_inject.bank.marks import FeedbackRequest
-from brain_inject.bank.remember import secret_warning
 from brain_inject.mcp._tool import McpTool, Project, page_of
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Walk
@@ -78,29 +77,6 @@ def walk(
     return str(project.client.call(operations.WALK, Walk(start, tiers=(tier,), depth=depth)))
 
 
-def remember(
-    project: Project,
-    text: Annotated[str, Field(description="Markdown: a `# title` line, then the note.")],
-    bucket: Annotated[
-        str, Field(description="A subfolder, such as `decisions`, `pitfalls` or `preferences`.")
-    ] = "",
-    tags: tuple[str, ...] = (),
-) -> str:
-    """Save a note that will surface by itself when a later conversation comes near it.
-
-    Use it when the user corrects you, states a preference, makes a decision or says "remember",
-    and when you have solved something hard. So that it is found again:
-    - Keep one idea to a note, and let it stand alone, with its reason.
-    - Title it with the situation in which it will matter, in the words that situation will use:
-      `# Migrations hang on "waiting for lock" while the worker runs`.
-    - Quote error messages, commands and file names exactly. Link related notes as [[file-name]].
-    Leave out secrets, progress reports and whatever the code already says.
-    """
-    file = Bank(project.agent.root).remember(text, bucket=bucket, tags=tags)
-    warning = secret_warning(text)
-    return f"Remembered {file}" + (f"\nWarning: {warning}." if warning else "")
-
-
 def feedback(
     project: Project,
     path: Annotated[str, Field(description="The note's path in the recalled block.")],
@@ -125,6 +101,5 @@ TOOLS = [
     McpTool(search, "reads"),
     McpTool(show, "reads"),
     McpTool(walk, "reads"),
-    McpTool(remember, "adds"),
     McpTool(feedback, "changes"),
 ]

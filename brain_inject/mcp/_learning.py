@@ -20,10 +20,10 @@ def ask(
     *,
     deep: Annotated[bool, Field(description="Slower; for a question with several parts.")] = False,
 ) -> str:
-    """Have a language model answer from all that was learned in past conversations.
+    """Have a language model answer from all your notes, as they are now.
 
-    Use it when search gives pieces but the answer must combine many. It takes several model calls,
-    which the user pays for, and it names the notes that it used.
+    Use it when search gives pieces but the answer must combine many. It calls a model, which the
+    user pays for, and it names the notes that it used.
     """
     return _answer(project, question, "deep" if deep else "direct")
 

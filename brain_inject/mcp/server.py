@@ -6,12 +6,12 @@ from mcp.server.mcpserver import MCPServer
 
 from brain_inject import __version__
 from brain_inject.bank.agent import Agent
-from brain_inject.mcp import _fragments, _learning, _store
+from brain_inject.mcp import _fragments, _learning, _store, _writing
 from brain_inject.mcp._tool import Project
 from brain_inject.protocol.client import Client
 from brain_inject.system.home import Home
 
-_TOOLS = [*_fragments.TOOLS, *_store.TOOLS, *_learning.TOOLS]
+_TOOLS = [*_fragments.TOOLS, *_writing.TOOLS, *_store.TOOLS, *_learning.TOOLS]
 _INSTRUCTIONS = (
     "Your own long-term notes for this project. Search them before working out again what an"
     " earlier conversation may have settled, and remember decisions, corrections and hard-won"

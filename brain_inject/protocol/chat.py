@@ -43,6 +43,8 @@ class ToolAnswer(msgspec.Struct, frozen=True, tag=True):
     id: str
     text: str
     failed: bool = False
+    refused: bool = False
+    """Whether the harness has recorded that the person refused the call."""
 
 
 ToolEvent = ToolRequest | ToolAnswer

@@ -17,7 +17,7 @@ from brain_inject.protocol.chat import RecallRequest
 from brain_inject.protocol.conversation import Rehearsal, RehearsalResult
 from brain_inject.protocol.search import Hit, Query
 from brain_inject.protocol.status import BankStatus, DaemonStatus, IndexReport, StoreStatus
-from brain_inject.protocol.tidy import Suggestion
+from brain_inject.protocol.tidy import PhraseQuery, Suggestion
 from brain_inject.protocol.why import Explanation, WhyRequest
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ LIST = Operation("browsing.list", Selection, list[Listed])
 SHOW = Operation("browsing.show", str, Shown)  # a fragment's name
 WALK = Operation("browsing.walk", Walk, Trail)
 TIDY = Operation("tending.tidy", None, list[Suggestion])
+FIND_TWIN = Operation("tending.twin", str, str | None)  # a new fragment's path; it also refreshes
+MATCH_PHRASES = Operation("tending.phrases", PhraseQuery, list[list[int]])
 
 # Passive recall
 RECALL = Operation("chat.recall", RecallRequest, str)  # gives the block

@@ -13,6 +13,8 @@ from brain_inject.recall.block import BlockItem, fits, keys_in_block, render
 from brain_inject.text.tokens import estimate_tokens
 
 _MIN_EXCERPT_CHARS = 160
+_FRAME_TOKENS = 40
+"""What each of two items leaves for the block's opening lines."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +106,26 @@ class BlockBuilder:
         # A task or an `always` note may be offered again, because it also matches.
         self._in_context.update(offer.keys)
         return "shown"
+
+    def add_together(self, offers: Sequence[Offer]) -> list[str]:
+        """Add an offer and then those that belong with it, which do not count for `top_k`.
+
+        They pass whatever their own scores, and share a turn's tokens if they cannot come whole.
+        """
+        if len(offers) == 1:
+            return [self.add(offers[0])]
+        share = (self._turn_tokens - estimate_tokens(self.text)) // len(offers) - _FRAME_TOKENS
+        first, *others = (
+            replace(each, forms=[f for f in each.forms if fits(str(f), share)] or each.forms[-1:])
+            for each in offers
+        )
+        if (outcome := self.add(first)) not in ("shown", "in context"):
+            return [outcome] * len(offers)
+        max_items, before = self._max_items, len(self._items)
+        self._max_items = None
+        outcomes = [outcome, *map(self.add, others)]
+        self._max_items = max_items and max_items + len(self._items) - before
+        return outcomes
 
     def _forms_of(self, offer: Offer) -> Sequence[BlockItem]:
         if not (offer.candidate and self._budget.gives_titles):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from brain_inject.protocol.conversation import AgentCall
 from brain_inject.recall._cues import Cue
 from brain_inject.recall.block import without_blocks
-from brain_inject.text.shell import commands_in
+from brain_inject.text.shell import only_reads
 
 _MAX_CALLS = 16
 _COMMAND_CHARS, _TASK_CHARS, _OUTPUT_CHARS = 160, 500, 400
@@ -18,11 +18,6 @@ _TROUBLE = re.compile(
 _PASSED = re.compile(r"[✓✔√]|(?:--- )?PASS|ok |.* PASSED")
 _PATH_PARTS = 3
 _SEPARATORS = re.compile(r"[/\\._-]+")
-_READERS = frozenset(
-    {"awk", "cat", "cd", "cut", "diff", "echo", "find", "grep", "head", "less", "ls", "nl"}
-    | {"rg", "sed", "sort", "tail", "tree", "uniq", "wc"}
-)
-"""Programs that print what files hold. An error in their output is only a mention of one."""
 
 
 def cues_of_calls(calls: Sequence[AgentCall]) -> list[Cue]:
@@ -49,10 +44,6 @@ def _cues_of(call: AgentCall) -> Iterator[Cue]:
     elif call.kind != "other":
         end = "/".join(call.subject.split("/")[-_PATH_PARTS:])
         yield Cue(_SEPARATORS.sub(" ", end), 0, "path", whole=call.subject)
-    if call.failed or (call.output and not _only_reads(call)):
+    if call.failed or (call.output and not only_reads(call.subject)):
         output = without_blocks(call.output)
         yield Cue(gist_of(output), 0, "error" if call.failed else "output", whole=output)
-
-
-def _only_reads(call: AgentCall) -> bool:
-    return all(command[0] in _READERS for command in commands_in(call.subject))

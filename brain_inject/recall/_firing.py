@@ -11,6 +11,8 @@ _MAX_PHRASES = 8
 _MAX_FILES = 24
 _UNRELATED = 0.4
 """Up to this cosine, a `when` phrase says nothing."""
+MIN_NAMED_STRENGTH = 0.2
+"""A weaker trigger adds too little to be given as the reason."""
 
 
 class Fired(NamedTuple):
@@ -29,11 +31,16 @@ def fired_by(cues: Sequence[Cue], probes: Sequence[Probe], table: TriggerTable) 
             fired += _literal(cue, table)
         if cue.age == 0 and probe.vector is not None and cue.source != "error":
             fired += [
-                Fired(match, (cosine - _UNRELATED) / (1 - _UNRELATED))
+                Fired(match, strength_of(cosine))
                 for match, cosine in table.for_meaning(probe.vector, _MAX_PHRASES)
                 if cosine > _UNRELATED
             ]
     return fired
+
+
+def strength_of(cosine: float) -> float:
+    """Give the strength of a `when` phrase that is so near to a cue."""
+    return (cosine - _UNRELATED) / (1 - _UNRELATED)
 
 
 def _literal(cue: Cue, table: TriggerTable) -> Iterator[Fired]:

@@ -13,7 +13,7 @@ import numpy as np
 from brain_inject.bank.settings import Eagerness, Settings
 from brain_inject.recall._duplicates import compare_subjects, find_duplicates
 from brain_inject.recall._evidence import Evidence
-from brain_inject.recall._firing import Fired
+from brain_inject.recall._firing import MIN_NAMED_STRENGTH, Fired
 from brain_inject.recall._models import WEIGHTS, Weights, answer_and_need
 from brain_inject.recall._pool import CandidatePool
 from fragments_indexer import Passage
@@ -23,8 +23,6 @@ CUT_OFFS: dict[Eagerness, float] = {"quiet": 0.33, "balanced": 0.18, "eager": 0.
 _MAX_UNRELATED_ODDS = 30
 """Caps a rival's odds, so that no fragment can silence a good match on another subject."""
 _MAX_CANDIDATES = 12
-_MIN_NAMED_STRENGTH = 0.2
-"""A weaker trigger adds too little to be given as the reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,5 +74,5 @@ def judge(
 
 
 def _strongest(fired: Sequence[Fired]) -> str | None:
-    named = [each for each in fired if each.strength >= _MIN_NAMED_STRENGTH]
+    named = [each for each in fired if each.strength >= MIN_NAMED_STRENGTH]
     return str(max(named, key=lambda each: each.strength).match) if named else None

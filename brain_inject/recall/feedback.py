@@ -23,7 +23,7 @@ from fragments_indexer import Filter
 
 _SHIFTS = {"noise": -25.0, "useful": 2.0}
 _STANDING = {"useful": 0.5, "broken": 1.5}
-"""Added at every moment, for a fragment that has been of use, or was shown and then not heeded."""
+"""Added at every moment, for a fragment that has been of use, or was needed and not heeded."""
 _SAME_MOMENT = 1.5
 """From this resemblance, `useful` overrules the gate, and `noise` lasts into the next turns."""
 _SURE_SCORE = 0.9
@@ -39,7 +39,7 @@ class Feedback:
     ) -> None:
         """Take `marks`, the oldest first, and the name of the current embedding model.
 
-        `broken` has the addresses of the rules that an agent was shown and went against.
+        `broken` has the addresses of the notes whose lesson a conversation had to teach again.
         """
         self.muted: set[str] = set()
         self._model = model

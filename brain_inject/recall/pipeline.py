@@ -1,6 +1,6 @@
 """Decide what surfaces at one moment. `recall` runs the stages in order."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,11 +10,13 @@ import msgspec
 from brain_inject.bank.settings import Settings
 from brain_inject.protocol.conversation import Conversation, InContext
 from brain_inject.recall._block_builder import BlockBuilder, Offer
+from brain_inject.recall._caveats import DISAGREES_WITH, with_caveats
 from brain_inject.recall._chosen import always_offers, always_tokens, hold_offers
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.feedback import Feedback
+from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Passage
 
@@ -34,6 +36,9 @@ class Sources:
     """The agent's own store, if it has one."""
     instructions: Container[Path] = ()
     """The files that a harness loads by itself, which recall would only repeat."""
+    disputes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For a fragment's address, the first chunk of each fragment that it disagrees with."""
+    removed_files: RemovedFiles | None = None
 
     @property
     def tasks(self) -> Sequence[Offer]:
@@ -60,6 +65,11 @@ class RecallResult:
         """The passages of the fragments in the block."""
         return [candidate.passage for candidate, outcome in self.outcomes if outcome == "shown"]
 
+    @property
+    def has_dispute(self) -> bool:
+        """Whether the block has a fragment that disagrees with another."""
+        return f' {DISAGREES_WITH}="' in self.block
+
 
 def recall(conversation: Conversation, sources: Sources, settings: Settings) -> RecallResult:
     """Decide what surfaces at a conversation's latest prompt, or after its latest tool calls.
@@ -82,7 +92,7 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)
-    outcomes = [*always, *_add_all(block, offers)]
+    outcomes = [*always, *_add_all(block, offers, sources)]
     outcomes.sort(key=lambda pair: pair[1] == "always share")  # which explains no silence
     return RecallResult(block.text, block.entries, outcomes, budget_binds=block.binds)
 
@@ -98,7 +108,7 @@ def recall_hold(conversation: Conversation, sources: Sources, settings: Settings
     """Give the `hold` notes that the context lacks, for calls that have not run yet."""
     block = BlockBuilder(sources.folder, conversation.in_context, settings, tasks=())
     offers = hold_offers(conversation, sources.walker, settings, sources.feedback.muted)
-    outcomes = _add_all(block, offers if listens_in_turn(settings) else [])
+    outcomes = _add_all(block, offers if listens_in_turn(settings) else [], sources)
     return RecallResult(block.text, block.entries, outcomes)
 
 
@@ -129,9 +139,21 @@ def _add_always(
 ) -> list[tuple[Candidate, str]]:
     offers = always_offers(in_context, sources.walker, settings, sources.feedback.muted)
     with block.extra_room(always_tokens(settings)):
-        return _add_all(block, offers)
+        return _add_all(block, offers, sources)
 
 
-def _add_all(block: BlockBuilder, offers: Iterable[Offer]) -> list[tuple[Candidate, str]]:
-    added = [(offer.candidate, block.add(offer)) for offer in offers]
-    return [(candidate, outcome) for candidate, outcome in added if candidate]
+def _add_all(
+    block: BlockBuilder, offers: Iterable[Offer], sources: Sources
+) -> list[tuple[Candidate, str]]:
+    """Add the offers. A fragment that disagrees with one of them comes with it."""
+    outcomes: dict[tuple[str, str], tuple[Candidate, str]] = {}
+    for offer in offers:
+        group = with_caveats(
+            offer, sources.walker, sources.disputes, sources.removed_files, sources.feedback.muted
+        )
+        for each, outcome in zip(group, block.add_together(group), strict=True):
+            if candidate := each.candidate:
+                file = candidate.passage.collection, candidate.passage.path
+                if outcome == "shown" or file not in outcomes:
+                    outcomes[file] = candidate, outcome
+    return list(outcomes.values())

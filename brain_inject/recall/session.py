@@ -8,6 +8,7 @@ import msgspec
 from brain_inject.protocol.conversation import AgentCall, Conversation, Exchange, InContext
 from brain_inject.recall.block import keys_in_block
 from brain_inject.recall.in_context import file_key, text_key
+from brain_inject.text.printing import on_one_line
 
 if TYPE_CHECKING:  # the harnesses import this module, and must import nothing heavy
     from brain_inject.recall.pipeline import RecallResult
@@ -127,7 +128,7 @@ class SessionState(msgspec.Struct, rename={"in_context": "held"}):
         left_out = [c.passage.path for c, why in result.outcomes if why == "always share"]
         if left_out and not self.warned_of_always:
             self.warned_of_always = True
-            lines.append(_ALWAYS_NOTICE.format(_printable(", ".join(left_out))))
+            lines.append(_ALWAYS_NOTICE.format(on_one_line(", ".join(left_out))))
         if problem and not self.warned:
             self.warned = True
             cause = problem.rstrip(".")
@@ -149,8 +150,5 @@ def _key_of(calls: tuple[AgentCall, ...]) -> str:
 
 def _announcement(result: "RecallResult") -> str:
     names = ", ".join([*result.entries, *(passage.path for passage in result.shown)])
-    return f"recalled {_printable(names)}"
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else "\ufffd" for c in text)
+    question = "; some disagree, and `brain-inject review` asks which is right"
+    return f"recalled {on_one_line(names)}{question if result.has_dispute else ''}"

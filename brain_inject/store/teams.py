@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import tomlkit
 from filelock import FileLock
 
-from brain_inject.bank.settings import user_settings
+from brain_inject.bank.settings import save_user_settings, user_settings
 from brain_inject.errors import UsageError
 from brain_inject.store.limits import check_text
-from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home
 
 
@@ -26,9 +24,5 @@ def change_team(
         if non_members := set(leaving) - set(members):
             raise UsageError(f"{min(non_members)} is not in the team {name!r}")
         teams[name] = [a for a in dict.fromkeys([*members, *joining]) if a not in leaving]
-        text = home.settings.read_text("utf-8-sig") if home.settings.exists() else ""
-        document = tomlkit.parse(text)
-        document.pop("teams", None)
-        if tables := [{"name": n, "agents": agents} for n, agents in teams.items() if agents]:
-            document["teams"] = tables
-        replace_file(home.settings, tomlkit.dumps(document).encode())
+        tables = [{"name": n, "agents": agents} for n, agents in teams.items() if agents]
+        save_user_settings(home, teams=tables or None)

@@ -157,6 +157,10 @@ class Brain:
         """Make every active neuron synthesize its pending observations, whatever the thresholds."""
         return await self.inject([], force_synthesis=True, model=model)
 
+    async def update_overview(self) -> None:
+        """Bring the global understanding up to date, after it has been switched off for a time."""
+        await _injection.update_overview(self._context)
+
     async def ask(self, question: str, *, mode: Mode = "direct", model: Any = None) -> Answer:
         """Answer from what the neurons know. In `deep` mode a model chooses what to ask them."""
         return await _asking.ask(self._context, question, mode, model, sink=None)

@@ -101,6 +101,7 @@ class Ingest(SettingsGroup, frozen=True):
     """Settings for how injected items are grouped into batches."""
 
     batch_size: PositiveInt = 20
+    shared_observer: bool = False
 
 
 class CoverageGap(SettingsGroup, frozen=True):

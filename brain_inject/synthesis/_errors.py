@@ -39,7 +39,7 @@ class SpendingCapError(BrainError):
 def missing_extra(error: ModuleNotFoundError) -> ModuleNotFoundError:
     """Return a copy of an import error whose message gives the install command."""
     return ModuleNotFoundError(
-        f"The brain needs an extra for {error.name}: in the brain-inject checkout, run "
+        f"This model needs an extra for {error.name}: in the brain-inject checkout, run "
         'pipx install --force ".[synthesis]", or without pipx, pip install ".[synthesis]"',
         name=error.name,
     )

@@ -10,6 +10,7 @@ from brain_inject.synthesis._errors import SpendingCapError
 from brain_inject.synthesis._events import new_id
 from brain_inject.synthesis._llm import gather_all, track_usage
 from brain_inject.synthesis._neuron_engine import NeuronEngine
+from brain_inject.synthesis._observing import BatchReader
 from brain_inject.synthesis._prompts import as_json, load_prompt
 from brain_inject.synthesis._records import LearnResult, QueryResult, unique
 from brain_inject.synthesis._runtime import Usage
@@ -61,7 +62,10 @@ async def _inject_batch(
     async with context.structure_lock:
         context.events.emit("brain:inject:batch:started", **payload, item_count=len(batch))
         engines = context.registry.active()
-        results = await gather_all(engine.learn(batch, force=force) for engine in engines)
+        readers = _shared_readers(context, engines, batch)
+        results = await gather_all(
+            engine.learn(batch, force=force, reader=readers.get(engine.id)) for engine in engines
+        )
     _track_coverage(context, batch, results)
     changed = [n for n, r in zip(engines, results, strict=True) if r.status == "synthesized"]
     if changed:
@@ -74,6 +78,20 @@ async def _inject_batch(
             raise error
     context.events.emit("brain:inject:batch:completed", **payload, results=tuple(results))
     return results
+
+
+def _shared_readers(
+    context: BrainContext, engines: Sequence[NeuronEngine], batch: Batch
+) -> dict[str, BatchReader]:
+    """Give the neurons that observe one reader, if the brain's settings ask for that."""
+    if not context.config.ingest.shared_observer:
+        return {}
+    observing = [
+        e for e in engines if not e.settings.skip_observation and batch.keys() - e.state.seen
+    ]
+    unseen = {k: v for k, v in batch.items() if any(k not in e.state.seen for e in observing)}
+    neurons = {engine.id: (engine.state.config, engine.settings) for engine in observing}
+    return dict.fromkeys(neurons, BatchReader(context.llm, neurons, unseen, context.events.now()))
 
 
 def _track_coverage(context: BrainContext, batch: Batch, results: Sequence[LearnResult]) -> None:
@@ -96,6 +114,13 @@ def _track_coverage(context: BrainContext, batch: Batch, results: Sequence[Learn
 def excerpt(batch: Batch) -> str:
     """Return the start of a batch as JSON, enough to tell what it is about."""
     return as_json(list(batch.values()))[:EXCERPT_CHARS]
+
+
+async def update_overview(context: BrainContext) -> None:
+    """Pass what every neuron knows to the global understanding."""
+    if engines := [each for each in context.registry.engines.values() if each.has_knowledge]:
+        payload = {"inject_id": new_id(), "batch_index": 0, "internal": True}
+        await _update_global_understanding(context, engines, payload)
 
 
 async def _update_global_understanding(

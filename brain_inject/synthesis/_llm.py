@@ -70,7 +70,8 @@ def build_request(
         f"# Your brief\n\n{brief}" if brief else "",
         load_prompt("data"),
     ]
-    return Request(model, slot, purpose, "\n\n".join(filter(None, system)), (tagged_json(**data),))
+    prompt, messages = "\n\n".join(filter(None, system)), (tagged_json(**data),)
+    return Request(model, slot, purpose, prompt, messages, brief=brief, data=data)
 
 
 class LLMClient:

@@ -16,7 +16,7 @@ from brain_inject.synthesis._events import EventEmitter, log
 from brain_inject.synthesis._list import check_item, revise_list
 from brain_inject.synthesis._llm import LLMClient, build_request, track_usage
 from brain_inject.synthesis._neuron_state import StoredNeuronState
-from brain_inject.synthesis._observing import observe
+from brain_inject.synthesis._observing import BatchReader
 from brain_inject.synthesis._outputs import Adjustment, QueryOutput
 from brain_inject.synthesis._prompts import as_json, estimate_tokens, item_for_prompt, most_similar
 from brain_inject.synthesis._records import LearnResult, Observation, QueryResult
@@ -79,15 +79,20 @@ class NeuronEngine:
                 raise UsageError(f"The neuron {self.id!r} is no longer part of its brain.")
             yield
 
-    async def learn(self, batch: Batch, *, force: bool = False) -> LearnResult:
-        """Observe a batch's unseen items, then synthesize if due. Errors go in the result."""
+    async def learn(
+        self, batch: Batch, *, force: bool = False, reader: BatchReader | None = None
+    ) -> LearnResult:
+        """Observe a batch's unseen items, then synthesize if due. Errors go in the result.
+
+        A `reader` is one that other neurons share.
+        """
         async with self.locked():
             result = LearnResult(self.id, "duplicate")
             unseen = {key: item for key, item in batch.items() if key not in self.state.seen}
             phase: Any = "observe"
             try:
                 if unseen:
-                    result = await self._observe(unseen)
+                    result = await self._observe(unseen, reader)
                 phase = "synthesize"
                 while self._synthesis_due(force=force):
                     changed = await self._synthesize() or result.status == "synthesized"
@@ -102,12 +107,18 @@ class NeuronEngine:
                 return replace(result, status=phase + ":error", error=error)
             return result
 
-    async def _observe(self, batch: Batch) -> LearnResult:
-        state = self.state
+    async def _observe(self, batch: Batch, reader: BatchReader | None) -> LearnResult:
+        state, settings = self.state, self.settings
         self.emit("observe:started", item_count=len(batch))
-        observed = await observe(self.llm, state.config, self.settings, batch, self.events.now())
+        alone = {self.id: (state.config, settings)}
+        reader = reader or BatchReader(self.llm, alone, batch, self.events.now())
+        observed = await reader.result_for(self.id)
         self.emit("observe:thinking", thoughts=observed.reasoning)
-        observations = observed.observations
+        new = [o for o in observed.observations if not batch.keys().isdisjoint(o.sources)]
+        least = settings.understand.thresholds.min_importance
+        observations = tuple(o for o in new if o.importance >= least)
+        if minor := tuple(o for o in new if o.importance < least):
+            self.emit("observe:dropped", output=minor, min_importance=least)
         health = _health.after_batch(state.health, dismissed=not observations)
         state.add_observations(observations, item_ids=batch, health=health)
         if not observations:

@@ -96,6 +96,20 @@ class ObserverOutput(BaseModel, title="Noticing"):
     gaps: Lines = []
 
 
+class SharedObservation(ObservationOutput, title="Noticed"):
+    """One observation."""
+
+    neuron: str = ""
+
+
+class SharedObserverOutput(BaseModel, title="Noticing"):
+    """What matters in a batch."""
+
+    reasoning: Line = ""
+    observations: list[SharedObservation]
+    gaps: Lines = []
+
+
 class PassageEdit(BaseModel, title="Edit"):
     """One change to a text."""
 

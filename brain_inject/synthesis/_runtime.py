@@ -73,7 +73,8 @@ class Request:
 
     `purpose` names the prompt file and `slot` the setting that chose the model. With `schema`, the
     answer's text should be JSON that fits it. A runtime that can stream passes each piece of
-    text to `on_text`, when that is set.
+    text to `on_text`, when that is set. `brief` and `data` are for a runtime that words its own
+    prompts: they are the neuron's part of `system`, and what the first message was made from.
     """
 
     model: Any
@@ -84,6 +85,8 @@ class Request:
     schema: dict[str, Any] | None = None
     tools: tuple[ToolSpec, ...] = ()
     on_text: Callable[[str], None] | None = None
+    brief: str = ""
+    data: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 class Runtime(Protocol):

@@ -1,9 +1,15 @@
-"""Find git's checkouts and worktrees by reading its files, without running it."""
+"""Find git's checkouts and worktrees by reading its files, and ask it about their history."""
 
+import os
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from brain_inject.system.files import first_line, real_path
+
+_GIT = ("git", "-c", "protocol.allow=never", "-c", "core.fsmonitor=false")
+"""A partial clone must not fetch what it lacks, and a repository's settings must start nothing."""
+_GIT_TIMEOUT_S = 60
 
 
 def folders_above(folder: Path) -> Iterator[Path]:
@@ -36,6 +42,27 @@ def worktrees_of(repository: Path) -> list[Path]:
     """Give a main checkout's other worktrees. Git may name them by relative paths."""
     pointers = repository.glob(".git/worktrees/*/gitdir")
     return [real_path(pointer.parent / first_line(pointer)).parent for pointer in pointers]
+
+
+def is_in_repository(folder: Path) -> bool:
+    """Say whether git could know a folder."""
+    return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
+
+
+def run_git(folder: Path, *arguments: str) -> str:
+    """Run git on a folder's own repository, whichever the daemon's starter was working in."""
+    environment = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
+    return subprocess.run(
+        [*_GIT, *arguments],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_GIT_TIMEOUT_S,
+        check=True,
+    ).stdout
 
 
 def _main_checkout(worktree: Path) -> Path | None:

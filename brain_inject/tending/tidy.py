@@ -1,4 +1,4 @@
-"""Find fragments that are too broad, nearly the same as another, or in the wrong bucket."""
+"""Find fragments that are too broad, nearly the same as another, in the wrong bucket or stale."""
 
 import posixpath
 import shlex
@@ -16,6 +16,7 @@ from brain_inject.protocol.tidy import Suggestion
 from brain_inject.tending._cutting import cut
 from brain_inject.tending.plans import MAX_PARTS
 from brain_inject.walker.library import Library
+from brain_inject.walker.removed_files import RemovedFiles
 from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, plain, terms_of
 
 _NEIGHBOURS, _MIN_VOTES = 5, 3
@@ -29,6 +30,7 @@ _SHORT_PART_WORDS, _MAX_COHESION, _MAX_COHESION_IF_SHORT = 25, 0.2, 0.1
 """Short paragraphs are far apart even when they have one subject."""
 _PART_CHARS, _MAX_READ_CHARS = 500, 200_000
 _BATCH_ROWS = 512
+_MAX_FILES_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,6 +62,15 @@ def suggestions(library: Library) -> list[Suggestion]:
         if each.other not in found:  # a twin that is itself to be split or forgotten is no reason
             found.setdefault(each.path, each)
     return list(found.values())
+
+
+def stale_notes(library: Library, removed_files: RemovedFiles) -> Iterator[Suggestion]:
+    """Suggest looking at the fragments that name a file which has left the repository."""
+    for outline in library.index.outlines(Filter((OWN,))):
+        texts = (each.text for each in library.walker.passages(outline.chunks))
+        if gone := removed_files.named_in("\n".join([outline.title, *texts])):
+            reason = f"it names {', '.join(gone[:_MAX_FILES_NAMED])}, which git no longer tracks"
+            yield Suggestion("stale", outline.path, reason, _command("show", outline.path))
 
 
 def _embedded_fragments(library: Library) -> Iterator[_EmbeddedFragment]:

@@ -21,3 +21,8 @@ def json_text(value: object) -> str:
 def counted(number: int, noun: str) -> str:
     """Format a number with its noun, as in `1 file` or `2 files`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def on_one_line(text: str) -> str:
+    """Replace whatever is not printable, line breaks included."""
+    return "".join(c if c.isprintable() else "\ufffd" for c in text)

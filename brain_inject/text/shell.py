@@ -48,6 +48,11 @@ _RUNNERS = frozenset(
 )
 """The same in two words."""
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]{1,4}")
+_READERS = frozenset(
+    {"awk", "cat", "cd", "cut", "diff", "echo", "find", "grep", "head", "less", "ls", "nl"}
+    | {"rg", "sed", "sort", "tail", "tree", "uniq", "wc"}
+)
+"""Programs that print what files hold. An error in their output is only a mention of one."""
 
 
 def commands_in(line: str, depth: int = 0) -> Iterator[Command]:
@@ -89,6 +94,11 @@ def begins_with(command: Command, start: Command) -> bool:
         elif not (word.startswith("-") or (before.startswith("-") and "=" not in before)):
             return False  # it is neither an option nor an option's value
     return not wanted
+
+
+def only_reads(line: str) -> bool:
+    """Say whether a line does no more than look at files."""
+    return all(command[0] in _READERS for command in commands_in(line))
 
 
 def _options(command: Command) -> set[str]:

@@ -7,16 +7,15 @@ and its answers are kept by content: a moved note keeps its date, and an edited 
 import datetime as dt
 import hashlib
 import logging
-import os
 import subprocess
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_GIT = ("git", "-c", "protocol.allow=never")  # a partial clone must not fetch what it lacks
+from brain_inject.system.git import is_in_repository, run_git
+
 _LOG = ("log", "--reverse", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-color")
-_GIT_TIMEOUT_S = 60
 _WAIT_S = 0.25
 
 _log = logging.getLogger(__name__)
@@ -61,19 +60,19 @@ class NoteDates:
     def _read_all(self) -> None:
         for folder in self._folders:
             try:
-                if any(os.path.lexists(each / ".git") for each in (folder, *folder.parents)):
+                if is_in_repository(folder):
                     self._read(folder)
             except (OSError, ValueError, subprocess.SubprocessError) as error:
                 _log.debug("git gives no dates for %s: %s", folder, error)
         self._is_first_reading = False
 
     def _read(self, folder: Path) -> None:
-        head = _git(folder, "rev-parse", "HEAD").strip()
+        head = run_git(folder, "rev-parse", "HEAD").strip()
         known, self._heads[folder] = self._heads.get(folder), head
         if head == known:
             return
         commits = ("--ignore-missing", head, *([f"^{known}"] if known else []))
-        history = _git(folder, *_LOG, "--no-show-signature", "--format=%as", *commits, "--", ".")
+        history = run_git(folder, *_LOG, "--no-show-signature", "--format=%as", *commits, "--", ".")
         day = dt.date.min
         for line in filter(None, history.split("\n")):
             match line.split(maxsplit=5):
@@ -83,19 +82,3 @@ class NoteDates:
                     self._committed[blob] = day
                 case [_, _, _, blob, "A", _]:  # or moved here, which makes it no newer
                     self._committed.setdefault(blob, day)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Run git on a folder's own repository, whichever the daemon's starter was working in."""
-    environment = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
-    return subprocess.run(
-        [*_GIT, *arguments],
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="ascii",
-        errors="replace",
-        timeout=_GIT_TIMEOUT_S,
-        check=True,
-    ).stdout

@@ -10,6 +10,7 @@ import numpy as np
 from ahocorasick_rs import AhoCorasick
 from pathspec import GitIgnoreSpec
 
+from brain_inject.bank.agent import OWN
 from brain_inject.text.shell import Command, begins_with, commands_in
 from fragments_indexer import NO_TRIGGERS, FileTriggers, Passage, Triggers, Vector, composed
 
@@ -35,6 +36,8 @@ class TriggerTable:
     def __init__(self, files: Sequence[FileTriggers]) -> None:
         self.always = [file for file in files if file.triggers.always]
         self.has_holds = any(file.triggers.hold and file.triggers.commands for file in files)
+        self.chosen = frozenset(_chosen(files))
+        """The path of each of the bank's `always` and `hold` notes, with what that does."""
         self.files_that_say_when = sum(file.triggers.say_when for file in files)
         self._files = {(file.collection, file.path): file for file in files}
         self._commands: dict[str, list[tuple[Command, TriggerMatch]]] = defaultdict(list)
@@ -106,6 +109,14 @@ class _Pieces(Generic[_T]):
         text = text.encode(errors="replace").decode()
         pieces = dict.fromkeys(self._automaton.find_matches_as_strings(text, overlapping=True))
         return [value for piece in pieces for value in self._values[piece]]
+
+
+def _chosen(files: Iterable[FileTriggers]) -> Iterator[tuple[str, str]]:
+    for file in (each for each in files if each.collection == OWN):
+        if file.triggers.always:
+            yield file.path, "comes at the start of every conversation (`always`)"
+        if file.triggers.hold and file.triggers.commands:
+            yield file.path, f"stops {', '.join(file.triggers.commands)} once (`hold`)"
 
 
 def _matches(files: Iterable[FileTriggers], key: str) -> Iterator[TriggerMatch]:

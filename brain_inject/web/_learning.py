@@ -28,6 +28,7 @@ def accept(page: PageContext, change_id: str) -> None:
 def reject(page: PageContext, change_id: str) -> None:
     """Drop a change that waits for review."""
     review.reject(page.agent, [change_id])
+    page.reindex()
 
 
 OPERATIONS = {"learning": learning, "accept": accept, "reject": reject}

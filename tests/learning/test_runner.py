@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from brain_inject.harnesses.table import HARNESSES
-from brain_inject.learning import _claude_runtime
+from brain_inject.learning import claude_runtime
 from tests.learning.known_facts import PNPM
 
 NOTHING = {"type": "result", "is_error": False, "structured_output": {"observations": []}}
@@ -51,7 +51,7 @@ def test_a_runner_that_fails_is_quoted(learner, claude):
 
 
 def test_a_runner_that_hangs_is_ended(learner, claude, monkeypatch):
-    monkeypatch.setattr(_claude_runtime, "_TIMEOUT_S", 1)
+    monkeypatch.setattr(claude_runtime, "_TIMEOUT_S", 1)
     claude(f"echo $$ > {learner.root}/pid; exec sleep 600")
     assert "gave no answer in 1 s" in learner.run("learn", status=1)
     with pytest.raises(ProcessLookupError):

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from brain_inject.errors import ModelError
-from brain_inject.learning._claude_runtime import ClaudeRuntime
+from brain_inject.learning.claude_runtime import ClaudeRuntime
 from brain_inject.synthesis import Request
 from tests.learning import known_facts
 from tests.learning.known_facts import PNPM, PROMPT, YARN

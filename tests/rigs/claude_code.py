@@ -1,6 +1,8 @@
 """The real Claude Code, in a home of its own, talking to a stand-in for the model."""
 
+import json
 import os
+import subprocess
 from dataclasses import dataclass
 
 from tests.rigs import npm
@@ -45,3 +47,28 @@ class ClaudeCode:
         before = len(self.api.requests)
         output = self.run("-p", prompt, *options, cwd=cwd)
         return Turn(output, [request for request in self.api.requests[before:] if request.tools])
+
+    def ask_and_decide(self, prompt, decide, *, cwd, replies=()):
+        """Take one turn as an editor does, where `decide` answers each request for permission."""
+        self.api.script(*replies)
+        streams = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+        options = ["-p", "--permission-prompt-tool=stdio", "--permission-mode=default", *streams]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            [self.program, *options], cwd=cwd, env=self.environment, **pipes
+        ) as p:
+
+            def send(**line):
+                p.stdin.write(json.dumps(line) + "\n")
+                p.stdin.flush()
+
+            send(type="user", message={"role": "user", "content": prompt})
+            for line in map(json.loads, p.stdout):
+                if line["type"] == "control_request":
+                    answer = {"subtype": "success", "request_id": line["request_id"]}
+                    send(
+                        type="control_response",
+                        response=answer | {"response": decide(line["request"])},
+                    )
+                elif line["type"] == "result":
+                    p.stdin.close()

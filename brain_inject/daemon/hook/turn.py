@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.conversations import Context
+from brain_inject.daemon.hook.notices import newly_chosen, question_about_commands
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
@@ -162,7 +163,8 @@ class HookTurn:
             self.service.run_later(partial(self._prime, self.context.events))
             if self.event.accepts_context:  # a conversation that resumes has had its start
                 self.state.catch_up(self._history())
-        return self._answer_start() if self.event.accepts_context else b""
+        self.service.run_later(partial(self.bank.removed_files.refresh, timeout=0))
+        return self._answer_start() if self.event.accepts_context else self._output()
 
     def _answer_start(self) -> bytes:
         """Give the hook's output with the `always` notes and the tasks under way.
@@ -258,5 +260,9 @@ class HookTurn:
 
     def _output(self, *said: _Said) -> bytes:
         block = "\n".join(each.block for each in said if each.block)
-        notice = "\n".join(line for each in said for line in each.notices)
+        lines = [line for each in said for line in each.notices]
+        if not self.event.subagent and time.time() < self.call.deadline:
+            lines += newly_chosen(self.bank, self.context)
+            lines += question_about_commands(self.service) if self.event.moment == "prompt" else []
+        notice = "\n".join(lines)
         return self.call.harness.output(self.event, block, notice) if block or notice else b""

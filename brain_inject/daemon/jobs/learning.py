@@ -14,6 +14,7 @@ from brain_inject.harnesses.base import HookEvent
 from brain_inject.harnesses.claude_code.past import environment_for
 from brain_inject.system.processes import run_child
 
+_COMMAND = ("brain_inject", "learn", "--background")
 _DELAY_S = 1
 """The wait before a run, since the harness may still be writing the last reply."""
 _OVERDUE_DELAY_S = 60
@@ -55,7 +56,7 @@ class LearningJob:
             with self._lock:
                 if user_settings(self._service.home).learn_in_background:
                     with self._service.busy():
-                        failure = run_child(self._root, self._variables, "brain_inject", "learn")
+                        failure = run_child(self._root, self._variables, *_COMMAND)
         except (UsageError, OSError) as error:
             failure = str(error)
         if failure:

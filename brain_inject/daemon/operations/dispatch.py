@@ -39,6 +39,8 @@ HANDLERS = dict(
         _handler(operations.SHOW, fragments.show),
         _handler(operations.WALK, fragments.walk),
         _handler(operations.TIDY, fragments.tidy),
+        _handler(operations.FIND_TWIN, fragments.find_twin),
+        _handler(operations.MATCH_PHRASES, fragments.match_phrases),
         _handler(operations.RECALL, recall.recall_for_messages),
         _handler(operations.REHEARSE, recall.rehearse),
         _handler(operations.READ_LOG, history.read_log),

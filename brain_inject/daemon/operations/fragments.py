@@ -5,13 +5,15 @@ A slow import that only one of them needs is made inside that function.
 
 from pathlib import Path
 
+from brain_inject.bank.settings import bank_settings
 from brain_inject.daemon.service import Service
 from brain_inject.errors import UsageError
 from brain_inject.protocol.browsing import Listed, Selection, Shown, Trail, Walk
 from brain_inject.protocol.search import Hit, Query
-from brain_inject.protocol.tidy import Suggestion
+from brain_inject.protocol.tidy import PhraseQuery, Suggestion
 
 _EMBEDDING_TIMEOUT_S = 30
+_TWIN_TIMEOUT_S = 3
 
 
 def search(service: Service, project: Path, query: Query) -> list[Hit]:
@@ -68,7 +70,7 @@ def walk(service: Service, project: Path, request: Walk) -> Trail:
 
 def tidy(service: Service, project: Path, _nothing: None) -> list[Suggestion]:
     """Find what to tidy in a bank, as it is on disk now."""
-    from brain_inject.tending.tidy import suggestions
+    from brain_inject.tending.tidy import stale_notes, suggestions
 
     service.refreshed_bank(project)
     bank = service.ready_bank(project)
@@ -76,4 +78,25 @@ def tidy(service: Service, project: Path, _nothing: None) -> list[Suggestion]:
         raise UsageError("`tidy` needs the model, which is not loaded; see `brain-inject status`")
     if not bank.refresher.wait(_EMBEDDING_TIMEOUT_S, vectors=True):
         raise UsageError("the bank is still being indexed; run `brain-inject index` first")
-    return suggestions(bank.library)
+    bank.removed_files.refresh(timeout=_EMBEDDING_TIMEOUT_S)
+    return [*suggestions(bank.library), *stale_notes(bank.library, bank.removed_files)]
+
+
+def find_twin(service: Service, project: Path, path: str) -> str | None:
+    """Index a new fragment, and name another that says nearly the same."""
+    from brain_inject.tending.twins import twin_of
+
+    bank = service.refreshed_bank(project)
+    service.model.wait(_TWIN_TIMEOUT_S)
+    bank.refresher.wait(_TWIN_TIMEOUT_S, vectors=True)
+    return twin_of(bank.library, path, bank_settings(service.home, bank.agent).tiers)
+
+
+def match_phrases(service: Service, project: Path, query: PhraseQuery) -> list[list[int]]:
+    """Give, for each `when` phrase, the prompts at which `why` would name it."""
+    from brain_inject.recall.phrases import prompts_that_fire
+
+    bank = service.ready_bank(project)
+    if not bank.walker.has_model:
+        raise UsageError("`when` needs the model, which is not loaded; see `brain-inject status`")
+    return prompts_that_fire(query.phrases, query.prompts, service.model.embedder)

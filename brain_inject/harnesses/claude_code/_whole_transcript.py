@@ -1,14 +1,16 @@
-"""Read a whole Claude Code transcript with its tool calls, for `replay`."""
+"""Read a whole Claude Code transcript with its tool calls, for `replay` and `learn`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+from msgspec.structs import replace
 
 from brain_inject.harnesses.claude_code._records import parse_record
 from brain_inject.harnesses.claude_code._transcript import iter_active_branch
 from brain_inject.harnesses.transcripts.batches import with_tools
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.records import Record
-from brain_inject.protocol.chat import ChatItem, read_messages
+from brain_inject.protocol.chat import ChatItem, ToolAnswer, read_messages
 
 
 def read_whole(lines: LineReader) -> Iterator[Record]:
@@ -32,4 +34,8 @@ def read_whole(lines: LineReader) -> Iterator[Record]:
 
 
 def _tool_events(line: dict[str, Any]) -> Iterable[ChatItem]:
-    return read_messages([{"role": line["type"]} | line["message"]]) if "message" in line else ()
+    items = read_messages([{"role": line["type"]} | line["message"]]) if "message" in line else ()
+    match line:
+        case {"permissionDecision": {"source": "user_reject"}}:
+            return [replace(i, refused=True) for i in items if isinstance(i, ToolAnswer)]
+    return items

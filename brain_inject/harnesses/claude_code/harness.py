@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.harnesses._command_hooks import CommandHookHarness, UnknownEventError
 from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
 from brain_inject.harnesses.claude_code._records import MACHINE_PREFIXES, MACHINE_SOURCES
@@ -22,6 +23,7 @@ from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
 from brain_inject.harnesses.hook_settings import Hook, set_hooks
 from brain_inject.harnesses.transcripts.lines import LineReader
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record, clean_text
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in
 from brain_inject.recall.session import RecentHistory
@@ -125,6 +127,12 @@ class ClaudeCode(CommandHookHarness):
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read the records of the branch that the conversation ended on."""
         return read_whole(lines)
+
+    def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
+        """Find the conversations that began in the project, a subfolder or a worktree."""
+        from brain_inject.harnesses.claude_code import past  # which is slow to import
+
+        return past.find_transcripts(agent, registry)
 
     def instruction_folders(self, root: Path) -> list[Path]:
         """Give the project's `.claude`, and the user's."""

@@ -11,16 +11,16 @@ from typing import Any
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.registry import Registry
-from brain_inject.errors import NoBankError, UsageError
+from brain_inject.errors import UsageError
 from brain_inject.harnesses.claude_code._records import parse_record
 from brain_inject.harnesses.claude_code._settings import claude_setting, config_folder
 from brain_inject.harnesses.claude_code._transcript import active_branch
 from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
-from brain_inject.harnesses.transcripts.past import PastTurn, TranscriptFile
+from brain_inject.harnesses.transcripts.past import PastTurn, TranscriptFile, short_id
 from brain_inject.harnesses.transcripts.records import Record, group_turns
 from brain_inject.system.git import repository_of, worktrees_of
 from brain_inject.text.secrets import redact
-from fragments_indexer import composed, digest_of
+from fragments_indexer import composed
 
 _SLUG_CHARS = 200
 """Claude Code cuts a longer folder name here, and adds a hash."""
@@ -41,12 +41,10 @@ def find_transcripts(agent: Agent, registry: Registry) -> list[TranscriptFile]:
     }
     found = []
     for file in sorted(files):
-        with suppress(NoBankError, OSError):
+        with suppress(OSError):
             lineage, began_in = read_origin(file)
-            if began_in and registry.find(Path(began_in)).id == agent.id:
-                info = file.stat()
-                stamp = f"{info.st_size}:{info.st_mtime_ns}"
-                found.append(TranscriptFile(file, file.stem, lineage, stamp))
+            if registry.is_folder_of(agent, began_in):
+                found.append(TranscriptFile.at(file, file.stem, "claude-code", lineage))
     return found
 
 
@@ -54,7 +52,7 @@ def read_origin(file: Path) -> tuple[str, str]:
     """Give a transcript's lineage and the folder where it began, or two "" if it has no record."""
 
     def parse_origin(line: dict[str, Any]) -> tuple[str, str] | None:
-        return (_short_id(line["uuid"]), str(line.get("cwd", ""))) if line["uuid"] else None
+        return (short_id(line["uuid"]), str(line.get("cwd", ""))) if line["uuid"] else None
 
     with suppress(OSError), file.open("rb") as stream:
         lines = (line for line in islice(stream, _OPENING_LINES) if b'"uuid"' in line)
@@ -77,7 +75,7 @@ def read_turns(transcript: TranscriptFile) -> list[PastTurn]:
     turns = group_turns(active_branch(records))
     answered = [(turn.opening.id, turn) for turn in turns if turn.opening and turn.replies]
     return [
-        PastTurn(_short_id(opening), number, dates.get(opening), turn.prompt, turn.reply)
+        PastTurn(short_id(opening), number, dates.get(opening), turn.prompt, turn.reply)
         for number, (opening, turn) in enumerate(answered, 1)
     ]
 
@@ -134,10 +132,6 @@ def _slugs(folder: Path) -> list[str]:
 
 def _composed(path: Path | str) -> Path:
     return Path(composed(str(path)))
-
-
-def _short_id(name: object) -> str:
-    return digest_of(ascii(name).encode())[:12]
 
 
 def _redact_line(line: dict[str, Any]) -> dict[str, Any]:

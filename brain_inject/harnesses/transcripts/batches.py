@@ -47,7 +47,7 @@ def with_tools(
 ) -> Callable[[Any], _R | Record]:
     """Extend a harness's parser of lines, so that its records carry their tool calls.
 
-    Only `replay` needs them. The hook keeps records in memory, where results would take too much.
+    The hook does without them: it keeps records in memory, where results would take too much.
     """
 
     def parse_with_tools(line: Any) -> _R | Record:

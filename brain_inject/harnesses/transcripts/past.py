@@ -1,6 +1,7 @@
 """A conversation as it was recorded, in the same form for every harness."""
 
 import datetime as dt
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,18 @@ class TranscriptFile:
     """An id of the conversation's first record, which its forks share."""
     stamp: str
     """Changes whenever the file does."""
+    harness: str = "claude-code"
+
+    @classmethod
+    def at(cls, file: Path, session: str, harness: str, lineage: str = "") -> "TranscriptFile":
+        """Describe a file as it is now."""
+        info = file.stat()
+        return cls(file, session, lineage, f"{info.st_size}:{info.st_mtime_ns}", harness)
+
+    @property
+    def modified_ns(self) -> int:
+        """When the file was last written."""
+        return int(self.stamp.rpartition(":")[2])
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +41,8 @@ class PastTurn:
     prompt: str
     """Empty if nobody typed one, as when a background job reported."""
     reply: str
+
+
+def short_id(name: object) -> str:
+    """Give the id by which a record is known in what is stored of it."""
+    return hashlib.blake2b(ascii(name).encode(), digest_size=12).hexdigest()[:12]

@@ -34,7 +34,9 @@ class Record:
     preserved: frozenset[str] = frozenset()
     """The earlier records that a compaction left in the context."""
     tools: tuple[ToolEvent, ...] = ()
-    """Its tool calls and results. They are read only for `replay`."""
+    """Its tool calls and results. They are read only for `replay` and `learn`."""
+    time: str = ""
+    """When it was written, in ISO 8601. It is read only for `learn`."""
 
 
 def clean_text(text: str, max_chars: int = MAX_TEXT_CHARS) -> str:

@@ -30,6 +30,7 @@ function change(each) {
       h("span", { class: "actions" },
         button("Reject", decide("reject"), { "data-key": `reject ${each.id}` }),
         button("Accept", decide("accept"), { "data-key": `accept ${each.id}`, class: "primary" }))),
+    each.why && h("p", { class: "small" }, each.why),
     h("pre", { class: "diff" }, each.kind === "new"
       ? h("span", {}, each.text)
       : body.map((line) => h("span", { class: LINES[line[0]] }, line))));

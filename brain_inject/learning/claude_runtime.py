@@ -3,20 +3,23 @@
 import asyncio
 import json
 import os
+import re
 import shutil
+import subprocess
 import tempfile
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from brain_inject.errors import ModelError
-from brain_inject.synthesis import Request, Response
+from brain_inject.synthesis import Request, Response, TooLongForModelError
 
 _TIMEOUT_S = 600
 _MAX_LINE_BYTES = 16 * 1024 * 1024
 _OPTIONS = (
     "--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
     "--tools", "", "--strict-mcp-config", "--disable-slash-commands",
-    "--settings", '{"disableAllHooks": true}', "--no-session-persistence",
+    "--no-session-persistence",
 )  # fmt: skip
 _ENVIRONMENT = {
     "BRAIN_INJECT_OFF": "1",  # hooks that an organisation manages cannot be disabled
@@ -30,11 +33,56 @@ _PARENT_SESSION_VARIABLES = (
     "CLAUDE_PROJECT_DIR",
     "CLAUDE_CODE_SSE_PORT",
 )
+_NO_KEY = {"ANTHROPIC_API_KEY": ""}
+"""Claude Code prefers a key to the login, whether it is in the environment or in its settings."""
+_STATUS_TIMEOUT_S = 30
+_TOO_LONG = re.compile(
+    r"(?i)prompt is too long|request too large|exceeded the .{0,20}token maximum"
+)
 _INPUT_TOKEN_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def has_login() -> bool:
+    """Say whether Claude Code can do without `ANTHROPIC_API_KEY`. Then it is given no such key."""
+    return _is_authorised(_NO_KEY)
+
+
+def bills_api_key() -> bool:
+    """Say whether Claude Code has no login, and will use `ANTHROPIC_API_KEY` instead."""
+    return not has_login() and _is_authorised({})
+
+
+def _is_authorised(variables: dict[str, str]) -> bool:
+    settings = json.dumps({"env": variables})
+    with tempfile.TemporaryDirectory(prefix="brain-inject-") as folder:
+        try:
+            subprocess.run(
+                ["claude", "--settings", settings, "auth", "status"],
+                cwd=folder,
+                env=_environment() | variables,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_STATUS_TIMEOUT_S,
+                check=True,
+            )
+        except subprocess.TimeoutExpired:
+            return True  # so that no key is billed for want of an answer
+        except (OSError, subprocess.CalledProcessError):
+            return False
+    return True
+
+
+def _environment() -> dict[str, str]:
+    inherited = {k: v for k, v in os.environ.items() if k not in _PARENT_SESSION_VARIABLES}
+    return inherited | _ENVIRONMENT
 
 
 class ClaudeRuntime:
     """Runs `claude -p` for each call. It takes one message, so wrap it in `EmulatedTools`."""
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        return _NO_KEY if has_login() else {}
 
     async def call(self, request: Request) -> Response:
         """Run `claude -p` in an empty folder, where no project's settings apply."""
@@ -42,10 +90,16 @@ class ClaudeRuntime:
             raise ModelError(
                 "`claude` is not on the PATH; install Claude Code or change learn_model"
             )
-        arguments = [program, *_OPTIONS, f"--system-prompt={request.system}"]
+        settings = json.dumps({"disableAllHooks": True, "env": self._variables})
+        arguments = [
+            program,
+            *_OPTIONS,
+            "--settings",
+            settings,
+            f"--system-prompt={request.system}",
+        ]
         arguments += [f"--model={request.model}"] if request.model else []
         arguments += [f"--json-schema={json.dumps(request.schema)}"] if request.schema else []
-        inherited = {k: v for k, v in os.environ.items() if k not in _PARENT_SESSION_VARIABLES}
         with (
             tempfile.TemporaryDirectory(prefix="brain-inject-") as folder,
             tempfile.TemporaryFile() as stdin,
@@ -59,7 +113,7 @@ class ClaudeRuntime:
                 stdout=asyncio.subprocess.PIPE,
                 stderr=stderr,
                 cwd=folder,
-                env=inherited | _ENVIRONMENT,
+                env=_environment() | self._variables,
                 limit=_MAX_LINE_BYTES,
             )
             result = await _read_result(process, request)
@@ -97,6 +151,8 @@ def _to_response(result: dict[str, Any], stderr: str) -> Response:
     schema_failure = result.get("subtype") == "error_max_structured_output_retries"
     if result.get("is_error", True) and not schema_failure:
         cause = result.get("result") or " ".join(result.get("errors", ())) or stderr
+        if _TOO_LONG.search(cause):
+            raise TooLongForModelError(f"`claude -p` failed: {cause}")
         raise ModelError(f"`claude -p` failed: {cause or 'it gave no result'}")
     structured, usage = result.get("structured_output"), result.get("usage", {})
     return Response(

@@ -1,0 +1,129 @@
+"""What is known about fragments and kept beside them, in `.brain/sidecar.json`.
+
+Nothing here changes a user's file, and a fragment's own front matter always wins.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import msgspec
+from filelock import FileLock
+
+from brain_inject.bank.agent import Agent
+from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.system.formats import decode_record
+from fragments_indexer import NO_TRIGGERS, TRIGGER_LISTS, Triggers
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class NoteVersion:
+    """A fragment as it was at some time."""
+
+    address: str
+    title: str
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class KeptTriggers:
+    """The triggers that a model wrote for one version of a fragment. They may be empty."""
+
+    note: NoteVersion
+    triggers: Triggers
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """A lesson that `learn` has found again, though a fragment held it already."""
+
+    note: NoteVersion
+    triggers: Triggers
+    """What would have brought the fragment in time."""
+    conversations: int
+    """How many conversations needed it since it was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dispute:
+    """A learned fragment that contradicts another, until the person says which is right."""
+
+    learned: str
+    note: NoteVersion
+
+
+@dataclass
+class Sidecar:
+    """The content of the file."""
+
+    format: int = _FORMAT
+    triggers: list[KeptTriggers] = field(default_factory=list)
+    repeats: list[Repeat] = field(default_factory=list)
+    disputes: list[Dispute] = field(default_factory=list)
+
+    def triggers_by_address(self, notes: "CurrentNotes") -> dict[str, Triggers]:
+        """Give each fragment's kept triggers, mended with those of its repeats."""
+        found: dict[str, Triggers] = {}
+        records: list[KeptTriggers | Repeat] = [*self.triggers, *self.repeats]
+        for each in records:
+            if address := notes.address_of(each.note):
+                found[address] = _joined(found.get(address, NO_TRIGGERS), each.triggers)
+        return found
+
+    def times_broken(self, notes: "CurrentNotes") -> dict[str, int]:
+        """Count, for each fragment that has any, the conversations that had to teach it again."""
+        counts: dict[str, int] = defaultdict(int)
+        for each in self.repeats:
+            if each.conversations and (address := notes.address_of(each.note)):
+                counts[address] += each.conversations
+        return dict(counts)
+
+
+class CurrentNotes:
+    """Finds what has become of an earlier version of a fragment."""
+
+    def __init__(self, notes: Iterable[NoteVersion]) -> None:
+        self._by_address = {each.address: each for each in notes}
+        self._by_digest = {each.digest: each for each in self._by_address.values()}
+
+    def address_of(self, old: NoteVersion) -> str | None:
+        """Follow a fragment through a move, or through an edit that has kept its title."""
+        now = self._by_address.get(old.address)
+        if now and (now.digest == old.digest or (old.title and now.title == old.title)):
+            return now.address
+        return self.unchanged(old)
+
+    def unchanged(self, old: NoteVersion) -> str | None:
+        """Give a fragment's address, if it is still as it was. It may have moved."""
+        now = self._by_address.get(old.address)
+        same = now if now and now.digest == old.digest else self._by_digest.get(old.digest)
+        return same.address if same else None
+
+
+def read_sidecar(agent: Agent) -> Sidecar:
+    """Read the file. A missing one is empty."""
+    file = reject_symlink(agent.paths.sidecar)
+    content = file.read_bytes() if file.exists() else b"{}"
+    return decode_record(file, content, Sidecar, newest=_FORMAT)
+
+
+@contextmanager
+def editing_sidecar(agent: Agent) -> Iterator[Sidecar]:
+    """Lock the file, and save it afterwards if it has changed."""
+    with FileLock(reject_symlink(agent.paths.sidecar_lock)):
+        sidecar = read_sidecar(agent)
+        before = msgspec.json.encode(sidecar)
+        yield sidecar
+        if (after := msgspec.json.encode(sidecar)) != before:
+            replace_file(agent.paths.sidecar, msgspec.json.format(after), mode=0o600)
+
+
+def _joined(first: Triggers, second: Triggers) -> Triggers:
+    lists = {
+        key: tuple(dict.fromkeys([*getattr(first, key), *getattr(second, key)]))
+        for key in TRIGGER_LISTS
+    }
+    return replace(NO_TRIGGERS, kind=first.kind or second.kind, **lists)  # type: ignore[arg-type]

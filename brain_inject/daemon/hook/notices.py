@@ -1,0 +1,35 @@
+"""Lines for the person about the bank itself, apart from what is recalled."""
+
+from contextlib import suppress
+
+from brain_inject.daemon.conversations import Context
+from brain_inject.daemon.open_bank import OpenBank
+from brain_inject.daemon.service import Service
+from brain_inject.learning.prerequisites import COMMANDS_NOTICE
+from brain_inject.text.printing import on_one_line
+
+
+def newly_chosen(bank: OpenBank, context: Context) -> list[str]:
+    """Name each note that has got `hold` or `always` since the conversation's last event.
+
+    They are the person's to set, and an agent has many ways to write a file.
+    """
+    if not bank.refresher.has_synced:
+        return []
+    before, context.chosen = context.chosen, (now := bank.walker.triggers.chosen)
+    if before is None or before is now:
+        return []
+    return [
+        on_one_line(f"brain-inject: {path} now {effect}. If you did not ask for that, edit the note.")
+        for path, effect in sorted(now - before)
+    ]
+
+
+def question_about_commands(service: Service) -> list[str]:
+    """Tell whoever learns in the background, once, that `learn` has a question for them."""
+    settings = service.settings
+    if settings.learn_in_background and settings.learn_commands is None:
+        with suppress(OSError):
+            (service.home.state / "told-of-commands").touch(exist_ok=False)
+            return [COMMANDS_NOTICE]
+    return []

@@ -1,0 +1,69 @@
+"""Tell apart what a tool's result is: the person's refusal, their answer, or a call's outcome."""
+
+import re
+from dataclasses import dataclass
+
+from brain_inject.harnesses.transcripts.batches import tool_use
+from brain_inject.harnesses.transcripts.records import clean_text
+from brain_inject.harnesses.transcripts.tool_calls import as_dictionary, calls_in
+from brain_inject.protocol.chat import ToolAnswer, ToolRequest
+from brain_inject.protocol.conversation import AgentCall
+
+_REFUSAL = re.compile(
+    r"(?:The user doesn't want to (?:proceed with this tool use|take this action)"  # Claude Code
+    r"|Permission for this tool use was denied\. The tool use was rejected"
+    r"|Error: request to call tool denied"  # Letta Code
+    r")(?:.*?(?:[Tt]he user said:|User reason:)(?P<reason>.*))?",
+    re.DOTALL,
+)
+_BARE_REFUSAL = re.compile(
+    r"(?:exec command |patch )?rejected by user"  # Codex
+    r"|\[Operation Cancelled\] (?:Reason: )?User denied"  # Gemini CLI
+)
+"""These harnesses ask for no reason. The person gives it in the next prompt."""
+_QUESTION_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input")
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A call that the person did not allow."""
+
+    call: AgentCall
+    reason: str
+    """Their own words, if they gave any."""
+
+
+@dataclass(frozen=True, slots=True)
+class AnsweredQuestions:
+    """What the agent asked through a tool, and what the person answered."""
+
+    questions: tuple[str, ...]
+    """Each with the choices that were offered."""
+    answers: str
+
+
+Step = AgentCall | Refusal | AnsweredQuestions
+
+
+def steps_of(request: ToolRequest, result: ToolAnswer) -> list[Step]:
+    """Read one finished call. Only a failure can be a refusal, so no file's text passes for one."""
+    refusal = _REFUSAL.match(result.text) if result.failed else None
+    if result.refused or refusal or _BARE_REFUSAL.match(result.text):
+        reason = (refusal["reason"] or "") if refusal else result.text * result.refused
+        return [Refusal(calls_in([tool_use(request)])[0], clean_text(reason))]
+    if request.tool in _QUESTION_TOOLS and not result.failed:
+        asked = as_dictionary(request.arguments).get("questions")
+        questions = map(_with_choices, asked if isinstance(asked, list) else ())
+        return [AnsweredQuestions(tuple(questions), clean_text(result.text))]
+    return list(calls_in([tool_use(request, result)]))
+
+
+def _with_choices(question: object) -> str:
+    match question:
+        case {"question": str(text), "options": [*options]}:
+            choices = (as_dictionary(each) for each in options)
+            lines = (f"- {c.get('label', '')}: {c.get('description', '')}" for c in choices)
+            return "\n".join([text, *lines])
+        case {"question": str(text)}:
+            return text
+    return ""

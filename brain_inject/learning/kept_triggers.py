@@ -1,0 +1,162 @@
+"""Find the notes that lack triggers, and keep those that a model or the agent writes for them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+
+from brain_inject.bank.agent import OWN, Agent
+from brain_inject.bank.mirror import is_generated
+from brain_inject.bank.notes import Note, NoteFiles
+from brain_inject.bank.sidecar import CurrentNotes, KeptTriggers, editing_sidecar, read_sidecar
+from brain_inject.errors import UsageError
+from brain_inject.harnesses.instructions import Instructions
+from brain_inject.learning._model_triggers import checked_triggers
+from brain_inject.learning._prompts import prompt, tagged
+from brain_inject.tending import editing
+from brain_inject.text.front_matter import render_fields
+from brain_inject.text.printing import counted
+from brain_inject.text.secrets import redact
+from fragments_indexer import NO_TRIGGERS, Triggers, headings, with_front_matter, without_blobs
+
+_BATCH_NOTES, _BATCH_CHARS = 30, 40_000
+_AGENT_BATCH_CHARS = 20_000
+"""A harness cuts a command's output at about 30,000 characters."""
+_OPENING_CHARS, _HEADINGS_CHARS = 2500, 600
+
+
+class WrittenTriggers(msgspec.Struct, forbid_unknown_fields=True):
+    """One note's triggers, as an agent hands them in."""
+
+    kind: Literal["", "rule", "pitfall", "decision", "reference", "status"] = ""
+    when: list[str] = []
+    commands: list[str] = []
+    paths: list[str] = []
+    errors: list[str] = []
+
+
+class TriggerBook:
+    """The notes of a bank and its collections as they are now, with their kept triggers."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        loaded = Instructions(agent)
+        self.notes = {
+            each.address: each
+            for each in NoteFiles(agent)
+            if each.collection == OWN or each.file not in loaded
+        }
+        self._current = CurrentNotes(each.version for each in self.notes.values())
+        self._sidecar = read_sidecar(agent)
+
+    def in_force(self) -> dict[str, Triggers]:
+        """Give each note's triggers: its own, and the kept ones for the keys that it leaves out."""
+        kept = self._sidecar.triggers_by_address(self._current)
+        return {
+            address: note.fragment.triggers.filled_from(kept.get(address, NO_TRIGGERS))
+            for address, note in self.notes.items()
+        }
+
+    def times_broken(self) -> dict[str, int]:
+        """Count, for each note that has any, the conversations that had to teach it again."""
+        return self._sidecar.times_broken(self._current)
+
+    def lacking(self) -> list[Note]:
+        """Give the notes without triggers of their own, for which none were written as they are."""
+        done = {self._current.unchanged(each.note) for each in self._sidecar.triggers}
+        return [
+            note
+            for note in self.notes.values()
+            if not (note.address in done or note.fragment.triggers.say_when)
+            if note.fragment.title or note.fragment.body
+        ]
+
+    def outdated(self) -> list[Note]:
+        """Give the notes that have changed since their triggers were written."""
+        had = {each.note.address for each in self._sidecar.triggers}
+        return [note for note in self.lacking() if note.address in had]
+
+    def keep(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
+        """Keep triggers, by their notes' addresses, in place of any earlier ones."""
+        if unknown := [address for address in written if address not in self.notes]:
+            raise UsageError(f"there is no fragment {unknown[0]!r}; no trigger was saved")
+        checked = {address: checked_triggers(each) for address, each in written.items()}
+        with editing_sidecar(self._agent) as self._sidecar:
+            self._sidecar.triggers = [
+                *(
+                    each
+                    for each in self._sidecar.triggers
+                    if (self._current.address_of(each.note) or each.note.address) not in checked
+                ),
+                *(KeptTriggers(self.notes[name].version, each) for name, each in checked.items()),
+            ]
+        return checked
+
+    def write_into_files(self) -> Iterator[str]:
+        """Add the kept triggers to the front matter of the bank's own files, and name each.
+
+        A file that `import` or `learn` wrote is left alone, or they would take it for edited.
+        """
+        for address, triggers in self.in_force().items():
+            note = self.notes[address]
+            own = note.fragment.triggers.fields
+            new = {key: value for key, value in triggers.fields.items() if key not in own}
+            if (
+                new
+                and note.collection == OWN
+                and not is_generated(note.file, self._agent.fragments)
+            ):
+                text, _ = editing.read(self._agent, address)
+                changed = with_front_matter(text, render_fields(**new))
+                editing.save(self._agent, address, changed, note.version.digest)
+                with editing_sidecar(self._agent) as sidecar:  # or they would outlive a deletion
+                    others = (
+                        t for t in sidecar.triggers if self._current.address_of(t.note) != address
+                    )
+                    sidecar.triggers = list(others)
+                yield address
+
+
+def task_for_agent(notes: Sequence[Note], how_to_answer: str) -> str:
+    """Word the next batch for the agent in a conversation, as a model would be asked."""
+    if not notes:
+        return "Every note has its triggers."
+    batch = next(batches_of(notes, _AGENT_BATCH_CHARS))
+    return "\n\n".join(
+        [
+            prompt("write_triggers", "triggers", "data"),
+            tagged("notes", [described(note) for note in batch]),
+            f"These are {len(batch)} of {counted(len(notes), 'note')} that lack triggers.",
+            how_to_answer,
+        ]
+    )
+
+
+def batches_of(notes: Sequence[Note], max_chars: int = _BATCH_CHARS) -> Iterator[list[Note]]:
+    """Group notes, in order, so that a batch fits one call."""
+    batch: list[Note] = []
+    chars = 0
+    for note in notes:
+        size = min(len(note.fragment.body), _OPENING_CHARS + _HEADINGS_CHARS)
+        if batch and (chars + size > max_chars or len(batch) == _BATCH_NOTES):
+            yield batch
+            batch, chars = [], 0
+        batch.append(note)
+        chars += size
+    if batch:
+        yield batch
+
+
+def described(note: Note) -> dict[str, str]:
+    """Give what a model is shown of a note, without its secrets."""
+    fragment = note.fragment
+    body = without_blobs(redact(fragment.body))
+    later = (each.text for each in headings(body) if each.start > _OPENING_CHARS)
+    fields = {
+        "address": note.address,
+        "title": redact(fragment.title),
+        "description": redact(fragment.description),
+        "text": body[:_OPENING_CHARS],
+        "later_headings": " | ".join(later)[:_HEADINGS_CHARS],
+    }
+    return {name: text for name, text in fields.items() if text}

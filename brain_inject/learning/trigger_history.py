@@ -1,0 +1,130 @@
+"""Find where triggers would have fired in a project's past conversations."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.conversations import WorkedTurn, find_conversations, read_conversation
+from brain_inject.harnesses.transcripts.steps import Refusal
+from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
+from brain_inject.learning.failures import FailureCounts, failures_in
+from brain_inject.protocol import operations
+from brain_inject.protocol.client import Client
+from brain_inject.protocol.tidy import PhraseQuery
+from brain_inject.system.home import Home
+from brain_inject.text.secrets import redact
+from brain_inject.text.shell import only_reads
+from brain_inject.walker.triggers import TriggerMatch, TriggerTable
+from fragments_indexer import TRIGGER_LISTS, FileTriggers, Triggers
+
+MAX_TURNS = 500
+"""Conversations are read, the latest first, until they have so many turns."""
+_PROMPT_CHARS, _SHOWN_CHARS = 600, 100
+
+
+@dataclass(frozen=True, slots=True)
+class Firing:
+    """One turn in which a trigger would have fired."""
+
+    session: str
+    turn: int
+    date: dt.date | None
+    at: str
+    """The start of the prompt, command or path, without secrets."""
+
+
+@dataclass(frozen=True, slots=True)
+class TriggerHistory:
+    """One trigger of one note, and its firings, the latest first."""
+
+    address: str
+    key: str
+    value: str
+    firings: tuple[Firing, ...]
+
+    @property
+    def conversations(self) -> int:
+        """In how many conversations it would have fired."""
+        return len({each.session for each in self.firings})
+
+
+@dataclass(frozen=True, slots=True)
+class PastFirings:
+    """What some triggers would have done, and in how much history."""
+
+    conversations: int
+    turns: int
+    triggers: tuple[TriggerHistory, ...]
+
+
+def past_firings(
+    agent: Agent, triggers: Mapping[str, Triggers], failures: FailureCounts | None = None
+) -> PastFirings:
+    """Match the notes' triggers as the hook does, but without the gate.
+
+    The failed commands that are met on the way are added to `failures`.
+    """
+    files = [FileTriggers("", address, range(0), each, {}) for address, each in triggers.items()]
+    table, root = TriggerTable(files), Path(agent.root)
+    fired: dict[tuple[str, str, str], list[Firing]] = defaultdict(list)
+    prompts: list[tuple[str, Firing]] = []
+    for session, first, turn in _latest_turns(agent):
+        moments = {(m.file.path, m.key, m.value): at for m, at in _matches(table, turn, root)}
+        for trigger, at in moments.items():
+            fired[trigger].append(Firing(session, turn.number, turn.date, _shown(at)))
+        prompt = turn.prompt[:_PROMPT_CHARS]
+        prompts.append((prompt, Firing(session, turn.number, turn.date, _shown(turn.prompt))))
+        if failures:
+            failures.add(first, failures_in(turn))
+    phrases = [(address, phrase) for address, each in triggers.items() for phrase in each.when]
+    if phrases and prompts:
+        query = PhraseQuery(tuple(p for _, p in phrases), tuple(p for p, _ in prompts))
+        near = Client(Home.find(), root).call(operations.MATCH_PHRASES, query)
+        for (address, phrase), positions in zip(phrases, near, strict=True):
+            fired[address, "when", phrase] = [prompts[at][1] for at in positions]
+    histories = (
+        TriggerHistory(address, key, value, tuple(fired[address, key, value]))
+        for address, each in triggers.items()
+        for key in TRIGGER_LISTS
+        for value in getattr(each, key)
+    )
+    return PastFirings(len({f.session for _, f in prompts}), len(prompts), tuple(histories))
+
+
+def _latest_turns(agent: Agent) -> Iterator[tuple[str, str, WorkedTurn]]:
+    """Give each turn once, with its session and the id of its conversation's first turn."""
+    seen: set[str] = set()
+    for transcript in reversed(find_conversations(agent, Registry(Home.find()))):
+        if len(seen) >= MAX_TURNS:
+            return
+        turns = read_conversation(transcript)
+        for turn in reversed(turns):
+            if turn.id not in seen:  # a fork repeats its parent's turns
+                seen.add(turn.id)
+                yield transcript.session, turns[0].id, turn
+
+
+def _matches(
+    table: TriggerTable, turn: WorkedTurn, root: Path
+) -> Iterator[tuple[TriggerMatch, str]]:
+    yield from ((match, turn.prompt) for match in table.for_error(turn.prompt))
+    refused = (each.call for each in turn.steps if isinstance(each, Refusal))
+    for call in relative_to_project([*turn.calls, *refused], root):
+        matches = []
+        if call.kind == "command":
+            matches = table.for_command(call.subject)
+        elif call.kind in ("read", "edit"):
+            matches = table.for_path(call.subject)
+        if (in_output := table.for_error(call.output)) and (
+            call.failed or not only_reads(call.subject)
+        ):
+            matches += in_output
+        yield from ((match, call.subject) for match in matches)
+
+
+def _shown(text: str) -> str:
+    return " ".join(redact(text[: 20 * _SHOWN_CHARS]).split())[:_SHOWN_CHARS]

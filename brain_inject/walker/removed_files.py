@@ -1,0 +1,75 @@
+"""Find the files that a note names, which git once tracked and which are gone now."""
+
+import logging
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from brain_inject.system.git import is_in_repository, run_git
+
+_DELETED = ("--diff-filter=D", "--name-only", "--no-renames", "--relative", "-z")
+_WORD = re.compile(r"[\w.@+/\[\]-]+")
+_WAIT_S = 0.25
+
+_log = logging.getLogger(__name__)
+
+
+class RemovedFiles:
+    """The files that have left a project's repository. Git is asked in the background."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._head = ""
+        self._committed: set[str] = set()
+        """The paths that some commit has deleted. They may have come back since."""
+        self._paths: dict[str, str] = {}
+        """A removed file's path, for each name that now means no tracked file."""
+        self._reader: threading.Thread | None = None
+
+    def refresh(self, timeout: float | None = _WAIT_S) -> None:
+        """Read what is new. A long history is read on after the timeout."""
+        if not (self._reader and self._reader.is_alive()):
+            self._reader = threading.Thread(target=self._read, name="removed files", daemon=True)
+            self._reader.start()
+        self._reader.join(timeout)
+
+    def named_in(self, text: str) -> list[str]:
+        """Give the removed files that a text names, by their path or by an end of it."""
+        words = _WORD.findall(text) if (paths := self._paths) else ()
+        names = dict.fromkeys(word.strip("[]").removeprefix("./").rstrip(".") for word in words)
+        return [n for n in names if n in paths and not os.path.lexists(self._root / paths[n])]
+
+    def _read(self) -> None:
+        try:
+            if is_in_repository(self._root):
+                self._paths = self._paths_by_name()
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            _log.debug("git names no removed files in %s: %s", self._root, error)
+
+    def _paths_by_name(self) -> dict[str, str]:
+        if (head := run_git(self._root, "rev-parse", "HEAD").strip()) != self._head:
+            commits = ("--ignore-missing", head, *([f"^{self._head}"] if self._head else []))
+            options = ("--format=", "--no-show-signature", *_DELETED)
+            self._committed.update(self._listed("log", *options, *commits))
+            self._head = head
+        removed = self._committed.union(self._listed("diff", "--cached", *_DELETED))
+        paths = {name: path for path in sorted(removed) for name in _names_of(path)}
+        for tracked in self._listed("ls-files", "-z") if paths else ():
+            for name in _names_of(tracked):
+                paths.pop(name, None)
+        return paths
+
+    def _listed(self, *arguments: str) -> Iterator[str]:
+        return filter(None, run_git(self._root, *arguments).split("\0"))
+
+
+def _names_of(path: str) -> Iterator[str]:
+    """Give a path and its ends. One without a dot or a slash, such as `build`, is just a word."""
+    while "/" in path:
+        yield path
+        path = path.partition("/")[2]
+    if "." in path:
+        yield path
