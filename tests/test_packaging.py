@@ -54,3 +54,4 @@ def test_an_installed_copy_works(user, environment, source):
     user.stop_daemon()
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
     assert project.json("search", "rounding money")[0]["path"] == INVOICES
+    assert "decisions" in project.run("neurons").stdout  # so the brain needs no extra

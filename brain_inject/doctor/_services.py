@@ -50,13 +50,16 @@ def _reload_model(context: CheckContext) -> None:
 def settings(context: CheckContext) -> Iterator[Finding]:
     """Check that the user's settings and the bank's can be read."""
     try:
-        user_settings(context.home)
+        mine = user_settings(context.home)
         bank_settings(context.home, context.agent)
     except UsageError as error:
         yield Finding("problem", str(error), "mend the file; nothing is recalled until then")
     else:
         files = [context.home.settings, context.agent.paths.settings]
         yield Finding("ok", " and ".join(str(f) for f in files if f.exists()) or "all defaults")
+        if mine.learn_in_background and mine.learn_commands is None:
+            waiting = "background learning leaves out commands and errors until you are asked"
+            yield Finding("note", waiting, "run `brain-inject learn` on a terminal")
 
 
 def back_ends(context: CheckContext) -> Iterator[Finding]:

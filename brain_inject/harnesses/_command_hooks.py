@@ -98,7 +98,7 @@ class CommandHookHarness(Harness):
         added = {"additionalContext": block}
         if event.moment == "command" and block:
             added = {"permissionDecision": "deny", "permissionDecisionReason": block}
-        output = {"hookSpecificOutput": {"hookEventName": event.name, **added}}
+        output = {"hookSpecificOutput": {"hookEventName": event.name, **added}} if block else {}
         return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
 
     def install(self, agent: Agent, home: Home) -> Path:

@@ -117,22 +117,24 @@ def excerpt(batch: Batch) -> str:
 
 
 async def update_overview(context: BrainContext) -> None:
-    """Pass what every neuron knows to the global understanding."""
+    """Pass what every neuron knows to the global understanding. Raise the first failure."""
     if engines := [each for each in context.registry.engines.values() if each.has_knowledge]:
         payload = {"inject_id": new_id(), "batch_index": 0, "internal": True}
-        await _update_global_understanding(context, engines, payload)
+        for error in await _update_global_understanding(context, engines, payload):
+            raise error
 
 
 async def _update_global_understanding(
     context: BrainContext, changed: Sequence[NeuronEngine], payload: dict[str, object]
-) -> None:
-    """Ask the changed neurons what they know, and pass that to the global understanding."""
+) -> list[BaseException]:
+    """Pass what the changed neurons know to the global understanding, and return any failures."""
     global_neuron = context.internal.get(INTERNAL_PREFIX + "global_understanding")
     if global_neuron is None:
-        return
+        return []
     context.events.emit("brain:inject:batch:started", **payload, item_count=len(changed))
     queries = (engine.query(load_prompt("cascade"), record_health=False) for engine in changed)
     answers = await asyncio.gather(*queries, return_exceptions=True)  # each emits its own failure
     note = {a.neuron_id: a.insight for a in answers if isinstance(a, QueryResult)}
     result = await global_neuron.learn({new_id(): note} if note else {})
     context.events.emit("brain:inject:batch:completed", **payload, results=(result,))
+    return [each for each in (*answers, result.error) if isinstance(each, BaseException)]

@@ -1,9 +1,11 @@
 """Recall inside a turn of the real Codex CLI, Gemini CLI and Letta Code, as the model sees it."""
 
+import datetime as dt
 from collections import deque
 
 import pytest
 
+from brain_inject.learning.failures import failures_in
 from tests.rigs.codex import CodexCli
 from tests.rigs.gemini import GeminiCli
 from tests.rigs.letta import LettaCode
@@ -20,6 +22,7 @@ from tests.rigs.notes import (
     RELEASE,
     RULES,
 )
+from tests.rigs.past import past_turns
 from tests.rigs.user import write_files
 
 pytestmark = pytest.mark.external
@@ -86,6 +89,16 @@ def check_replay(shop, transcript):
     assert [f"run {FAIL} (failed)"] in [each["calls"] for each in turn["moments"]]
 
 
+def check_learning(shop):
+    """Check that `learn` finds the conversation, without its subagent's, and the failure in it."""
+    turn = next(each for each in past_turns(shop) if each.prompt == PROMPT)
+    assert TASK not in [each.prompt for each in past_turns(shop)]
+    assert turn.date == dt.datetime.now().astimezone().date()
+    assert [each.subject for each in turn.calls][:4] == list(STEPS)[:4]
+    (failure,) = failures_in(turn)
+    assert failure.error_lines == ("ERR_PNPM_OUTDATED_LOCKFILE Cannot install",)
+
+
 def test_codex(api, user, shop):
     def shell(line):
         return call("exec_command", cmd=line, yield_time_ms=30_000)
@@ -104,6 +117,7 @@ def test_codex(api, user, shop):
     check_turn(api, shop)
     assert arrivals(api, in_subagent=True)[:2] == [[INVOICES, BRITISH], [PNPM]]
     check_replay(shop, min(user.folder.glob(".codex/sessions/**/*.jsonl")))
+    check_learning(shop)
 
 
 def test_gemini(api, user, shop):
@@ -127,6 +141,7 @@ def test_gemini(api, user, shop):
     assert "File not found" in after_the_error
     assert "from the vault first" in after_the_error
     check_replay(shop, *user.folder.glob(".gemini/tmp/*/chats/*.jsonl"))
+    check_learning(shop)
 
 
 REDACTING_MOD = """\
@@ -155,3 +170,4 @@ def test_letta(api, user, shop):
     after_the_edit = api.conversations[len(STEPS) + 1][-1][1]
     assert after_the_edit.startswith("(redacted)")  # another mod's change to a result stays
     assert arrivals(api, in_subagent=True)[:2] == [[INVOICES, BRITISH], [PNPM]]
+    check_learning(shop)

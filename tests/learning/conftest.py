@@ -1,15 +1,21 @@
+import asyncio
 import itertools
+import json
 import os
 import sys
 import uuid
 
 import pytest
+from mcp import Client
 
 from brain_inject.bank.registry import Registry
 from brain_inject.cli import main
+from brain_inject.harnesses.table import HARNESSES
 from brain_inject.learning import _model
+from brain_inject.mcp.server import make_server
 from tests.learning import known_facts
 from tests.rigs.claude_home import DatedTranscript, claude_folder_of
+from tests.rigs.notes import NOTES
 from tests.rigs.scripted_model import ScriptedModel
 from tests.rigs.user import Project, User
 
@@ -46,6 +52,18 @@ class LearningProject:
         self.talk(*(fact.said for fact in facts))
         return self.run("learn", *options)
 
+    def json(self, *arguments):
+        return json.JSONDecoder().raw_decode(self.run(*arguments, "--json"))[0]
+
+    def over_mcp(self, *calls):
+        """Give whether each call failed, and its text."""
+
+        async def talk():
+            async with Client(make_server(self.project.user.home, self.agent)) as client:
+                return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+        return [(result.is_error, result.content[0].text) for result in asyncio.run(talk())]
+
     @property
     def fragments(self):
         return {file.name: file.read_text() for file in sorted(self.bucket.glob("*.md"))}
@@ -70,3 +88,13 @@ def learner(home, capsys):
     with User(home) as user:
         user.configure(learn_model="scripted")
         yield LearningProject(Project(user, home / "shop"), capsys)
+
+
+@pytest.fixture
+def recalling(learner, embedder):
+    """The same project with its hooks, a few notes and a daemon."""
+    learner.project.write(NOTES)
+    HARNESSES["claude-code"].install(learner.agent, learner.project.user.home)
+    learner.project.user.fork_daemon()
+    learner.project.index()
+    return learner

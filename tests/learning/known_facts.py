@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from tests.rigs.messages_api import ToolCall
@@ -13,60 +13,63 @@ from tests.rigs.scripted_model import call, shown
 class Fact:
     said: str
     title: str
-    when: str
     text: str
     subject: str
     neuron: str = "decisions"
+    triggers: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)
 
     @property
     def data(self):
-        return {"title": self.title, "when": self.when, "text": self.text}
+        return {"title": self.title, "text": self.text, "triggers": self.triggers, **self.more}
 
 
-INSTALLING = "Adding a package or installing dependencies for the frontend, as with npm install."
+INSTALLING = {
+    "kind": "rule",
+    "when": ["add a package to the frontend dependencies"],
+    "commands": ["npm install"],
+}
 PNPM = Fact(
     "No, never npm here. We use pnpm, because the workspace links break otherwise.",
     "The project uses pnpm",
-    INSTALLING,
-    "Only pnpm keeps the workspace links whole.",
+    "Frontend packages are added with pnpm, not npm install, which breaks the workspace links.",
     subject="workspace",
+    triggers=INSTALLING,
 )
 YARN = Fact(
     "Forget pnpm, we have moved to Yarn since the host cannot run it.",
     "The project uses Yarn",
-    INSTALLING,
-    "The workspace moved to Yarn, which the host can run.",
+    "Frontend packages are added with Yarn, not npm install, since the workspace has moved.",
     subject="workspace",
+    triggers=INSTALLING,
 )
 REWORDED = Fact(
     "And pnpm is pinned to version 9.",
     PNPM.title,
-    INSTALLING,
-    "Only pnpm 9 keeps the workspace links whole.",
+    "Frontend packages are added with pnpm 9, not npm install, which breaks the workspace links.",
     subject="workspace",
+    triggers=INSTALLING,
 )
 PORT = Fact(
     "The tests failed with EADDRINUSE until I stopped the dev server.",
     "Stop the dev server before the tests",
-    "Tests fail with EADDRINUSE.",
     "Both want port 3000.",
     subject="port 3000",
     neuron="pitfalls",
+    triggers={"kind": "pitfall", "errors": ["EADDRINUSE"]},
 )
 RETRACTION = "What I said of the workspace was never true."
 PROMPT = "Please add the dayjs package to the frontend dependencies with npm install."
 FACTS = (PNPM, YARN, REWORDED, PORT)
-_BRIEFS = {"decisions": "Track how things are to be done", "pitfalls": "Track what went wrong"}
 
 
 def observe(request):
-    others = [name for name, brief in _BRIEFS.items() if brief not in request.system]
-    mine = [fact.said for fact in FACTS if fact.neuron not in others or len(others) == 2]
+    neurons = {fact.said: fact.neuron for fact in FACTS} | {RETRACTION: PNPM.neuron}
     return {
         "observations": [
-            {"text": said, "importance": 0.8, "items": [item["number"]]}
+            {"text": said, "importance": 0.8, "items": [item["number"]], "neuron": neuron}
             for item in shown(request)["items"]
-            for said in (*mine, RETRACTION)
+            for said, neuron in neurons.items()
             if said in item["data"].get("user", "") + item["data"].get("document", "")
         ]
     }

@@ -1,14 +1,10 @@
 """`ask`, `consult`, `inspect`, `neurons` and `evolve`, from the shell and over MCP."""
 
-import asyncio
 import json
-import sys
 
 import pytest
-from mcp import Client
 
 from brain_inject.learning.gaps import gaps, note_gap
-from brain_inject.mcp.server import make_server
 from tests.learning.known_facts import PNPM, PORT, YARN
 from tests.rigs.messages_api import MessagesApi
 from tests.rigs.scripted_model import call, design, shown, tool_results
@@ -19,42 +15,6 @@ MERGING = {"action": "merge", "targets": ["decisions", "pitfalls"], "guidance": 
 
 def ids(learner):
     return [neuron["id"] for neuron in json.loads(learner.run("neurons", "--json"))]
-
-
-def over_mcp(learner, *calls):
-    async def talk():
-        async with Client(make_server(learner.project.user.home, learner.agent)) as client:
-            return [await client.call_tool(name, arguments) for name, arguments in calls]
-
-    return [(result.is_error, result.content[0].text) for result in asyncio.run(talk())]
-
-
-def test_ask_streams_and_names_its_fragments(learner, model, capsys):
-    async def answer(request):
-        request.on_text("It is ")
-        await asyncio.sleep(0.01)
-        printed.append(capsys.readouterr().out)
-        return "pnpm."
-
-    printed = []
-    learner.teach(PNPM)
-    model.script("answer", answer)
-    assert learner.run("ask", "which", "manager?") == f"pnpm.\n\n{SOURCES}\n2 calls, 30 tokens\n"
-    assert printed == ["It is "]
-
-
-def test_a_deep_ask_is_led_by_the_model(learner, model):
-    learner.teach(PNPM)
-    asking = call("query_neuron", neuron_id="decisions", question="Which?")
-    model.script("ask_deep", [asking], "Surely pnpm.")
-    assert learner.run("ask", "--deep", "Which?").startswith(f"Surely pnpm.\n\n{SOURCES}")
-
-
-def test_an_answer_comes_as_json_too(learner, model):
-    learner.teach(PNPM)
-    model.script("answer", "pnpm.")
-    reply = json.loads(learner.run("ask", "--json", "Which?").removesuffix("2 calls, 30 tokens\n"))
-    assert (reply["text"], reply["fragments"]) == ("pnpm.", ["learned/the-project-uses-pnpm.md"])
 
 
 def test_inspect_reads_the_neurons(learner, model):
@@ -89,14 +49,16 @@ def test_neurons_are_added_paused_resumed_and_adjusted(learner, model):
     assert "decisions (paused" in learner.run("neurons", "pause", "decisions")
     assert model.requests == []
     learner.teach(PNPM)
-    assert (len(model.asked("observe")), learner.fragments) == (1, {})
+    assert "customers" not in model.asked("observe")[0].system
+    assert "Track how things are to be done" not in model.asked("observe")[0].system
+    learner.run("learn", "--undo")
     learner.run("neurons", "pause", "pitfalls")
     assert "no neuron is active" in learner.run("learn", status=1)
     learner.run("neurons", "resume", "customers")
     assert "Track it closely." in learner.run("neurons", "adjust", "customers", "Look closer.")
     learner.teach(PNPM)
     assert 'neuron: "customers"' in next(iter(learner.fragments.values()))
-    assert "What is worth keeping" in model.asked("observe")[-1].system
+    assert "nobody has to correct it twice" in model.asked("observe")[-1].system
     assert "The neurons are: decisions" in learner.run("neurons", "remove", "x", status=1)
 
 
@@ -126,15 +88,14 @@ def test_the_same_over_mcp(learner, model):
     learner.teach(PNPM)
     model.script("inspect", [call("list_neurons")], "Two.")
     model.script("evaluate", [call("decide", reasoning="Alike.", decisions=[MERGING])])
-    asked, consulted, inspected, evolved, paused, misused = over_mcp(
-        learner,
+    asked, consulted, inspected, evolved, paused, misused = learner.over_mcp(
         *((name, {"question": "Which?"}) for name in ("ask", "consult", "inspect")),
         ("evolve", {}),
         ("neurons", {"action": "pause", "ids": ["pitfalls"]}),
         ("neurons", {"action": "split"}),
     )
-    assert asked == (False, f"The whole answer.\n\n{SOURCES}")
-    assert (consulted, inspected) == ((False, "The whole answer."), (False, "Two."))
+    assert (PNPM.text in asked[1], asked[1].endswith(SOURCES)) == (True, True)
+    assert (PNPM.text in consulted[1], inspected) == (True, (False, "Two."))
     assert "Would merge" in evolved[1]
     assert "pitfalls (paused" in paused[1]
     assert (misused[0], "name one neuron" in misused[1]) == (True, True)
@@ -147,15 +108,18 @@ def test_with_no_model_each_says_how_to_configure_one(learner):
         assert how in learner.run(*command.split(), status=1)
     assert how in learner.run("neurons")
     calls = [("ask", {"question": "x"}), ("evolve", {}), ("neurons", {})]
-    assert all(how in text for _, text in over_mcp(learner, *calls))
+    assert all(how in text for _, text in learner.over_mcp(*calls))
     assert not (learner.agent.paths.learning).exists()
 
 
-def test_without_the_extra_it_says_how_to_install_it(learner, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("brain_inject.synthesis")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "jsonschema", None)
-    assert 'pip install ".[synthesis]"' in learner.run("learn", status=1)
+def test_the_overview_is_paid_for_only_when_it_is_consulted_and_has_changed(learner, model):
+    learner.teach(PNPM)
+    assert "understand_text" not in model.purposes
+    for _ in range(2):
+        assert PNPM.text in learner.run("consult", "What is known?")
+    assert model.purposes.count("understand_text") == 1
+    learner.teach(PORT)
+    assert PORT.text in learner.run("consult", "What is known?")
 
 
 def test_a_repository_cannot_choose_the_model_or_turn_learning_on(learner):
@@ -184,5 +148,5 @@ def test_a_providers_model_is_called_over_http(learner, monkeypatch):
         api.otherwise = '{"observations": []}'
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
-        assert "Read 1 of 1 new passage (2 calls, 40 tokens)" in learner.run("learn")
+        assert "Read 1 of 1 new passage (1 call, 20 tokens)" in learner.run("learn")
     assert "Hello!" in api.requests[0].text

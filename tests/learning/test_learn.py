@@ -10,7 +10,6 @@ from filelock import FileLock
 
 from brain_inject.bank.forget import forget, forgotten
 from brain_inject.learning import _items, _open_brain, journal
-from brain_inject.learning.bucket import Bucket
 from brain_inject.learning.journal import Journal, brain_state, journal_events
 from brain_inject.learning.review import waiting
 from brain_inject.recall.block import BlockItem, render
@@ -27,7 +26,7 @@ OF_PORT = "stop-the-dev-server-before-the-tests.md"
 
 @pytest.fixture
 def one_turn_a_batch(monkeypatch):
-    monkeypatch.setattr(_items, "_BATCH_ITEMS", 1)
+    monkeypatch.setattr(_items, "BATCH_ITEMS", 1)
 
 
 def seen_by(model):
@@ -43,14 +42,16 @@ def test_one_correction_becomes_a_fragment_that_says_where_it_came_from(learner,
     chat = learner.talk("Hello!", PNPM.said)
     said = learner.run("learn")
     assert learner.fragments == {
-        OF_PNPM: f'---\ntitle: "{PNPM.title}"\ndescription: "{PNPM.when}"\ndate: "2026-03-14"\n'
+        OF_PNPM: f'---\ntitle: "{PNPM.title}"\nkind: "rule"\n'
+        'when: ["add a package to the frontend dependencies"]\ncommands: ["npm install"]\n'
+        'date: "2026-03-14"\n'
         f'neuron: "decisions"\nsource: ["claude-code session {chat.file.stem}, turn 2"]\n'
         f"---\n{PNPM.text}\n"
     }
-    assert parse_fragment(learner.fragments[OF_PNPM].encode()).description == PNPM.when
+    assert parse_fragment(learner.fragments[OF_PNPM].encode()).triggers.commands == ("npm install",)
     calls = len(model.requests)
     assert f"Read 2 of 2 new passages ({calls} calls, {15 * calls} tokens)" in said
-    assert "What is worth keeping" in model.asked("observe")[0].system
+    assert model.purposes == ["observe", "understand_list"]
     learner.project.git("init")
     assert "learn" not in learner.project.git("status", "--porcelain", "--untracked-files")
     assert (learner.agent.paths.learning).stat().st_mode & 0o077 == 0
@@ -80,6 +81,7 @@ def test_only_new_turns_are_read_with_the_reply_that_they_answer(learner, model)
     learner.run("learn")
     assert [item["data"] for item in shown(model.asked("observe")[-1])["items"]] == [
         {
+            "conversation": 1,
             "date": "2026-03-14",
             "agent_earlier": "Shall I use npm?",
             "user": PNPM.said,
@@ -127,7 +129,7 @@ def test_secrets_reach_neither_the_model_nor_any_file(learner, model):
     (learner.root / "minutes.md").write_text(f"# Keys {token}\n\n{PORT.said} {secrets}")
     learner.run("learn", "minutes.md")
     learner.run("ask", secrets)
-    model.script("observe", *[RuntimeError(f"401 for {token}")] * 2)
+    model.script("observe", RuntimeError(f"401 for {token}"))
     learner.talk(YARN.said)
     said = learner.run("learn", status=1)
     assert len(learner.fragments) == 2
@@ -254,17 +256,20 @@ def test_undo_puts_back_what_was_there(learner, said):
     before = learner.fragments
     learner.talk(said, PORT.said)
     learner.run("learn")
+    learned = learner.fragments
     learner.talk("Hello!")
     learner.run("learn")  # changes nothing, so it is not the run to undo
     learner.run("learn", "--undo")
     assert learner.fragments == before
     assert "no run to undo" in learner.run("learn", "--undo", status=1)
-    learner.run("learn")
+    assert "Nothing new to read" in learner.run("learn", "--background")
     assert learner.fragments == before
+    assert "Read 2 of 2" in learner.run("learn")
+    assert learner.fragments == learned
 
 
 @pytest.mark.usefixtures("one_turn_a_batch")
-@pytest.mark.parametrize("cap", [("--max-calls", 1), ("--max-calls", 9), ("--max-tokens", 40)])
+@pytest.mark.parametrize("cap", [("--max-calls", 1), ("--max-calls", 6), ("--max-tokens", 40)])
 def test_a_run_keeps_to_its_cap_and_the_next_repeats_nothing(learner, model, cap):
     prompts = [PNPM.said, "Hello!", PORT.said]
     learner.talk(*prompts)
@@ -276,7 +281,7 @@ def test_a_run_keeps_to_its_cap_and_the_next_repeats_nothing(learner, model, cap
             break
     assert runs > 0
     assert list(learner.fragments) == [OF_PORT, OF_PNPM]
-    assert sorted(observed(model)) == sorted(prompts * 2)
+    assert sorted(observed(model)) == sorted(prompts)
 
 
 @pytest.mark.usefixtures("one_turn_a_batch")
@@ -293,9 +298,7 @@ def test_an_interrupted_run_is_taken_up_where_it_stopped(learner, model):
         await asyncio.Event().wait()
 
     learner.talk(PNPM.said, PORT.said)
-    model.script(
-        "observe", known_facts.observe, known_facts.observe, known_facts.observe, press_control_c
-    )
+    model.script("observe", known_facts.observe, press_control_c)
     learner.run("learn", status=130)
     assert journal_events(learner.agent)[-1].type == "learn:failed"
     model.requests.clear()
@@ -314,13 +317,14 @@ def test_a_run_killed_before_it_saved_its_ledgers_makes_no_duplicate(learner, fa
         file.write_bytes(content)
     learner.run("learn")
     assert learner.fragments == before
-    assert len(Bucket(learner.agent).paths()) == len(before)
+    notes = json.loads(records[0].read_text())["notes"]
+    assert sorted(each["name"] for each in notes.values()) == list(before)
 
 
 @pytest.mark.usefixtures("one_turn_a_batch")
 def test_a_batch_that_the_model_cannot_answer_holds_up_no_other(learner, model):
     learner.talk(PNPM.said, PORT.said)
-    model.script("observe", *["I would rather not."] * 4)
+    model.script("observe", *["I would rather not."] * 2)
     assert "does not fit" in learner.run("learn", status=1)
     assert list(learner.fragments) == [OF_PORT]
     assert "Read 1 of 1" in learner.run("learn")
@@ -338,7 +342,7 @@ def test_batches_that_fail_every_time_come_last_and_on_their_own(learner, model,
         learner.run("learn", status=1)
     learner.talk(PORT.said)
     assert "Read 1 of 4" in learner.run("learn", status=1)
-    monkeypatch.setattr(_items, "_BATCH_ITEMS", 20)
+    monkeypatch.setattr(_items, "BATCH_ITEMS", 20)
     learner.talk(PNPM.said)
     assert "Read 1 of 4" in learner.run("learn", status=1)
     assert list(learner.fragments) == [OF_PORT, OF_PNPM]
@@ -355,7 +359,7 @@ def test_another_purpose_gets_neurons_that_write_fragments(learner, model):
     learner.teach(PORT, options=["--purpose", "Track birds."])
     state = brain_state(learner.agent)
     assert state.purpose == "Track birds."
-    assert [(each.id, each.lessons) for each in state.neurons] == [("tools", 2), ("birds", 1)]
+    assert [(each.id, each.lessons) for each in state.neurons] == [("tools", 2), ("birds", 0)]
 
 
 def test_files_are_read_by_section_and_only_once(learner):
@@ -376,7 +380,7 @@ def test_files_are_read_by_section_and_only_once(learner):
         ("absent.md", None, "is not a file"),
         ("photo.txt", b"\xff\xd8\xff\x00", "photo.txt: "),
         ("huge.md", b"x" * 5_000_000, "4 MB"),
-        ("other.jsonl", b'{"a": 1}\n', "no turn of a Claude Code conversation"),
+        ("other.jsonl", b'{"a": 1}\n', "no turn of a conversation in claude-code, codex"),
         ("CLAUDE.md", b"Use tabs.", "the harness loads"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -399,13 +403,14 @@ def test_odd_characters_do_not_stop_a_run_or_leave_the_bucket(learner, model):
     assert (note.title, note.description) == ('../../x: "y" ---', "a b: c")
 
 
-def test_a_second_run_is_refused_but_a_question_is_answered(learner, monkeypatch):
+def test_a_second_run_is_refused_but_a_question_is_answered(learner, model, monkeypatch):
+    model.script("inspect", [call("list_neurons")], "The whole answer.")
     learner.teach(PNPM)
     monkeypatch.setattr(_open_brain, "_LOCK_TIMEOUT_S", 0)
     with FileLock(learner.agent.paths.learning / "brain.lock"):
         before = learner.on_disk
         assert "another run" in learner.run("learn", status=1)
-        assert "The whole answer." in learner.run("ask", "Which package manager?")
+        assert "The whole answer." in learner.run("inspect", "Which neurons are there?")
         assert learner.on_disk == before
 
 

@@ -20,7 +20,7 @@ def test_openai_is_asked_not_to_store_the_conversations(learner, server, monkeyp
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     learner.project.user.configure(learn_model="openai:gpt-4o")
     learner.run("learn")
-    assert [body.get("store") for body in server.bodies] == [False, False]
+    assert [body.get("store") for body in server.bodies] == [False]
 
 
 def test_a_server_gets_the_limit_under_the_name_that_ollama_reads(learner, server):

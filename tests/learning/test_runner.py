@@ -41,7 +41,7 @@ def test_a_runner_that_calls_our_hooks_sets_nothing_going(learner, claude):
         hook = learner.project.hook_command(event)
         script.append(f"echo {shlex.quote(json.dumps(payload))} | ({hook}) >> {heard}")
     claude("\n".join([*script, "echo A wrapper speaks.", f"echo '{json.dumps(NOTHING)}'"]))
-    assert "Read 1 of 1 new passage (2 calls" in learner.run("learn")
+    assert "Read 1 of 1 new passage (1 call," in learner.run("learn")
     assert (heard.read_text(), user.home.state.exists()) == ("", False)
 
 
@@ -56,3 +56,11 @@ def test_a_runner_that_hangs_is_ended(learner, claude, monkeypatch):
     assert "gave no answer in 1 s" in learner.run("learn", status=1)
     with pytest.raises(ProcessLookupError):
         os.kill(int((learner.root / "pid").read_text()), 0)
+
+
+def test_a_prompt_that_is_too_long_halves_the_batch(learner, claude):
+    too_long = {"type": "result", "is_error": True, "result": "Prompt is too long"}
+    learner.talk("Hello.")
+    choice = f"then echo '{json.dumps(too_long)}'; else echo '{json.dumps(NOTHING)}'"
+    claude(f"if grep -q '\"number\": 2'; {choice}; fi")
+    assert "Read 2 of 2 new passages (3 calls" in learner.run("learn")

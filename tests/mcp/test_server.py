@@ -141,3 +141,27 @@ def test_no_argument_writes_outside_the_bank(session, project, neighbour):
 
 def test_outside_a_bank_the_server_says_so_and_leaves(shared_user):
     assert "brain-inject init" in shared_user.run("mcp", status=1).stderr
+
+
+def test_a_note_is_remembered_with_triggers_edited_replaced_and_forgotten(project, session):
+    def at_make():
+        return project.chat().run("make dinner").block
+
+    path, rule = "zoo/never-feed-the-okapi.md", {"kind": "rule", "commands": ["make dinner"]}
+    session.call("remember", text="# Never feed the okapi\nIt bites.", bucket="zoo", **rule)
+    assert "It bites." in at_make()
+    session.call("edit", path=path, old_text="bites.", new_text="kicks. <private>Me.</private>")
+    assert "It kicks. [redacted]" in at_make()
+    assert "0 times" in session.call("edit", path=path, old_text="bites", new_text="", fails=True)
+    session.call("remember", text="# Never feed the okapi\nIt spits.", replaces=path, **rule)
+    assert ("It spits." in at_make(), "kicks" in at_make()) == (True, False)
+    session.call("forget", path=path)
+    assert at_make() == ""
+
+
+@pytest.mark.parametrize(
+    "path", ["../../secret.md", "link.md", "door/private.md", "docs:otters.md"]
+)
+def test_no_file_outside_the_bank_is_edited_or_forgotten(session, path):
+    session.call("edit", path=path, old_text="zebrafish", new_text="", fails=True)
+    session.call("forget", path=path, fails=True)

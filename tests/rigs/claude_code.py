@@ -4,10 +4,13 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.rigs import npm
 from tests.rigs.messages_api import Request
 from tests.rigs.program import output_of
+from tests.rigs.terminal import Terminal
+from tests.rigs.waiting import eventually
 
 VERSION = "2.1.358"
 OLDEST = "2.1.100"
@@ -72,3 +75,23 @@ class ClaudeCode:
                     )
                 elif line["type"] == "result":
                     p.stdin.close()
+
+    def refuse_on_terminal(self, prompt, reason, *, cwd, replies):
+        """Take a turn on a real terminal, and answer the request for permission with a typed no."""
+        self.api.script(*replies)
+        (config := Path(self.environment["CLAUDE_CONFIG_DIR"])).mkdir(exist_ok=True)
+        answered = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy-key"]},
+            "projects": {str(cwd): {"hasTrustDialogAccepted": True}},
+        }
+        (config / ".claude.json").write_text(json.dumps(answered))
+        command = [self.program, "--permission-mode=default", prompt]
+        with Terminal(command, cwd, self.environment) as terminal:
+            terminal.wait_for("Do you want to proceed?")
+            for keys in ("\x1b[A", "\t", reason, "\r"):  # up to "No", and Tab to say why
+                terminal.type(keys)
+            terminal.wait_for(replies[-1])
+            eventually(
+                lambda: any(replies[-1] in f.read_text() for f in config.glob("projects/*/*.jsonl"))
+            )

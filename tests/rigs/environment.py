@@ -37,7 +37,9 @@ def temporary_home():
     home = Path(tempfile.mkdtemp(prefix="home-")).resolve()
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("BRAIN_INJECT_", "CLAUDE", "ANTHROPIC_", "LETTA_", "XDG_")):
+            if name.startswith(
+                ("BRAIN_INJECT_", "CLAUDE", "ANTHROPIC_", "LETTA_", "CODEX_", "GEMINI_", "XDG_")
+            ):
                 patch.delenv(name)
         patch.setenv("HOME", str(home))
         patch.setenv("BRAIN_INJECT_HOME", str(home / "state"))

@@ -30,8 +30,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         return self.path.partition("?")[0], json.loads(body)
 
-    def reply(self, text, kind="application/json"):
-        self.send_response(200)
+    def reply(self, text, kind="application/json", status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()

@@ -48,6 +48,10 @@ class MessagesApi(StandIn):
     def __init__(self):
         self.requests = []
         self.otherwise = "Done."
+        self.credentials = []
+        """The headers with which each request has said who pays."""
+        self.refusal = ""
+        """If it is set, every request is turned down with this message."""
         self._script = deque()
         super().__init__(_Handler)
 
@@ -77,7 +81,12 @@ class _Handler(Handler):
 
     def do_POST(self):
         route, body = self.route_and_body()
-        if route == "/v1/messages/count_tokens":
+        api, names = self.server.api, ("x-api-key", "authorization")
+        api.credentials.append({name: self.headers[name] for name in names if self.headers[name]})
+        if api.refusal:
+            error = {"type": "invalid_request_error", "message": api.refusal}
+            self.reply(json.dumps({"type": "error", "error": error}), status=400)
+        elif route == "/v1/messages/count_tokens":
             self.reply(json.dumps({"input_tokens": 10}))
         elif route != "/v1/messages":
             self.send_error(404)

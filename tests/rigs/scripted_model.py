@@ -122,7 +122,7 @@ def _understand_list(request):
 
 def _query(request):
     data = shown(request)
-    known = [text for piece in data["knowledge"] for text in piece["data"].values()]
+    known = [str(text) for piece in data["knowledge"] for text in piece["data"].values()]
     return {
         "insight": " ".join(known + data.get("recent_notes", [])),
         "relevance": 0.9,

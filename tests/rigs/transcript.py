@@ -34,9 +34,23 @@ class Transcript:
         self.prompt(prompt)
         self.reply(reply)
 
-    def tool(self, name, arguments, result="ok"):
+    def tool(self, name, arguments, result="ok", *, failed=False, **fields):
         self.block({"type": "tool_use", "id": "call", "name": name, "input": arguments})
-        self.prompt([{"type": "tool_result", "tool_use_id": "call", "content": result}])
+        answer = {"type": "tool_result", "tool_use_id": "call", "content": result}
+        self.prompt([answer | ({"is_error": True} if failed else {})], **fields)
+
+    def run(self, command, error=""):
+        """Run a shell command, which fails if there is an error."""
+        result = f"Exit code 1\n{error}" if error else "ok"
+        self.tool("Bash", {"command": command}, result, failed=bool(error))
+
+    def refuse(self, command, reason):
+        """Have the person refuse a command at the terminal, and say why."""
+        text = (
+            "The user doesn't want to proceed with this tool use. The tool use was rejected."
+            f" To tell you how to proceed, the user said:\n{reason}"
+        )
+        self.tool("Bash", {"command": command}, text, failed=True)
 
     def context(self, text):
         self.add("attachment", attachment={"type": "hook_additional_context", "content": [text]})

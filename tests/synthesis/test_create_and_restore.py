@@ -82,7 +82,7 @@ async def test_neurons_of_one_name_get_different_ids(make_brain):
 
 async def test_the_defaults_are_the_originals():
     config = BrainConfig(prompt="p", model="main").model_dump()
-    assert config["ingest"] == {"batch_size": 20}
+    assert config["ingest"] == {"batch_size": 20, "shared_observer": False}
     assert config["learning"]["understand"]["thresholds"] == {
         "max_observations": 10,
         "max_tokens": 8000,

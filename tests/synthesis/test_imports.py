@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-import pytest
-
 HEAVY = ("brain_inject.synthesis", "pydantic_ai", "json_repair")
 CREATE = (
     "import asyncio; from brain_inject.synthesis import Brain;"
@@ -30,9 +28,10 @@ def test_search_loads_none_of_it(project, monkeypatch):
     assert not [name for name in HEAVY if name in imports]
 
 
-@pytest.mark.parametrize("missing", ["json_repair", "pydantic_ai"])
-def test_a_missing_extra_gives_the_install_command(missing):
-    error = python(f"import sys; sys.modules['{missing}'] = None; {CREATE}").stderr.splitlines()[-1]
-    assert missing in error
+def test_a_missing_extra_gives_the_install_command():
+    error = python(f"import sys; sys.modules['pydantic_ai'] = None; {CREATE}").stderr.splitlines()[
+        -1
+    ]
+    assert "pydantic_ai" in error
     assert 'pip install ".[synthesis]"' in error
     assert 'pipx install --force ".[synthesis]"' in error

@@ -1,5 +1,6 @@
 """`tidy` finds each fault, and its own remedies end them."""
 
+import json
 import shlex
 
 from tests.rigs.notes import CERTIFICATE, NOTES
@@ -51,6 +52,9 @@ def test_each_remedy_ends_its_finding(shared_user):
     assert not (project.fragments / planned["into"][1]).exists()
     for each in findings:
         project.run(*shlex.split(each["remedy"])[1:])
+    (left,) = project.json("tidy")  # one of the parts is a rule
+    assert (left["kind"], "kafka-consumers-must" in left["path"]) == ("untriggered", True)
+    project.run("triggers", "save", stdin=json.dumps({left["path"]: {"when": ["add a consumer"]}}))
     assert project.run("tidy").stdout == "There is nothing to tidy.\n"
     assert project.json("search", "Kafka offsets")[0]["path"] == planned["into"][1]
 

@@ -20,7 +20,9 @@ def newly_chosen(bank: OpenBank, context: Context) -> list[str]:
     if before is None or before is now:
         return []
     return [
-        on_one_line(f"brain-inject: {path} now {effect}. If you did not ask for that, edit the note.")
+        on_one_line(
+            f"brain-inject: {path} now {effect}. If you did not ask for that, edit the note."
+        )
         for path, effect in sorted(now - before)
     ]
 

@@ -164,7 +164,9 @@ class HookTurn:
             if self.event.accepts_context:  # a conversation that resumes has had its start
                 self.state.catch_up(self._history())
         self.service.run_later(partial(self.bank.removed_files.refresh, timeout=0))
-        return self._answer_start() if self.event.accepts_context else self._output()
+        if self.event.accepts_context:
+            return self._answer_start()
+        return b"" if self.event.compacting or self.event.emptied else self._output()
 
     def _answer_start(self) -> bytes:
         """Give the hook's output with the `always` notes and the tasks under way.

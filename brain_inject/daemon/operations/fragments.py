@@ -3,6 +3,7 @@
 A slow import that only one of them needs is made inside that function.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from brain_inject.bank.settings import bank_settings
@@ -11,9 +12,10 @@ from brain_inject.errors import UsageError
 from brain_inject.protocol.browsing import Listed, Selection, Shown, Trail, Walk
 from brain_inject.protocol.search import Hit, Query
 from brain_inject.protocol.tidy import PhraseQuery, Suggestion
+from fragments_indexer import IndexerError
 
 _EMBEDDING_TIMEOUT_S = 30
-_TWIN_TIMEOUT_S = 3
+_TWIN_MODEL_TIMEOUT_S, _TWIN_VECTORS_TIMEOUT_S = 3, 0.3
 
 
 def search(service: Service, project: Path, query: Query) -> list[Hit]:
@@ -87,9 +89,11 @@ def find_twin(service: Service, project: Path, path: str) -> str | None:
     from brain_inject.tending.twins import twin_of
 
     bank = service.refreshed_bank(project)
-    service.model.wait(_TWIN_TIMEOUT_S)
-    bank.refresher.wait(_TWIN_TIMEOUT_S, vectors=True)
-    return twin_of(bank.library, path, bank_settings(service.home, bank.agent).tiers)
+    service.model.wait(_TWIN_MODEL_TIMEOUT_S)
+    bank.refresher.wait(_TWIN_VECTORS_TIMEOUT_S, vectors=True)
+    with suppress(UsageError, IndexerError):  # the note is saved, and `doctor` names such faults
+        return twin_of(bank.library, path, bank_settings(service.home, bank.agent).tiers)
+    return None
 
 
 def match_phrases(service: Service, project: Path, query: PhraseQuery) -> list[list[int]]:
