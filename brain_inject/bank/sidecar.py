@@ -88,13 +88,17 @@ class CurrentNotes:
     def __init__(self, notes: Iterable[NoteVersion]) -> None:
         self._by_address = {each.address: each for each in notes}
         self._by_digest = {each.digest: each for each in self._by_address.values()}
+        self._by_title: dict[str, list[str]] = defaultdict(list)
+        for each in self._by_address.values():
+            self._by_title[each.title].append(each.address)
 
     def address_of(self, old: NoteVersion) -> str | None:
-        """Follow a fragment through a move, or through an edit that has kept its title."""
-        now = self._by_address.get(old.address)
-        if now and (now.digest == old.digest or (old.title and now.title == old.title)):
-            return now.address
-        return self.unchanged(old)
+        """Follow a fragment through moves, and through edits that have kept its title."""
+        titled = self._by_title.get(old.title, []) if old.title else []
+        if old.address in titled:
+            return old.address
+        has_moved = len(titled) == 1 and old.address not in self._by_address
+        return self.unchanged(old) or (titled[0] if has_moved else None)
 
     def unchanged(self, old: NoteVersion) -> str | None:
         """Give a fragment's address, if it is still as it was. It may have moved."""

@@ -73,7 +73,7 @@ class TriggerBook:
 
     def outdated(self) -> list[Note]:
         """Give the notes that have changed since their triggers were written."""
-        had = {each.note.address for each in self._sidecar.triggers}
+        had = set(map(self._address_of, self._sidecar.triggers))
         return [note for note in self.lacking() if note.address in had]
 
     def keep(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
@@ -82,14 +82,9 @@ class TriggerBook:
             raise UsageError(f"there is no fragment {unknown[0]!r}; no trigger was saved")
         checked = {address: checked_triggers(each) for address, each in written.items()}
         with editing_sidecar(self._agent) as self._sidecar:
-            self._sidecar.triggers = [
-                *(
-                    each
-                    for each in self._sidecar.triggers
-                    if (self._current.address_of(each.note) or each.note.address) not in checked
-                ),
-                *(KeptTriggers(self.notes[name].version, each) for name, each in checked.items()),
-            ]
+            others = [t for t in self._sidecar.triggers if self._address_of(t) not in checked]
+            new = [KeptTriggers(self.notes[name].version, each) for name, each in checked.items()]
+            self._sidecar.triggers = others + new
         return checked
 
     def write_into_files(self) -> Iterator[str]:
@@ -109,12 +104,15 @@ class TriggerBook:
                 text, _ = editing.read(self._agent, address)
                 changed = with_front_matter(text, render_fields(**new))
                 editing.save(self._agent, address, changed, note.version.digest)
-                with editing_sidecar(self._agent) as sidecar:  # or they would outlive a deletion
-                    others = (
-                        t for t in sidecar.triggers if self._current.address_of(t.note) != address
-                    )
-                    sidecar.triggers = list(others)
+                with editing_sidecar(self._agent) as sidecar:  # so that the file alone decides
+                    sidecar.triggers = [
+                        t for t in sidecar.triggers if self._address_of(t) != address
+                    ]
                 yield address
+
+    def _address_of(self, kept: KeptTriggers) -> str:
+        """Give where the note is now. If it cannot be followed, give where it was."""
+        return self._current.address_of(kept.note) or kept.note.address
 
 
 def task_for_agent(notes: Sequence[Note], how_to_answer: str) -> str:

@@ -87,8 +87,9 @@ def _as_change(key: str, question: OpenQuestion, learned: Note, other: Note | No
         LessonChange, change_id, neuron="", title=learned.fragment.title, path=learned.address
     )
     if not other:
-        granted = with_front_matter(text, f"{question.proposes}: true\n")
-        why = f"The model proposes `{question.proposes}`. {_PROPOSALS[question.proposes]}"
+        flag = question.proposes
+        granted = with_front_matter(text, f"{flag}: true\n")
+        why = f"The model proposes `{flag}` for {learned.address}. {_PROPOSALS[flag]}"
         return change("proposal", text=granted, old_path=learned.address, old_text=text, why=why)
     why = (
         f"{learned.address} contradicts {other.address}. Accept to"

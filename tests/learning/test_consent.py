@@ -8,6 +8,7 @@ import pytest
 from brain_inject.bank.settings import user_settings
 from brain_inject.cli import consent
 from tests.learning.known_facts import PNPM
+from tests.rigs.notes import NOTES
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -79,7 +80,7 @@ def test_background_learning_sends_no_command_until_the_person_agrees(
 
 def test_whoever_learns_in_the_background_hears_of_the_question_once(user):
     user.configure(learn_model="scripted", learn_in_background=True)
-    project = user.project()
+    project = user.project(NOTES)
     notices = [project.chat().submit("Hello.").notice for _ in range(2)]
     assert ["brain-inject learn" in each for each in notices] == [True, False]
     assert "until you are asked" in project.run("doctor").stdout

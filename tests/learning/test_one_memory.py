@@ -225,6 +225,7 @@ def test_ask_streams_and_takes_one_call(recalling, model, capsys):
         request.on_text('{"insight": "By ')
         await asyncio.sleep(0.01)
         printed.append(capsys.readouterr().out)
+        request.on_text("line.")
         used = [
             each["id"]
             for each in shown(request)["knowledge"]

@@ -73,6 +73,9 @@ def test_triggers_follow_a_move_and_an_edit_but_not_another_subject(recalling, m
     assert f"retriggered   {RULE}" in recalling.run("learn")
     recalling.run("move", RULE, "zoo")
     assert (at_make(recalling), asked_about(model)[1:]) == (["zoo/zebra.md"], [[RULE]])
+    recalling.project.write({"zoo/zebra.md": f"{TEXT}Harder.\n"})
+    assert at_make(recalling) == ["zoo/zebra.md"]
+    assert "retriggered   zoo/zebra.md" in recalling.run("learn")
     recalling.project.write({"zoo/zebra.md": "# Opening hours\n\nNine to five.\n"})
     assert at_make(recalling) == []
     assert "retriggered   zoo/zebra.md" in recalling.run("learn")

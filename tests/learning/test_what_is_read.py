@@ -173,7 +173,7 @@ def test_other_harnesses_conversations_are_read_by_their_own_project(learner, mo
     other = Project(user, user.folder / "other")
     Registry(user.home).register(other.root)
     learner.run("learn")
-    assert any("invoice totals" in each.get("user", "") for each in read_by(model))
+    assert any("Alembic migration" in each.get("user", "") for each in read_by(model))
     assert past_turns(other) == []
     file = min(user.folder.glob(f".{harness}/**/*.jsonl"))
     assert "Nothing new to read" in learner.run("learn", file)
