@@ -9,7 +9,7 @@ from brain_inject.learning._near_notes import NearNotes
 from brain_inject.learning._prompts import prompt, tagged
 from brain_inject.synthesis import Request, Response, Runtime, ToolSpec
 
-_SEARCH_FIRST = "You are not shown every item, so search before you add."
+_SEARCH_FIRST = "You are not shown every item, so first take one turn to search."
 _DIRECTIVE = "There are no observations this time. Do what the `directive` asks, and no more."
 _ABOUT_BANK_NOTES = ("repeats", "contradicts")
 

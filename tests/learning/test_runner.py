@@ -52,6 +52,7 @@ def test_a_runner_that_fails_is_quoted(learner, claude):
 
 def test_a_runner_that_hangs_is_ended(learner, claude, monkeypatch):
     monkeypatch.setattr(claude_runtime, "_TIMEOUT_S", 1)
+    monkeypatch.setattr(claude_runtime, "_STATUS_TIMEOUT_S", 0.2)
     claude(f"echo $$ > {learner.root}/pid; exec sleep 600")
     assert "gave no answer in 1 s" in learner.run("learn", status=1)
     with pytest.raises(ProcessLookupError):

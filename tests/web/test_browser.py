@@ -181,7 +181,7 @@ def test_neurons_their_events_and_the_review_queue(page, visit, project):
         for title in ("Keep this", "Drop that")
     }
     with Bucket.editing(agent) as bucket:
-        bucket.sync(lessons, {"decisions"}, review=True)
+        bucket.sync(lessons, {"decisions"}, review={"new"})
     journal = Journal(agent)
     journal.save_state(
         BrainState("", (NeuronState("decisions", "Decisions", HTML, False, 2, 0, 0.5),))

@@ -46,7 +46,7 @@ Step = AgentCall | Refusal | AnsweredQuestions
 
 
 def steps_of(request: ToolRequest, result: ToolAnswer) -> list[Step]:
-    """Read one finished call. Only a failure can be a refusal, so no file's text passes for one."""
+    """Read one finished call. Only a failure gives a reason, so no file speaks for the person."""
     refusal = _REFUSAL.match(result.text) if result.failed else None
     if result.refused or refusal or _BARE_REFUSAL.match(result.text):
         reason = (refusal["reason"] or "") if refusal else result.text * result.refused
