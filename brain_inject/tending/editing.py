@@ -13,7 +13,8 @@ _BOM = "\ufeff"
 def read(agent: Agent, path: str) -> tuple[str, str]:
     """Return a fragment's text, with plain line ends, and its version."""
     content = _content(agent, path)
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n"), digest_of(content)
+    text = content.decode("utf-8-sig", "replace")
+    return text.replace(_line_end(content), "\n"), digest_of(content)
 
 
 def save(agent: Agent, path: str, text: str, version: str) -> None:
@@ -25,14 +26,17 @@ def save(agent: Agent, path: str, text: str, version: str) -> None:
         old = _content(agent, path)
         if digest_of(old) != version:
             raise ChangedOnDiskError(f"{path} changed on disk after you opened it")
-        if b"\r\n" in old:
-            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+        text = text.replace("\r\n", "\n").replace("\n", _line_end(old))
         new = (_BOM * old.startswith(_BOM.encode()) + text).encode(errors="replace")
         try:
             parse_fragment(new)
         except UnreadableFragmentError as error:
             raise UsageError(f"not saved, since it could not be indexed: {error}") from None
         replace_file(file, new)
+
+
+def _line_end(content: bytes) -> str:
+    return next((end for end in ("\r\n", "\n", "\r") if end.encode() in content), "\n")
 
 
 def _content(agent: Agent, path: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_an_empty_list_in_the_front_matter_turns_kept_triggers_off(recalling):
 @pytest.mark.parametrize(
     "head", ["", "---\ntags: [zoo]\nkind: pitfall\n...\n", "---\n---\n", "---\n\n"]
 )
-@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
 def test_they_go_into_the_files_when_asked(learner, head, start, line_end, monkeypatch):
     monkeypatch.setattr("brain_inject.cli.triggers.request_reindex", lambda: None)
     learner.project.write(
@@ -106,10 +107,8 @@ def test_they_go_into_the_files_when_asked(learner, head, start, line_end, monke
         old.triggers.kind or "rule",
         ("make dinner",),
     )
-    assert (after.count(b"\n"), after.startswith(start.encode())) == (
-        after.count(line_end.encode()),
-        True,
-    )
+    assert set(re.findall(r"\r\n?|\n", after.decode())) == {line_end}
+    assert after.startswith(start.encode())
 
 
 def test_a_model_can_set_neither_a_hold_nor_a_trigger_that_always_fires(recalling, model):
