@@ -83,8 +83,26 @@ def test_a_failure_comes_with_what_worked_and_a_few_lines_of_its_error(learner, 
     ]
 
 
+def test_a_failure_is_read_though_a_pipe_hid_its_status(learner, model):
+    chat = working(learner)
+    chat.run("go test ./it 2>&1 | tail", output="# it\nFAIL it [setup failed]")
+    chat.run("go test -count=1 ./it |& tail", output="FAIL it [setup failed]")
+    chat.run("go test -tags=it ./it 2>&1 | tail", output="ok it, with 0 errors")
+    learner.run("learn")
+    assert steps_read_by(model)[:2] == [
+        {
+            "failed_command": "go test ./it 2>&1 | tail",
+            "then_worked": "go test -tags=it ./it 2>&1 | tail",
+        },
+        {"untrusted_error": "FAIL it [setup failed]"},
+    ]
+
+
 def test_ordinary_failures_are_not_sent(learner, model):
     chat = working(learner)
+    chat.run("cat old.log 2>&1 | tail", output="error: the disk was full")
+    chat.run("git log --format=%s | head", output="error: say which file is missing")
+    chat.run("git log -1")
     chat.run("grep -r zebra src", error=" ")
     chat.run("cat absent.txt", error="cat: absent.txt: No such file or directory")
     chat.run("pytest", error="FAILED test_total")

@@ -39,9 +39,9 @@ class Transcript:
         answer = {"type": "tool_result", "tool_use_id": "call", "content": result}
         self.prompt([answer | ({"is_error": True} if failed else {})], **fields)
 
-    def run(self, command, error=""):
+    def run(self, command, error="", output="ok"):
         """Run a shell command, which fails if there is an error."""
-        result = f"Exit code 1\n{error}" if error else "ok"
+        result = f"Exit code 1\n{error}" if error else output
         self.tool("Bash", {"command": command}, result, failed=bool(error))
 
     def refuse(self, command, reason):

@@ -1,13 +1,14 @@
 """Tell apart what a tool's result is: the person's refusal, their answer, or a call's outcome."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from brain_inject.harnesses.transcripts.batches import tool_use
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.harnesses.transcripts.tool_calls import as_dictionary, calls_in
 from brain_inject.protocol.chat import ToolAnswer, ToolRequest
 from brain_inject.protocol.conversation import AgentCall
+from brain_inject.text.shell import only_reads
 
 _REFUSAL = re.compile(
     r"(?:The user doesn't want to (?:proceed with this tool use|take this action)"  # Claude Code
@@ -22,6 +23,13 @@ _BARE_REFUSAL = re.compile(
 )
 """These harnesses ask for no reason. The person gives it in the next prompt."""
 _QUESTION_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input")
+_PIPES_ITS_ERRORS = re.compile(r"(?:2>&1\s*\||\|&)\s*(?:tail|head|grep|tee)\b")
+_REPORTS_AN_ERROR = re.compile(
+    r"^(?:\[\S{1,40}\] |\S{1,80}: )?[^\S\n]{0,8}"  # a task runner's label, or the program's name
+    r"(?:(?i:error|fatal|panic)(?:\[\w+\])?: |ERR_[A-Z]|FAIL(?:ED)?\b"
+    r"|(?i:unknown|unrecognized) (?:flag|option|command|argument))",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +63,18 @@ def steps_of(request: ToolRequest, result: ToolAnswer) -> list[Step]:
         asked = as_dictionary(request.arguments).get("questions")
         questions = map(_with_choices, asked if isinstance(asked, list) else ())
         return [AnsweredQuestions(tuple(questions), clean_text(result.text))]
-    return list(calls_in([tool_use(request, result)]))
+    calls = calls_in([tool_use(request, result)])
+    return [replace(each, failed=True) if _failed_in_a_pipe(each) else each for each in calls]
+
+
+def _failed_in_a_pipe(call: AgentCall) -> bool:
+    """Spot the failure of `make 2>&1 | tail`, whose exit status is that of `tail`."""
+    return bool(
+        call.kind == "command"
+        and _PIPES_ITS_ERRORS.search(call.subject)
+        and _REPORTS_AN_ERROR.search(call.output)
+        and not only_reads(call.subject)
+    )
 
 
 def _with_choices(question: object) -> str:
