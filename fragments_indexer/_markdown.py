@@ -120,6 +120,11 @@ def parse_fragment(content: bytes) -> Fragment:
     )
 
 
+def front_matter_keys(text: str) -> set[str]:
+    """Give the keys of a text's front matter in small letters, whatever their values."""
+    return set(_split_front_matter(text)[0])
+
+
 def with_front_matter(text: str, lines: str) -> str:
     """Add lines at the end of a text's front matter, or put them in a new one.
 

@@ -10,6 +10,7 @@ KINDS = ("rule", "pitfall", "decision", "reference", "status")
 TRIGGER_LISTS = ("when", "commands", "paths", "errors")
 """The fields of `Triggers` that hold what can fire."""
 PATH_KEYS = ("paths", "globs", "applyto")
+_SPELLINGS = {key: key for key in TRIGGER_LISTS} | dict.fromkeys(PATH_KEYS, "paths")
 _MAX_GLOBS = 1000
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -72,7 +73,7 @@ def read_triggers(fields: Mapping[str, object]) -> tuple[Triggers, list[str]]:
         errors=reader.texts("errors"),
         always=reader.flag("always" if fields.get("always") else "alwaysapply"),
         hold=reader.flag("hold"),
-        emptied=tuple(key for key in TRIGGER_LISTS if fields.get(key) == []),
+        emptied=tuple(_SPELLINGS[key] for key in _SPELLINGS if fields.get(key) == []),
     )
     if triggers.hold and not triggers.commands:
         reader.warnings.append("`hold` does nothing without `commands`")

@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.bank.fragment_paths import existing_path, path_in_bank
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.errors import UsageError
 from brain_inject.system.files import reject_symlink
@@ -29,19 +29,13 @@ def forget(agent: Agent, name: str, *, keep_marks: bool = False) -> Forgotten:
 
     Its feedback goes with it, unless `keep_marks` leaves that for the fragment's next version.
     """
-    path = path_in_bank(agent, name)
-    found = [each for each in (path, f"{path}.md") if (agent.fragments / each).is_file()]
-    if not found:
-        raise UsageError(
-            f"there is no fragment at {name!r}; give its whole path, as `brain-inject list` does"
-        )
-    now = dt.datetime.now(dt.UTC)
-    backup = reject_symlink(agent.paths.forgotten / now.strftime(_TIMESTAMP_FORMAT) / found[0])
-    _move(reject_symlink(agent.fragments / found[0]), backup)
+    path, now = existing_path(agent, name), dt.datetime.now(dt.UTC)
+    backup = reject_symlink(agent.paths.forgotten / now.strftime(_TIMESTAMP_FORMAT) / path)
+    _move(reject_symlink(agent.fragments / path), backup)
     if not keep_marks:
         with suppress(UsageError):  # feedback that cannot be read has no effect
-            FeedbackFile(agent).set_aside(found[0], now.strftime(_TIMESTAMP_FORMAT))
-    return Forgotten(found[0], now, str(backup))
+            FeedbackFile(agent).set_aside(path, now.strftime(_TIMESTAMP_FORMAT))
+    return Forgotten(path, now, str(backup))
 
 
 def restore(agent: Agent, name: str | None = None) -> Path:

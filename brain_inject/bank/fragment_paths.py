@@ -25,6 +25,17 @@ def path_in_bank(agent: Agent, name: str) -> str:
     raise UsageError(f"{name!r} is outside the bank; give a path within {agent.fragments}")
 
 
+def existing_path(agent: Agent, name: str) -> str:
+    """Give the path of a fragment of the bank itself. Its name may lack `.md`."""
+    path = path_in_bank(agent, name)
+    for each in (path, f"{path}.md"):
+        if (agent.fragments / each).is_file():
+            return each
+    raise UsageError(
+        f"there is no fragment at {name!r}; give its whole path, as `brain-inject list` does"
+    )
+
+
 def bucket_folder(agent: Agent, bucket: str) -> Path:
     """Give a bucket's folder, which must lie inside the bank and be one that is indexed."""
     folder = agent.fragments / bucket

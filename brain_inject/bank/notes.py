@@ -64,5 +64,6 @@ class NoteFiles:
             fragment = parse_fragment(content := collection.read(path))
         except UnreadableFragmentError:
             return None
-        version = NoteVersion(address, fragment.title, digest_of(content))
+        words = digest_of(f"{fragment.title}\n{fragment.body}".encode())
+        version = NoteVersion(address, fragment.title, digest_of(content), words)
         return Note(collection.name, collection.folder / path, version, fragment)

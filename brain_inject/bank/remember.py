@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.fragment_paths import bucket_folder
+from brain_inject.bank.fragment_paths import bucket_folder, existing_path
 from brain_inject.errors import UsageError
-from brain_inject.system.files import replace_file
+from brain_inject.system.files import reject_symlink, replace_file
 from brain_inject.text.front_matter import render_fields
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import find_secrets, redact
@@ -38,21 +38,25 @@ def remember(
     `triggers` are keys of front matter. The fragment that it `replaces` is forgotten, and gives
     the new one its bucket unless another is named.
     """
-    content = _compose(text, tags, {key: value for key, value in (triggers or {}).items() if value})
+    fields = {key: value for key, value in (triggers or {}).items() if value}
+    if paths := fields.get("paths"):  # an agent mostly sees absolute ones
+        each_path = paths if isinstance(paths, list | tuple) else [paths]
+        fields["paths"] = [str(each).removeprefix(f"{agent.root}/") for each in each_path]
+    content, folder = _compose(text, tags, fields), bucket_folder(agent, bucket)
     if not replaces:
-        return _write(agent, bucket_folder(agent, bucket), content)
-    from brain_inject.bank.forget import forget, restore
+        return _write(agent, folder, content)
+    from brain_inject.bank.forget import forget
     from brain_inject.bank.mirror import is_generated
 
-    folder = bucket_folder(agent, bucket)
-    old = forget(agent, replaces).path
-    if not (bucket or is_generated(agent.fragments / old, agent.fragments)):
-        folder = (agent.fragments / old).parent
-    try:
-        return _write(agent, folder, content)
-    except (UsageError, OSError):
-        restore(agent, f"{OWN}:{old}")
-        raise
+    old = reject_symlink(agent.fragments / (path := existing_path(agent, replaces)))
+    # The text may be there already, from the try at which the old note was named as very near.
+    is_there = _holds(folder / f"{stem_for(content.title)}.md", content)
+    if not (bucket or is_there or is_generated(old, agent.fragments)):
+        folder = old.parent
+    # It is written first, so that it leaves the old one's name free for `forget --undo`.
+    if (file := _write(agent, folder, content)) != old:
+        forget(agent, f"{OWN}:{path}")
+    return file
 
 
 def checked_fields(**fields: object) -> "Triggers":
@@ -91,13 +95,15 @@ def _compose(text: str, tags: Sequence[str], triggers: Mapping[str, object]) -> 
     after_tags = body.partition("\n")[2] if note else f"---\n{body}"
     if len(tags_line) > _MAX_TAGS_CHARS:  # or the front matter would be too long to be indexed
         raise UsageError(f"the tags are over {_MAX_TAGS_CHARS:,} characters in all")
-    rest = f"{tags_line}{_trigger_lines(triggers, note) if triggers else ''}{after_tags}\n"
+    rest = f"{tags_line}{_trigger_lines(triggers, body, note) if triggers else ''}{after_tags}\n"
     return _Content(title, head, rest.encode(errors="replace"))
 
 
-def _trigger_lines(fields: Mapping[str, object], note: "Fragment | None") -> str:
+def _trigger_lines(fields: Mapping[str, object], body: str, note: "Fragment | None") -> str:
+    from fragments_indexer import front_matter_keys
+
     own = note.triggers.fields if note else {}
-    if twice := own.keys() & fields.keys():
+    if twice := (front_matter_keys(body) | own.keys() if note else set()) & fields.keys():
         raise UsageError(f"the note's front matter has `{min(twice)}`; give it in one place only")
     checked = checked_fields(**own, **fields).fields
     lines = render_fields(**{key: value for key, value in checked.items() if key not in own})
@@ -114,7 +120,7 @@ def _write(agent: Agent, folder: Path, content: _Content) -> Path:
         try:
             file.touch(exist_ok=False)  # claims the name against another writer
         except FileExistsError:
-            if file.is_file() and file.read_bytes().split(b"\n", head.count("\n"))[-1] == rest:
+            if _holds(file, content):
                 break
         else:
             try:
@@ -125,6 +131,11 @@ def _write(agent: Agent, folder: Path, content: _Content) -> Path:
             _drop_old_marks(agent, file)
             break
     return file
+
+
+def _holds(file: Path, content: _Content) -> bool:
+    head_lines = content.head.count("\n")
+    return file.is_file() and file.read_bytes().split(b"\n", head_lines)[-1] == content.rest
 
 
 def secret_warning(text: str) -> str:

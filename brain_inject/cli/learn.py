@@ -1,6 +1,7 @@
 """`learn`."""
 
 import asyncio
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,8 +40,9 @@ _COMMANDS = (
     "commands that you refused or that failed, what worked instead, and 3 lines of each error",
 )
 _COMMANDS_SENT = (
-    "Refused and failed commands are sent too, with a few lines of each error."
-    " `learn_commands` in your settings turns that off, or this notice."
+    "This project's conversations in Claude Code, Codex, Gemini CLI and Letta are read. Refused and"
+    " failed commands are sent too, with a few lines of each error."
+    " `learn_commands` in your settings turns off the commands, or just this notice."
 )
 
 
@@ -73,11 +75,7 @@ def learn(
     from brain_inject.learning import learn as learning
 
     if undo:
-        for change in asyncio.run(learning.undo(agent, settings)):
-            outcome = "restored" if change.path else "withdrawn"
-            echo(f"{outcome:13} {change.path or change.old_path}")
-        index_if_running()
-        echo("The last run is undone. `brain-inject learn` reads its conversations again.")
+        _undo(agent, settings)
         return
     material = replace(_material(agent, home, files or ()), in_background=in_background)
     settings = _settle_what_is_sent(agent, home, settings, material)
@@ -99,6 +97,21 @@ def learn(
         )
         report = asyncio.run(run)
     _print_report(agent, report, dry_run=dry_run)
+
+
+def _undo(agent: Agent, settings: UserSettings) -> None:
+    from brain_inject.learning.learn import undo
+    from brain_inject.learning.review import given_way
+
+    before = given_way(agent)
+    for change in asyncio.run(undo(agent, settings)):
+        outcome = "restored" if change.path else "withdrawn"
+        echo(f"{outcome:13} {change.path or change.old_path}")
+    for address in sorted(before - given_way(agent)):
+        command = shlex.join(["brain-inject", "forget", "--undo", address])
+        warn(f"{address} gave way to one of these, and stays forgotten. To put it back: {command}")
+    index_if_running()
+    echo("The last run is undone. `learn` reads its conversations again, and its files if named.")
 
 
 def _material(agent: Agent, home: Home, files: Sequence[Path]) -> "Material":

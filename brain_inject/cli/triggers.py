@@ -10,7 +10,6 @@ import msgspec
 import typer
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.settings import save_user_settings, user_settings
 from brain_inject.cli import consent
 from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.index import request_reindex
@@ -22,6 +21,7 @@ from brain_inject.learning.prerequisites import CLAUDE_CODE
 from brain_inject.protocol import operations
 from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
+from brain_inject.text.secrets import redact
 
 if TYPE_CHECKING:
     from brain_inject.learning.trigger_history import PastFirings
@@ -141,6 +141,7 @@ def todo() -> None:
 def save() -> None:
     """Keep triggers beside their notes. It reads them from stdin, as JSON by address."""
     from brain_inject.learning.kept_triggers import TriggerBook, WrittenTriggers
+    from fragments_indexer import TRIGGER_LISTS, read_triggers
 
     if len(content := sys.stdin.buffer.read(_MAX_ANSWER_BYTES + 1)) > _MAX_ANSWER_BYTES:
         raise UsageError("the triggers are over 1 MB; save fewer at a time")
@@ -149,7 +150,12 @@ def save() -> None:
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UsageError(f'give JSON such as {{"a.md": {{"when": ["deploy"]}}}}: {error}') from None
     book = TriggerBook(this_agent())
-    kept = book.keep(msgspec.to_builtins(written))
+    kept = book.keep(given := msgspec.to_builtins(written))
+    for address, triggers in kept.items():
+        wanted, _ = read_triggers(given[address])
+        for key in TRIGGER_LISTS:
+            if lost := [t for t in getattr(wanted, key) if t not in getattr(triggers, key)]:
+                warn(f"{address}: too loose, long or many for `{key}`: {redact(', '.join(lost))}")
     echo(f"Kept triggers for {counted(len(kept), 'note')}; {len(book.lacking()):,} to go.")
     request_reindex()
 
@@ -165,13 +171,14 @@ def _run_model(agent: Agent, *, dry_run: bool) -> "TriggerReport | None":
         what = f"the first 2,500 characters of {counted(len(notes), 'note')}."
         consent.say_what_is_sent(settings, what, tokens_for(notes))
         consent.confirm_or_stop()
-        save_user_settings(home, learn_model=CLAUDE_CODE)
+        # It is not saved, since `learn` would take that for leave to send conversations.
+        settings = msgspec.structs.replace(settings, learn_model=CLAUDE_CODE)
     else:
         consent.warn_if_key_is_billed(settings)
     with model_progress("Writing triggers") as show:
         run = write_triggers(
             notes,
-            user_settings(home),
+            settings,
             keep=None if dry_run else book.keep,
             on_progress=lambda report: show(len(report.written), len(notes), report.usage),
         )

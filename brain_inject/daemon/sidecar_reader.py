@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.sidecar import CurrentNotes, NoteVersion, Sidecar, read_sidecar
+from brain_inject.bank.notes import NoteFiles
+from brain_inject.bank.sidecar import NoteVersion, Sidecar, read_sidecar
 from brain_inject.errors import UsageError
 from brain_inject.walker.addresses import address
 from fragments_indexer import Filter, Index
@@ -29,7 +30,7 @@ class SidecarReader:
         outlines = [] if sidecar == Sidecar() else self._index.outlines(Filter(()))
         files = {address(each): each for each in outlines}
         versions = {name: self._index.versions(name) for name in {f.collection for f in outlines}}
-        notes = CurrentNotes(
+        notes = sidecar.follow(
             NoteVersion(name, each.title, versions[each.collection][each.path][1])
             for name, each in files.items()
         )
@@ -37,8 +38,15 @@ class SidecarReader:
         self._index.supply_triggers({files[name][:2]: each for name, each in kept.items()})
         self.broken = frozenset(sidecar.times_broken(notes))
         disputes = defaultdict(list)
+        on_disk = NoteFiles(self._agent) if sidecar.disputes else None
         for each in sidecar.disputes:
-            if each.learned in files and (other := notes.unchanged(each.note)):
+            other = notes.address_of(each.note) or each.note.address
+            now = on_disk and on_disk.get(other)
+            if (
+                {each.learned, other} <= files.keys()
+                and now
+                and now.version.words == each.note.words
+            ):
                 disputes[each.learned].append(files[other].chunks[0])
                 disputes[other].append(files[each.learned].chunks[0])
         self.disputes = dict(disputes)

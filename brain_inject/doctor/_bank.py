@@ -46,7 +46,10 @@ def index(context: CheckContext) -> Iterator[Finding]:
         rest = len(problems) - _MAX_FILE_PROBLEMS
         problems[_MAX_FILE_PROBLEMS:] = [f"and {rest:,} more, which `brain-inject status` lists"]
     for problem in problems:
-        yield Finding("problem", problem, "mend the file, or name it in its folder's .brainignore")
+        fix = "mend the file, or name it in its folder's .brainignore"
+        if problem.startswith(str(context.agent.paths.sidecar)):
+            fix = "until then, only the triggers in front matter count"
+        yield Finding("problem", problem, fix)
 
 
 def content(context: CheckContext) -> Iterator[Finding]:

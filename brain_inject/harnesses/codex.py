@@ -102,14 +102,20 @@ class Codex(CommandHookHarness):
 
     def find_transcripts(self, agent: Agent, registry: Registry) -> list[TranscriptFile]:
         """Find the rollouts that began in the project. A subagent's names no plain source."""
-        home, found = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex"), []
-        for file in sorted(home.glob("*sessions/**/rollout-*.jsonl")):  # the archived ones too
+        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        files = home.glob("*sessions/**/rollout-*.jsonl")  # the archived ones too
+        found, rewinds = [], dict[str, int]()
+        for file in sorted(files, key=lambda each: each.name, reverse=True):
             with suppress(OSError, *PARSE_ERRORS), file.open("rb") as stream:
                 about = json.loads(stream.readline())["payload"]
-                is_subagent = isinstance(about.get("source"), dict)
+                session, is_subagent = str(about["id"]), isinstance(about.get("source"), dict)
                 if not is_subagent and registry.is_folder_of(agent, about["cwd"]):
-                    found.append(TranscriptFile.at(file, str(about["id"]), self.name))
-        return found
+                    transcript = TranscriptFile.at(file, session, self.name)
+                    found.append(replace(transcript, rewound_from=rewinds.get(session)))
+                    if base := about.get("history_base"):  # a rewind keeps the id, a fork does not
+                        end = int(base["end_ordinal_exclusive"])
+                        rewinds[session] = min(end, rewinds.get(session, end))
+        return found[::-1]
 
 
 def _read_records(file: Path, replies: int, min_bytes: int) -> tuple[list[Record], list[Record]]:

@@ -61,8 +61,9 @@ def find_conversations(agent: Agent, registry: Registry) -> list[TranscriptFile]
 
 def transcript_in(file: Path) -> TranscriptFile:
     """Find out which harness has written a file."""
+    session = file.resolve().parent.name if file.stem == "messages" else file.stem  # as in Letta
     for name in HARNESSES:
-        if read_conversation(transcript := TranscriptFile.at(file, file.stem, name)):
+        if read_conversation(transcript := TranscriptFile.at(file, session, name)):
             return transcript
     raise UsageError(f"{file} holds no turn of a conversation in {', '.join(HARNESSES)}")
 
@@ -81,7 +82,10 @@ def read_conversation(transcript: TranscriptFile) -> list[WorkedTurn]:
 
     turns: list[WorkedTurn] = []
     for records in _by_turn(HARNESSES[transcript.harness].read_transcript(lines)):
-        opening, said, steps = records[0], group_turns(records)[-1], tuple(_steps_in(records))
+        opening, said = records[0], group_turns(records)[-1]
+        if transcript.rewound_from is not None and int(opening.id) >= transcript.rewound_from:
+            break
+        steps = tuple(_steps_in(records, transcript.harness))
         if said.replies or steps:
             # A harness that only counts its records gives the same ids in every conversation.
             name = opening.id if len(opening.id) >= _UUID_CHARS else (opening.id, opening.time)
@@ -122,13 +126,13 @@ def _by_turn(records: Iterable[Record]) -> Iterator[list[Record]]:
     yield from [turn] if turn else ()
 
 
-def _steps_in(records: Iterable[Record]) -> Iterator[Step]:
+def _steps_in(records: Iterable[Record], harness: str) -> Iterator[Step]:
     waiting: dict[str, ToolRequest] = {}
     for event in (event for record in records for event in record.tools):
         if isinstance(event, ToolRequest):
             waiting[event.id] = event
         elif request := waiting.pop(event.id, None):
-            yield from steps_of(request, event)
+            yield from steps_of(request, event, harness)
 
 
 def _date(time: str) -> dt.date | None:

@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import json_repair
+
 from brain_inject.learning._default_brain import LESSON_TO_WRITE
 from brain_inject.learning._near_notes import NearNotes
 from brain_inject.learning._prompts import prompt, tagged
@@ -29,7 +31,8 @@ class LessonRuntime:
             schema = _without_titles(request.schema)
             schema["$defs"]["Noticed"]["required"].append("items")  # which show what it rests on
             request = _reworded(replace(request, schema=schema), prompt("observe"), request.data)
-        elif request.purpose == "understand_list":
+            return _with_uncited_as_untrusted(await self._model.call(request), request)
+        if request.purpose == "understand_list":
             request = self._for_list(request)
         return await self._model.call(request)
 
@@ -63,6 +66,20 @@ class LessonRuntime:
             **({"bank_notes": notes} if notes else {}),
         }
         return _reworded(request, "\n\n".join(filter(None, rules)), data)
+
+
+def _with_uncited_as_untrusted(response: Response, request: Request) -> Response:
+    """Have a finding that cites no item cite the batch's errors, since it may rest on them."""
+    items = request.data["items"]
+    errors = [each["number"] for each in items if "untrusted_error" in each["data"]]
+    match json_repair.loads(response.text) if errors else None:
+        case {"observations": [*observations]} as answer:
+            for each in (each for each in observations if isinstance(each, dict)):
+                cited = each["items"] if isinstance(each.get("items"), list) else []
+                if not any(str(item["number"]) in map(str, cited) for item in items):
+                    each["items"] = errors
+            return replace(response, text=json.dumps(answer))
+    return response
 
 
 def _reworded(request: Request, rules: str, data: Any) -> Request:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.notes import Note, NoteFiles
-from brain_inject.bank.sidecar import CurrentNotes, Dispute, NoteVersion, Repeat, editing_sidecar
+from brain_inject.bank.sidecar import Dispute, NoteVersion, Repeat, editing_sidecar
 from brain_inject.learning import _folder
 from brain_inject.learning._lessons import Lesson, only_tool_output
 from brain_inject.learning.bucket import Bucket, LessonChange
@@ -90,7 +90,7 @@ class Links:
     ) -> Iterator[tuple[str, OpenQuestion, Note, Note | None]]:
         """Give each question's key, with the learned fragment and the note that it contradicts.
 
-        Whoever edits or deletes that note, or deletes the fragment, has answered.
+        Whoever rewords or deletes that note, or deletes the fragment, has answered.
         """
         for key, question in self._record.questions.items():
             path = None if question.answered else bucket.path_of(question.item_id, question.wording)
@@ -100,6 +100,11 @@ class Links:
                         yield key, question, learned, other
                 elif not getattr(learned.fragment.triggers, question.proposes):
                     yield key, question, learned, None
+
+    def given_way(self) -> set[str]:
+        """Give the addresses of the notes that were forgotten in favour of a lesson."""
+        answered = (each.contradicts for each in self._record.questions.values() if each.answered)
+        return {note.address for note in answered if note and not self.files.get(note.address)}
 
     def answer(self, key: str) -> None:
         """Close a question."""
@@ -153,11 +158,9 @@ class Links:
         return {key: replace(each, wording=lesson.digest) for key, each in questions.items()}
 
     def _unchanged(self, version: NoteVersion) -> Note | None:
-        """Find a note that is as it was. Only if it is not in its place are all the others read."""
-        if note := self.files.get(version.address):
-            return note if note.version.digest == version.digest else None
-        moved = CurrentNotes(each.version for each in self.files).unchanged(version)
-        return self.files.get(moved) if moved else None
+        """Find a note with the same words. Only if it has left its place are the others read."""
+        notes = [note] if (note := self.files.get(version.address)) else self.files
+        return next((each for each in notes if each.version.words == version.words), None)
 
 
 def _overturned(lesson: Lesson, old: _RepeatLink | None, *, is_asked: bool) -> Lesson:

@@ -5,11 +5,12 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from brain_inject.bank.agent import Agent
+from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.settings import UserSettings
 from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning import _default_brain, _folder
@@ -218,8 +219,16 @@ def _to_lesson(neuron: str, item: Item) -> Lesson:
         citations(item.sources),
         contradicted="contradicted" in item.signals,
         triggers=_triggers(json.dumps(item.data.get("triggers", {}))),
-        **{name: item.data.get(name, "") for name in ("repeats", "contradicts", "proposes")},
+        repeats=_address(item.data.get("repeats", "")),
+        contradicts=_address(item.data.get("contradicts", "")),
+        proposes=item.data.get("proposes", ""),
     )
+
+
+def _address(written: str) -> str:
+    """Mend an address to which a model has added the bank's name, or left out `.md`."""
+    name = written.strip().removeprefix(f"{OWN}:")
+    return f"{name}.md" if name and not PurePosixPath(name).suffix else name
 
 
 @lru_cache(16_384)

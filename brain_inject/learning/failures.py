@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from brain_inject.harnesses.conversations import WorkedTurn
 from brain_inject.harnesses.transcripts.records import without_middle
 from brain_inject.protocol.conversation import AgentCall
-from brain_inject.text.secrets import redact
+from brain_inject.text.secrets import redact, redact_command
 from brain_inject.text.shell import commands_in, only_reads
 
 _MAX_LINES, _LINE_CHARS, _COMMAND_CHARS = 3, 160, 240
@@ -104,7 +104,7 @@ def failures_in(turn: WorkedTurn) -> Iterator[FailedCommand]:
 
 def shown_command(line: str) -> str:
     """Give a shell line as a model is shown it: without secrets, and without a long middle."""
-    return without_middle(redact(line), _COMMAND_CHARS)
+    return without_middle(redact_command(line), _COMMAND_CHARS)
 
 
 def _error_lines(call: AgentCall) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """Find the notes that lack triggers, and keep those that a model or the agent writes for them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
@@ -8,7 +10,7 @@ import msgspec
 from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.mirror import is_generated
 from brain_inject.bank.notes import Note, NoteFiles
-from brain_inject.bank.sidecar import CurrentNotes, KeptTriggers, editing_sidecar, read_sidecar
+from brain_inject.bank.sidecar import KeptTriggers, Repeat, editing_sidecar, read_sidecar
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.learning._model_triggers import checked_triggers
@@ -17,7 +19,14 @@ from brain_inject.tending import editing
 from brain_inject.text.front_matter import render_fields
 from brain_inject.text.printing import counted
 from brain_inject.text.secrets import redact
-from fragments_indexer import NO_TRIGGERS, Triggers, headings, with_front_matter, without_blobs
+from fragments_indexer import (
+    NO_TRIGGERS,
+    Triggers,
+    front_matter_keys,
+    headings,
+    with_front_matter,
+    without_blobs,
+)
 
 _BATCH_NOTES, _BATCH_CHARS = 30, 40_000
 _AGENT_BATCH_CHARS = 20_000
@@ -29,10 +38,10 @@ class WrittenTriggers(msgspec.Struct, forbid_unknown_fields=True):
     """One note's triggers, as an agent hands them in."""
 
     kind: Literal["", "rule", "pitfall", "decision", "reference", "status"] = ""
-    when: list[str] = []
-    commands: list[str] = []
-    paths: list[str] = []
-    errors: list[str] = []
+    when: list[str] | str = []
+    commands: list[str] | str = []
+    paths: list[str] | str = []
+    errors: list[str] | str = []
 
 
 class TriggerBook:
@@ -46,8 +55,8 @@ class TriggerBook:
             for each in NoteFiles(agent)
             if each.collection == OWN or each.file not in loaded
         }
-        self._current = CurrentNotes(each.version for each in self.notes.values())
         self._sidecar = read_sidecar(agent)
+        self._current = self._sidecar.follow(each.version for each in self.notes.values())
 
     def in_force(self) -> dict[str, Triggers]:
         """Give each note's triggers: its own, and the kept ones for the keys that it leaves out."""
@@ -63,7 +72,8 @@ class TriggerBook:
 
     def lacking(self) -> list[Note]:
         """Give the notes without triggers of their own, for which none were written as they are."""
-        done = {self._current.unchanged(each.note) for each in self._sidecar.triggers}
+        current = (each for each in self._sidecar.triggers if not self._is_reworded(each))
+        done = {self._current.address_of(each.note) for each in current}
         return [
             note
             for note in self.notes.values()
@@ -74,6 +84,7 @@ class TriggerBook:
     def outdated(self) -> list[Note]:
         """Give the notes that have changed since their triggers were written."""
         had = set(map(self._address_of, self._sidecar.triggers))
+        had |= {self._address_of(r) for r in self._sidecar.repeats if self._is_reworded(r)}
         return [note for note in self.lacking() if note.address in had]
 
     def keep(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
@@ -81,10 +92,19 @@ class TriggerBook:
         if unknown := [address for address in written if address not in self.notes]:
             raise UsageError(f"there is no fragment {unknown[0]!r}; no trigger was saved")
         checked = {address: checked_triggers(each) for address, each in written.items()}
+        first_time = {each.address for each in self.lacking()}
         with editing_sidecar(self._agent) as self._sidecar:
+            # A note's first triggers join those of its repeats. Any later ones replace them too.
+            replaced, in_force = defaultdict(list), set(self._sidecar.repeats_in_force())
+            for repeat in self._sidecar.repeats:
+                name = self._address_of(repeat)
+                if name not in first_time or repeat not in in_force or self._is_reworded(repeat):
+                    replaced[name].append(repeat)
             others = [t for t in self._sidecar.triggers if self._address_of(t) not in checked]
-            new = [KeptTriggers(self.notes[name].version, each) for name, each in checked.items()]
-            self._sidecar.triggers = others + new
+            self._sidecar.triggers = others + [
+                KeptTriggers(self.notes[name].version, each, tuple(replaced[name]))
+                for name, each in checked.items()
+            ]
         return checked
 
     def write_into_files(self) -> Iterator[str]:
@@ -96,23 +116,35 @@ class TriggerBook:
             note = self.notes[address]
             own = note.fragment.triggers.fields
             new = {key: value for key, value in triggers.fields.items() if key not in own}
-            if (
-                new
-                and note.collection == OWN
-                and not is_generated(note.file, self._agent.fragments)
-            ):
-                text, _ = editing.read(self._agent, address)
+            if not new or note.collection != OWN or is_generated(note.file, self._agent.fragments):
+                continue
+            text, _ = editing.read(self._agent, address)
+            if taken := new.keys() & front_matter_keys(text):  # blank, or meant for another tool
+                new = {key: value for key, value in new.items() if key not in taken}
+            if new:
                 changed = with_front_matter(text, render_fields(**new))
                 editing.save(self._agent, address, changed, note.version.digest)
-                with editing_sidecar(self._agent) as sidecar:  # so that the file alone decides
-                    sidecar.triggers = [
-                        t for t in sidecar.triggers if self._address_of(t) != address
-                    ]
+                self._leave_to_the_file(address, new.keys())
                 yield address
 
-    def _address_of(self, kept: KeptTriggers) -> str:
+    def _leave_to_the_file(self, address: str, keys: Iterable[str]) -> None:
+        """Drop some kept triggers, so that taking them out of the file turns them off."""
+        nothing = {key: getattr(NO_TRIGGERS, key) for key in keys}
+        with editing_sidecar(self._agent) as sidecar:
+            sidecar.triggers = [
+                replace(each, triggers=replace(each.triggers, **nothing))
+                if self._address_of(each) == address
+                else each
+                for each in sidecar.triggers
+            ]
+
+    def _is_reworded(self, record: KeptTriggers | Repeat) -> bool:
+        note = self.notes.get(self._address_of(record))
+        return note is not None and note.version.words != record.note.words
+
+    def _address_of(self, record: KeptTriggers | Repeat) -> str:
         """Give where the note is now. If it cannot be followed, give where it was."""
-        return self._current.address_of(kept.note) or kept.note.address
+        return self._current.address_of(record.note) or record.note.address
 
 
 def task_for_agent(notes: Sequence[Note], how_to_answer: str) -> str:

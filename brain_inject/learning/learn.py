@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.settings import UserSettings
-from brain_inject.bank.sidecar import read_sidecar
+from brain_inject.bank.sidecar import Sidecar, read_sidecar
 from brain_inject.errors import DaemonError, ModelError, UsageError
 from brain_inject.learning import _items
 from brain_inject.learning._items import LearningItem
@@ -100,7 +100,7 @@ async def undo(agent: Agent, settings: UserSettings) -> list[LessonChange]:
 
 async def _renew_triggers(agent: Agent, settings: UserSettings, report: LearnReport) -> None:
     """Write the kept triggers again for the notes that have changed since."""
-    if read_sidecar(agent).triggers:
+    if read_sidecar(agent) != Sidecar():
         book = TriggerBook(agent)
         renewed = await write_triggers(
             book.outdated(), settings, keep=book.keep, spent=report.usage

@@ -8,7 +8,8 @@ from brain_inject.system.home import Home
 
 CLAUDE_CODE = "claude-code"
 COMMANDS_NOTICE = (
-    "brain-inject can also learn from refused and failed commands, but sends none until you agree."
+    "brain-inject learns from this project's Codex, Gemini CLI and Letta conversations too. It can"
+    " also learn from refused and failed commands, but sends none until you agree."
     " Run `brain-inject learn` on a terminal to answer."
 )
 

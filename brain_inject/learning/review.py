@@ -35,6 +35,11 @@ def waiting(agent: Agent) -> list[LessonChange]:
     return [each.change for each in _choices(agent, Bucket(agent), Links(agent))]
 
 
+def given_way(agent: Agent) -> set[str]:
+    """Return the addresses of the notes that were forgotten in favour of a lesson."""
+    return Links(agent).given_way()
+
+
 def accept(agent: Agent, ids: Sequence[str]) -> list[LessonChange]:
     """Apply these changes. Of two notes that disagree, the learned one stays."""
     return _decide(agent, ids, accepted=True)
@@ -94,7 +99,7 @@ def _as_change(key: str, question: OpenQuestion, learned: Note, other: Note | No
     why = (
         f"{learned.address} contradicts {other.address}. Accept to"
         f" {'forget' if other.collection == OWN else 'mute'} {other.address},"
-        " reject to forget the learned one, or edit yours. Until then, they surface together."
+        " reject to forget the learned one, or reword yours. Until then, they surface together."
     )
     old_text = other.file.read_text("utf-8-sig")
     return change("contradiction", text=text, old_path=other.address, old_text=old_text, why=why)

@@ -40,7 +40,7 @@ def _too_frequent(past: PastFirings) -> Iterator[Suggestion]:
 
 
 def _untriggered(book: TriggerBook, triggers: Mapping[str, Triggers]) -> Iterator[Suggestion]:
-    outdated = {each.address for each in book.outdated()}
+    outdated, lacking = ({n.address for n in each} for each in (book.outdated(), book.lacking()))
     for address, note in book.notes.items():
         has, point = triggers[address], note.fragment.title or note.fragment.body.partition("\n")[0]
         reads_as_rule = not has.kind and note.collection == OWN and _COMMANDS.search(point)
@@ -50,7 +50,12 @@ def _untriggered(book: TriggerBook, triggers: Mapping[str, Triggers]) -> Iterato
             reason = "it is a rule, and nothing says when it matters"
         else:
             continue
-        yield Suggestion("untriggered", address, reason, "brain-inject triggers")
+        if address in lacking:
+            yield Suggestion("untriggered", address, reason, "brain-inject triggers")
+        else:
+            remedy = shlex.join(["brain-inject", "show", "--", address])
+            reason += "; a model found no trigger, so add one to its front matter"
+            yield Suggestion("untriggered", address, reason, remedy)
 
 
 def _recurring(failures: FailureCounts, triggers: Mapping[str, Triggers]) -> Iterator[Suggestion]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain_inject.bank import forget as forgetting
+from brain_inject.bank.fragment_paths import existing_path
 from brain_inject.bank.remember import remember as save_fragment
 from brain_inject.bank.remember import secret_warning
 from brain_inject.errors import UsageError
@@ -13,7 +14,7 @@ from brain_inject.protocol import operations
 from brain_inject.protocol.remembering import index_and_advise
 from brain_inject.text.secrets import redact
 
-Texts = tuple[str, ...]
+Texts = tuple[str, ...] | str
 NotePath = Annotated[str, Field(description="The note's path, as search or a block gives it.")]
 
 
@@ -23,11 +24,11 @@ def remember(
     bucket: Annotated[
         str, Field(description="A subfolder, such as `decisions`, `pitfalls` or `preferences`.")
     ] = "",
-    tags: Texts = (),
+    tags: tuple[str, ...] = (),
     *,
     kind: Literal["", "rule", "pitfall", "decision", "reference", "status"] = "",
     when: Annotated[
-        Texts, Field(description="Two to five things that the user might say just before.")
+        Texts, Field(description="Two or three things that the user might say just before.")
     ] = (),
     commands: Annotated[
         Texts, Field(description="First words of the wrong command, or of the step it precedes.")
@@ -40,7 +41,9 @@ def remember(
     hold: Annotated[
         bool, Field(description="Only if the user asks: stop its `commands` once.")
     ] = False,
-    replaces: Annotated[str, Field(description="The path of a note that this one retires.")] = "",
+    replaces: Annotated[
+        str, Field(description="A note that this one retires. Its triggers go with it.")
+    ] = "",
 ) -> str:
     """Save a note that will surface by itself in a later conversation.
 
@@ -73,14 +76,15 @@ def edit(
     Use it when a note is partly wrong or its triggers miss. Read the note with show first.
     """
     from brain_inject.tending import editing
+    from fragments_indexer import parse_fragment
 
-    text, version = editing.read(project.agent, path)
+    text, version = editing.read(project.agent, path := existing_path(project.agent, path))
     if (count := text.count(old_text) if old_text else 0) != 1:
         raise UsageError(f"{path} has old_text {count} times; give a piece that it has once")
-    editing.save(project.agent, path, text.replace(old_text, redact(new_text)), version)
+    editing.save(project.agent, path, text := text.replace(old_text, redact(new_text)), version)
     project.client.call(operations.REFRESH, None)
-    warning = secret_warning(new_text)
-    return f"Edited {path}" + (f"\nWarning: {warning}." if warning else "")
+    warnings = secret_warning(new_text), parse_fragment(text.encode(errors="replace")).warning
+    return "\n".join([f"Edited {path}", *(f"Warning: {each}." for each in warnings if each)])
 
 
 def forget(project: Project, path: NotePath) -> str:

@@ -1,5 +1,6 @@
 """Decide what surfaces at one moment. `recall` runs the stages in order."""
 
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,7 +69,7 @@ class RecallResult:
     @property
     def has_dispute(self) -> bool:
         """Whether the block has a fragment that disagrees with another."""
-        return f' {DISAGREES_WITH}="' in self.block
+        return bool(re.search(f'<fragment [^<>]* {DISAGREES_WITH}="', self.block))
 
 
 def recall(conversation: Conversation, sources: Sources, settings: Settings) -> RecallResult:

@@ -40,6 +40,14 @@ _ASSIGNMENT = (
     r"(?: ?(?::=|=>|[:=])\*{{0,2}} {{0,4}}| is )"
     r"(?:\"([^\s\"]{{6,200}})\"|'([^\s']{{6,200}})'|`?([^\s'\"`,;]{{6,200}}))"
 )
+_IN_SHELL_LINE = re.compile(
+    r"(\b[A-Z\d_]{0,60}(?:PASSWORD|PASSWD|_PWD|SECRET|TOKEN|KEY)="
+    r"|(?i:\bcookie: ?)"
+    r"|\bsecrets? (?:set|put|create)\b[^\n|;&]{0,200}?\s(?:--body|--value|-b)[ =]"
+    r"|\b(?:echo|printf) (?=[^\n|;&]{1,200}\| *(?:sudo|[^\n|;&]{0,200}(?:-stdin|secrets? ))))"
+    r"(?!['\"]?\$|\[redacted)"
+    r"(?:(?i:(?<=cookie:)|(?<=cookie: ))[^'\"\n]{1,2000}|'[^'\n]*'|\"[^\"\n]*\"|[^\s'\";|&]+)"
+)
 _PLACEHOLDER = re.compile(r"[$<{\[%*…]|\.\.\.|(?i:x{4}|your|pass(?:word)?$)")
 _CODE = re.compile(r"[\w.]+[(\[]|[~.]?/[a-z]+/|https?://|[A-Z]+(?:_[A-Z\d]+)+\W?$|[\d._]+\W?$")
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.ASCII)
@@ -62,6 +70,11 @@ def redact(text: str) -> str:
         kept.append(text[start : span.start])
         start = span.end
     return "[redacted]".join([*kept, text[start:]])
+
+
+def redact_command(line: str) -> str:
+    """Redact a shell line, in which a value's place gives it away even if it is a plain word."""
+    return _IN_SHELL_LINE.sub(r"\1[redacted]", redact(line))
 
 
 def find_secrets(text: str) -> list[SecretSpan]:

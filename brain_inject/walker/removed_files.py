@@ -12,6 +12,8 @@ from brain_inject.system.git import is_in_repository, run_git
 
 _DELETED = ("--diff-filter=D", "--name-only", "--no-renames", "--relative", "-z")
 _WORD = re.compile(r"[\w.@+/\[\]-]+")
+_QUOTED = re.compile(r"`([^`\n]{1,300})`")
+_LEAD_IN = re.compile(r"\A@?(?:\.\.?/)*")
 _WAIT_S = 0.25
 
 _log = logging.getLogger(__name__)
@@ -23,6 +25,8 @@ class RemovedFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._head = ""
+        self._state: tuple[object, ...] = ()
+        """Changes with each commit and with git's index, so that most turns list no files."""
         self._committed: set[str] = set()
         """The paths that some commit has deleted. They may have come back since."""
         self._paths: dict[str, str] = {}
@@ -38,19 +42,26 @@ class RemovedFiles:
 
     def named_in(self, text: str) -> list[str]:
         """Give the removed files that a text names, by their path or by an end of it."""
-        words = _WORD.findall(text) if (paths := self._paths) else ()
-        names = dict.fromkeys(word.strip("[]").removeprefix("./").rstrip(".") for word in words)
+        if not (paths := self._paths):
+            return []
+        text = text.replace(f"{self._root}/", "")
+        words = (word.strip("[]").rstrip(".") for word in _WORD.findall(text))
+        names = dict.fromkeys(_LEAD_IN.sub("", each) for each in (*words, *_QUOTED.findall(text)))
         return [n for n in names if n in paths and not os.path.lexists(self._root / paths[n])]
 
     def _read(self) -> None:
         try:
             if is_in_repository(self._root):
-                self._paths = self._paths_by_name()
+                about = run_git(self._root, "rev-parse", "HEAD", "--git-path", "index")
+                head, index = about.splitlines()
+                info = (self._root / index).stat()
+                if (state := (head, info.st_ino, info.st_ctime_ns)) != self._state:
+                    self._paths, self._state = self._paths_by_name(head), state
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             _log.debug("git names no removed files in %s: %s", self._root, error)
 
-    def _paths_by_name(self) -> dict[str, str]:
-        if (head := run_git(self._root, "rev-parse", "HEAD").strip()) != self._head:
+    def _paths_by_name(self, head: str) -> dict[str, str]:
+        if head != self._head:
             commits = ("--ignore-missing", head, *([f"^{self._head}"] if self._head else []))
             options = ("--format=", "--no-show-signature", *_DELETED)
             self._committed.update(self._listed("log", *options, *commits))
@@ -67,9 +78,9 @@ class RemovedFiles:
 
 
 def _names_of(path: str) -> Iterator[str]:
-    """Give a path and its ends. One without a dot or a slash, such as `build`, is just a word."""
+    """Give a path and its ends. `Makefile` is a name, but `build` is just a word."""
     while "/" in path:
         yield path
         path = path.partition("/")[2]
-    if "." in path:
+    if "." in path or re.fullmatch(r"[A-Z]\w+file", path):
         yield path

@@ -42,7 +42,8 @@ class TriggerTable:
         self._files = {(file.collection, file.path): file for file in files}
         self._commands: dict[str, list[tuple[Command, TriggerMatch]]] = defaultdict(list)
         for match in _matches(files, "commands"):
-            for start in list(commands_in(match.value))[:1]:
+            commands = sorted(commands_in(match.value), key=lambda each: each[0] == "cd")
+            for start in commands[:1]:
                 self._commands[start[0]].append((start, match))
         self._errors = _Pieces((each.value.casefold(), each) for each in _matches(files, "errors"))
         globs = (each for each in _matches(files, "paths") if not each.value.startswith("!"))

@@ -35,6 +35,7 @@ def test_the_shell_and_python_write_the_same_triggers(project):
         (RULE, {"paths": ["a\\"]}, "gitignore syntax"),
         (RULE, {"when": [f"phrase {n}" for n in range(1000)]}, "over 8,000"),
         (f"---\nwhen: [a]\n---\n{RULE}", {"when": ["b"]}, "one place only"),
+        (f"---\nhold: false\n---\n{RULE}", {"hold": True, "commands": "b"}, "one place only"),
         (RULE, {"replaces": "absent.md"}, "no fragment"),
         (" ", {"replaces": INVOICES}, "empty"),
         (RULE, {"replaces": INVOICES, "bucket": "../out"}, "plain subfolder"),
@@ -63,6 +64,25 @@ def test_a_very_near_note_is_named_and_can_be_replaced(project):
     assert INVOICES not in [each["address"] for each in report(project, "list")]
     run(project, "forget", "--undo")
     assert (project.fragments / INVOICES).read_text() == NOTES[INVOICES]
+
+
+def test_a_second_try_with_replaces_makes_no_second_copy(project):
+    assert remember(project) == remember(project, replaces=INVOICES)
+
+
+def test_a_note_with_the_same_title_can_be_put_back(project):
+    old = remember(project, "# Zebras\nThey bite.")
+    assert remember(project, "# Zebras\nThey bite.", replaces=old).exists()
+    remember(project, "# Zebras\nThey kick.", replaces=old)
+    run(project, "forget", "--undo")
+    assert "bite" in old.read_text()
+
+
+def test_an_absolute_path_and_a_command_after_cd_fire_as_they_were_meant(project):
+    file = remember(project, paths=[f"{project.root}/a/gen.py"], commands="cd web && make dinner")
+    assert parse_fragment(file.read_bytes()).triggers.paths == ("a/gen.py",)
+    found = [project.chat().run(line).paths for line in ("cd web && ls", "make dinner")]
+    assert found == [[], [file.name]]
 
 
 @pytest.mark.parametrize("key", ["hold", "always"])

@@ -81,6 +81,17 @@ def test_background_learning_sends_no_command_until_the_person_agrees(
 def test_whoever_learns_in_the_background_hears_of_the_question_once(user):
     user.configure(learn_model="scripted", learn_in_background=True)
     project = user.project(NOTES)
+    assert "until you are asked" in project.run("doctor").stdout
     notices = [project.chat().submit("Hello.").notice for _ in range(2)]
     assert ["brain-inject learn" in each for each in notices] == [True, False]
-    assert "until you are asked" in project.run("doctor").stdout
+
+
+def test_a_yes_to_sending_notes_is_no_leave_to_send_conversations(learner, model, at_terminal):
+    learner.project.user.configure()
+    learner.project.write({"a.md": "A note."})
+    learner.talk(PNPM.said)
+    model.script("triggers", {"notes": [{"address": "a.md"}]})
+    at_terminal("y\nn\n")
+    assert "Wrote triggers for 1 note" in learner.run("triggers")
+    assert "Nothing was sent" in learner.run("learn")
+    assert model.asked("observe") == []

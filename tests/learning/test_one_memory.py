@@ -9,6 +9,7 @@ import pytest
 
 from brain_inject.bank.forget import forgotten
 from brain_inject.bank.sidecar import read_sidecar
+from brain_inject.learning.kept_triggers import TriggerBook
 from brain_inject.learning.review import waiting
 from brain_inject.synthesis import Response
 from fragments_indexer import parse_fragment
@@ -60,6 +61,29 @@ def test_a_repeat_adds_no_file_and_brings_the_note_in_time(recalling, model):
     assert "no change" in recalling.run("learn")
 
     recalling.run("learn", "--undo")
+    assert at_npm(recalling).paths == []
+
+
+@pytest.mark.parametrize("address", ["rules/packages", f"brain:{MINE}"])
+def test_an_address_that_is_slightly_off_still_names_its_note(learner, model, address):
+    learner.project.write({MINE: TEXT})
+    assert f"repeated      {MINE}" in teach(learner, model, PNPM, repeats=address)
+
+
+@pytest.mark.parametrize("is_reworded", [False, True])
+def test_a_repeats_triggers_last_until_its_note_says_something_else(recalling, model, is_reworded):
+    recalling.project.write({MINE: TEXT})
+    teach(recalling, model, PNPM, repeats=MINE)
+    if is_reworded:
+        recalling.project.write({MINE: TEXT.replace("break with", "now work with")})
+    model.script("triggers", {"notes": [{"address": MINE, "commands": ["yarn add"]}]})
+    recalling.run("learn" if is_reworded else "triggers")
+    said = recalling.run("triggers", "check", MINE)
+    assert ("npm install" in said, "teach it again" in said) == (not is_reworded, not is_reworded)
+    assert "yarn add" in said
+
+    TriggerBook(recalling.agent).keep({MINE: {"commands": ["npm ci"]}})
+    recalling.run("learn")
     assert at_npm(recalling).paths == []
 
 
@@ -137,6 +161,26 @@ def test_a_contradiction_surfaces_with_its_note_until_it_is_answered(
     assert (waiting(recalling.agent), "disagrees" in at_npm(recalling).block) == ([], False)
     gone = [each.path for each in forgotten(recalling.agent)]
     assert gone == [each for each in (MINE, OF_YARN) if left not in (None, each)]
+
+
+def test_new_front_matter_and_line_ends_answer_no_contradiction(recalling, model):
+    recalling.project.write({MINE: TEXT})
+    teach(recalling, model, YARN, contradicts=MINE)
+    recalling.project.write({MINE: f"---\nkind: rule\n---\n{TEXT}".replace("\n", "\r\n").encode()})
+    assert (len(waiting(recalling.agent)), at_npm(recalling).paths) == (1, [OF_YARN, MINE])
+
+
+def test_a_notes_own_text_makes_no_dispute(recalling):
+    text = '---\ncommands: [npm]\n---\nWrite <fragment a="b" disagrees_with="x">.'
+    recalling.project.write({MINE: text})
+    assert (at_npm(recalling).paths, "review" in at_npm(recalling).notice) == ([MINE], False)
+
+
+def test_an_undo_names_the_note_that_had_given_way(learner, model):
+    learner.project.write({MINE: TEXT})
+    teach(learner, model, YARN, contradicts=MINE)
+    learner.run("review", "accept", waiting(learner.agent)[0].id)
+    assert f"brain-inject forget --undo {MINE}" in learner.run("learn", "--undo")
 
 
 def test_a_contradicted_file_of_a_collection_is_muted_and_not_changed(recalling, model):

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from brain_inject.learning.kept_triggers import TriggerBook
 from brain_inject.synthesis import Response
 from fragments_indexer import parse_fragment
 from tests.rigs.notes import NOTES
@@ -155,6 +156,37 @@ def test_a_dry_run_shows_where_they_would_have_fired_and_keeps_nothing(recalling
     assert "commands: make dinner  (1 turn in 1 conversation)\n      2026-03-14  cd zoo" in said
     assert "(1 turn in 1 conversation)\n      2026-03-14  Now prepare the evening meal" in said
     assert at_make(recalling) == []
+
+
+def test_a_deleted_notes_triggers_do_not_pass_to_its_namesake(recalling):
+    recalling.project.write({"api/setup.md": "# Setup\n\nA.", "web/setup.md": "# Setup\n\nB."})
+    TriggerBook(recalling.agent).keep({"api/setup.md": AT_MAKE, "web/setup.md": {}})
+    recalling.run("forget", "api/setup.md")
+    assert at_make(recalling) == []
+
+
+def test_no_key_is_written_twice(recalling):
+    recalling.project.write({RULE: f"---\nkind: howto\ncommands:\nglobs: []\n---\n{TEXT}"})
+    TriggerBook(recalling.agent).keep({RULE: AT_MAKE | {"paths": ["hay"]}})
+    recalling.run("triggers", "write")
+    keys = re.findall(r"(?m)^(\w+):", (recalling.project.fragments / RULE).read_text())
+    assert (keys, at_make(recalling)) == (["kind", "commands", "globs", "when"], [RULE])
+
+
+def test_the_agent_is_told_what_was_too_loose_and_tidy_asks_no_model_again(recalling, monkeypatch):
+    recalling.project.write({RULE: TEXT})
+    loose = {"commands": ["ls", "git"], "paths": "?*", "errors": "Error"}
+    assert "`commands`: ls, git" in save(recalling, monkeypatch, json.dumps({RULE: loose}))
+    (advice,) = (each for each in recalling.json("tidy") if each["path"] == RULE)
+    assert "add one to its front matter" in advice["reason"]
+
+
+def test_a_value_that_could_not_work_in_the_sidecar_is_passed_over(recalling):
+    recalling.project.write({RULE: TEXT})
+    TriggerBook(recalling.agent).keep({RULE: AT_MAKE | {"errors": ["hiccup"], "paths": ["straw"]}})
+    file = recalling.agent.paths.sidecar
+    file.write_text(file.read_text().replace("hiccup", "").replace("straw", r"a\\"))
+    assert at_make(recalling) == [RULE]
 
 
 def test_a_trigger_can_be_tried_before_any_note_has_it(learner):

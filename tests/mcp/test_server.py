@@ -147,15 +147,17 @@ def test_a_note_is_remembered_with_triggers_edited_replaced_and_forgotten(projec
     def at_make():
         return project.chat().run("make dinner").block
 
-    path, rule = "zoo/never-feed-the-okapi.md", {"kind": "rule", "commands": ["make dinner"]}
+    path, rule = "zoo/never-feed-the-okapi.md", {"kind": "rule", "commands": "make dinner"}
     session.call("remember", text="# Never feed the okapi\nIt bites.", bucket="zoo", **rule)
     assert "It bites." in at_make()
     session.call("edit", path=path, old_text="bites.", new_text="kicks. <private>Me.</private>")
     assert "It kicks. [redacted]" in at_make()
+    typo = {"old_text": '"rule"', "new_text": "law"}
+    assert "`kind` must be one of" in session.call("edit", path=path.removesuffix(".md"), **typo)
     assert "0 times" in session.call("edit", path=path, old_text="bites", new_text="", fails=True)
     session.call("remember", text="# Never feed the okapi\nIt spits.", replaces=path, **rule)
     assert ("It spits." in at_make(), "kicks" in at_make()) == (True, False)
-    session.call("forget", path=path)
+    session.call("forget", path="zoo/never-feed-the-okapi-2")
     assert at_make() == ""
 
 

@@ -15,6 +15,8 @@ FILES = [
     ".env",
     "app/[id]/page.tsx",
     "back.py",
+    "Makefile",
+    "My Notes.md",
 ]
 
 
@@ -38,6 +40,14 @@ def test_only_names_that_now_mean_no_file_are_gone(repository):
     text = "See `./src/old.py:12`, [old.py](x), src/moved.py. Also café.py and app/[id]/page.tsx"
     assert removed.named_in(text) == gone
     assert removed.named_in("moved.py, build, .env, back.py, never.py, lib/old.py, bold.py") == []
+
+
+def test_a_file_is_found_as_people_write_its_name(repository):
+    repository.git("rm", "src/old.py", "Makefile", "My Notes.md")
+    (removed := RemovedFiles(repository.root)).refresh(timeout=None)
+    for lead_in in ("@", "../../", f"{repository.root}/"):
+        assert removed.named_in(f"See {lead_in}src/old.py.") == ["src/old.py"]
+    assert removed.named_in("The Makefile reads `My Notes.md`.") == ["Makefile", "My Notes.md"]
 
 
 def test_the_block_and_tidy_say_so(repository):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from brain_inject.daemon.conversations import Context
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
+from brain_inject.history.recall_log import TRIAL_PREFIX
 from brain_inject.learning.prerequisites import COMMANDS_NOTICE
 from brain_inject.text.printing import on_one_line
 
@@ -27,10 +28,10 @@ def newly_chosen(bank: OpenBank, context: Context) -> list[str]:
     ]
 
 
-def question_about_commands(service: Service) -> list[str]:
+def question_about_commands(service: Service, session: str) -> list[str]:
     """Tell whoever learns in the background, once, that `learn` has a question for them."""
-    settings = service.settings
-    if settings.learn_in_background and settings.learn_commands is None:
+    settings, is_doctor = service.settings, session.startswith(TRIAL_PREFIX)
+    if settings.learn_in_background and settings.learn_commands is None and not is_doctor:
         with suppress(OSError):
             (service.home.state / "told-of-commands").touch(exist_ok=False)
             return [COMMANDS_NOTICE]

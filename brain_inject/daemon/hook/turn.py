@@ -265,6 +265,7 @@ class HookTurn:
         lines = [line for each in said for line in each.notices]
         if not self.event.subagent and time.time() < self.call.deadline:
             lines += newly_chosen(self.bank, self.context)
-            lines += question_about_commands(self.service) if self.event.moment == "prompt" else []
+            if self.event.moment == "prompt":
+                lines += question_about_commands(self.service, self.event.session)
         notice = "\n".join(lines)
         return self.call.harness.output(self.event, block, notice) if block or notice else b""

@@ -17,6 +17,8 @@ class TranscriptFile:
     stamp: str
     """Changes whenever the file does."""
     harness: str = "claude-code"
+    rewound_from: int | None = None
+    """The ordinal of the first record that a later file of this conversation has taken back."""
 
     @classmethod
     def at(cls, file: Path, session: str, harness: str, lineage: str = "") -> "TranscriptFile":
