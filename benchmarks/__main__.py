@@ -26,6 +26,7 @@ for command in (
     ["work", asked.data, "--work", asked.work],
     ["feedback", asked.data, "--work", asked.work],
     ["tidy", asked.data, "--work", asked.work],
+    ["learning_cost", asked.data],
     ["scaling"],
     ["store"],
     ["synthesis"],
