@@ -22,6 +22,13 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _SAYS_NOTHING = re.compile(r"(?:Error: )?Exit code\b|[✓✔√?]|(?:--- )?PASS|ok\s|=== RUN|\$ |0 fail")
+_SUMS_UP = re.compile(
+    r"(?:task|command|script \S+|run|tests?|build) (?:failed|exited|finished with error)"
+    r"(?: with (?:exit )?(?:code|status) \d+|: command .{0,200})?\W*$"
+    r"|\*\*\* \[.{0,200}\] Error \d+$",
+    re.IGNORECASE,
+)
+"""A runner's last line, which is the same whatever went wrong."""
 _NEVER_RAN = re.compile(
     r"\A<tool_use_error>(?:Sibling|Cancelled)|It was held once, so that you see"
 )
@@ -41,7 +48,7 @@ class FailedCommand:
     @property
     def causes(self) -> dict[str, str]:
         """Its telling lines, each under a name that is the same wherever that fault is met."""
-        lines = filter(_TROUBLE.search, self.error_lines)
+        lines = (t for t in self.error_lines if _TROUBLE.search(t) and not _SUMS_UP.search(t))
         named = ((_PARTICULARS.sub("#", line).casefold(), line) for line in lines)
         return {n: line for n, line in named if len(re.findall(r"\w+", n)) >= _MIN_CAUSE_WORDS}
 

@@ -132,6 +132,16 @@ def test_ordinary_failures_are_not_sent(learner, model):
     assert steps_read_by(model) == []
 
 
+@pytest.mark.parametrize(
+    "last_line",
+    ["[lint] ERROR task failed", 'error: script "a" exited with code 1', "make: *** [a] Error 2"],
+)
+def test_different_faults_do_not_recur_for_ending_alike(learner, model, last_line):
+    for name in ("zebra", "okapi", "tapir"):
+        working(learner).run("make", error=f"error: no {name} here\n{last_line}")
+    assert ("conversations met" in learner.run("learn"), steps_read_by(model)) == (False, [])
+
+
 def test_failures_are_counted_by_conversation_across_runs(learner, model):
     for number in range(1, 4):
         chat = working(learner)
