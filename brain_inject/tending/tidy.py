@@ -58,7 +58,11 @@ def suggestions(library: Library) -> list[Suggestion]:
     notes = list(_embedded_fragments(library))
     neighbours = _neighbours(notes)
     found: dict[str, Suggestion] = {}
-    for each in (*_broad(library, notes), *_duplicates(neighbours), *_misplaced(neighbours)):
+    for each in (
+        *_broad(library, notes),
+        *_duplicates(library, neighbours),
+        *_misplaced(neighbours),
+    ):
         if each.other not in found:  # a twin that is itself to be split or forgotten is no reason
             found.setdefault(each.path, each)
     return list(found.values())
@@ -133,7 +137,7 @@ def _overlap(one: frozenset[int], other: frozenset[int]) -> float:
     return len(one & other) / (min(len(one), len(other)) or 1)
 
 
-def _duplicates(neighbours: _Neighbours) -> Iterator[Suggestion]:
+def _duplicates(library: Library, neighbours: _Neighbours) -> Iterator[Suggestion]:
     """Suggest forgetting one of two near-duplicates: the one that says less, or else the older."""
 
     def rank(note: _EmbeddedFragment) -> tuple[int, str, int, str]:
@@ -148,6 +152,12 @@ def _duplicates(neighbours: _Neighbours) -> Iterator[Suggestion]:
                 and rank(note) < rank(other)
             ):
                 reason = f"{share:.0%} of its words are in {other.path}"
+                passages = library.walker.passages(
+                    [each.outline.chunks[0] for each in (note, other)]
+                )
+                lost, kept = map(library.walker.triggers.of, passages)
+                if lost.say_when and lost != kept:
+                    reason += "; copy its triggers there first"
                 yield Suggestion(
                     "duplicate", note.path, reason, _command("forget", note.path), other.path
                 )

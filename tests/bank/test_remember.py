@@ -66,6 +66,13 @@ def test_a_very_near_note_is_named_and_can_be_replaced(project):
     assert (project.fragments / INVOICES).read_text() == NOTES[INVOICES]
 
 
+def test_tidy_warns_before_a_duplicates_triggers_are_lost(project):
+    remember(project, commands="make dinner")
+    remember(project, "Never feed the old zebra.")
+    (advice,) = (each for each in report(project, "tidy") if each["kind"] == "duplicate")
+    assert advice["reason"].endswith("copy its triggers there first")
+
+
 def test_a_second_try_with_replaces_makes_no_second_copy(project):
     assert remember(project) == remember(project, replaces=INVOICES)
 
