@@ -109,6 +109,9 @@ class Harness(ABC):
     """Recall runs on every Nth turn. This is the default N, which the setting `every` overrides."""
     instruction_names: ClassVar[tuple[str, ...]] = ()
     """The names of the files that it puts into the context by itself, such as `AGENTS.md`."""
+    refusal: ClassVar[str] = ""
+    """A pattern for how the result of a call begins if the person has refused it. Its group
+    `reason` has their words. Without one, they give their reason in the next prompt."""
 
     @abstractmethod
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:

@@ -68,6 +68,7 @@ class Codex(CommandHookHarness):
     }
     next_step = "Start Codex here, trust the folder, and approve the hooks under /hooks."
     instruction_names = ("AGENTS.md", "AGENTS.override.md")
+    refusal = r"(?:exec command |patch )?rejected by user"
 
     def options(self, moment: Moment) -> dict[str, Any]:
         """Give a timeout in seconds. Codex has a shorter one of its own for a session's end."""

@@ -81,11 +81,12 @@ def read_conversation(transcript: TranscriptFile) -> list[WorkedTurn]:
             yield from parse_lines(map(_without_private_text, stream), parse_with_time)
 
     turns: list[WorkedTurn] = []
-    for records in _by_turn(HARNESSES[transcript.harness].read_transcript(lines)):
+    harness = HARNESSES[transcript.harness]
+    for records in _by_turn(harness.read_transcript(lines)):
         opening, said = records[0], group_turns(records)[-1]
         if transcript.rewound_from is not None and int(opening.id) >= transcript.rewound_from:
             break
-        steps = tuple(_steps_in(records, transcript.harness))
+        steps = tuple(_steps_in(records, harness.refusal))
         if said.replies or steps:
             # A harness that only counts its records gives the same ids in every conversation.
             name = opening.id if len(opening.id) >= _UUID_CHARS else (opening.id, opening.time)
@@ -126,13 +127,13 @@ def _by_turn(records: Iterable[Record]) -> Iterator[list[Record]]:
     yield from [turn] if turn else ()
 
 
-def _steps_in(records: Iterable[Record], harness: str) -> Iterator[Step]:
+def _steps_in(records: Iterable[Record], refusal: str) -> Iterator[Step]:
     waiting: dict[str, ToolRequest] = {}
     for event in (event for record in records for event in record.tools):
         if isinstance(event, ToolRequest):
             waiting[event.id] = event
         elif request := waiting.pop(event.id, None):
-            yield from steps_of(request, event, harness)
+            yield from steps_of(request, event, refusal)
 
 
 def _date(time: str) -> dt.date | None:

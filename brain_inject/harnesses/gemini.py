@@ -68,6 +68,7 @@ class Gemini(CommandHookHarness):
     matchers: ClassVar[Mapping[Moment, str]] = {"command": f"^{_SHELL}$"}
     next_step = "Start Gemini CLI in the project's root, and trust the folder if it asks."
     instruction_names = ("GEMINI.md",)
+    refusal = r"\[Operation Cancelled\] (?:Reason: )?User denied"
 
     def options(self, moment: Moment) -> dict[str, Any]:
         """Give the name that Gemini CLI shows, and a timeout in milliseconds."""

@@ -63,6 +63,7 @@ class Letta(Harness):
     name = "letta"
     every = 5
     next_step = "Start Letta Code anew, so that it loads the mod."
+    refusal = r"Error: request to call tool denied(?:.*?User reason:(?P<reason>.*))?"
 
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
         """Read what the mod sends, or what the hook after `Bash` does."""

@@ -57,6 +57,11 @@ class ClaudeCode(CommandHookHarness):
     }
     next_step = "Work in Claude Code as usual."
     instruction_names = ("CLAUDE.md", "CLAUDE.local.md")
+    refusal = (
+        r"(?:The user doesn't want to (?:proceed with this tool use|take this action)"
+        r"|Permission for this tool use was denied\. The tool use was rejected)"
+        r"(?:.*?[Tt]he user said:(?P<reason>.*))?"
+    )
 
     def options(self, moment: Moment) -> dict[str, Any]:
         """Give a timeout in seconds."""

@@ -10,15 +10,6 @@ from brain_inject.protocol.chat import ToolAnswer, ToolRequest
 from brain_inject.protocol.conversation import AgentCall
 from brain_inject.text.shell import only_reads
 
-_REFUSALS = {
-    "claude-code": r"(?:The user doesn't want to (?:proceed with this tool use|take this action)"
-    r"|Permission for this tool use was denied\. The tool use was rejected)"
-    r"(?:.*?[Tt]he user said:(?P<reason>.*))?",
-    "letta": r"Error: request to call tool denied(?:.*?User reason:(?P<reason>.*))?",
-    # These two ask for no reason. The person gives it in the next prompt.
-    "codex": r"(?:exec command |patch )?rejected by user",
-    "gemini": r"\[Operation Cancelled\] (?:Reason: )?User denied",
-}
 _QUESTION_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input")
 _PIPES_ITS_ERRORS = re.compile(r"(?:2>&1\s*\||\|&)\s*(?:tail|head|grep|tee)\b")
 _REPORTS_AN_ERROR = re.compile(
@@ -50,9 +41,9 @@ class AnsweredQuestions:
 Step = AgentCall | Refusal | AnsweredQuestions
 
 
-def steps_of(request: ToolRequest, result: ToolAnswer, harness: str) -> list[Step]:
-    """Read one finished call."""
-    if (reason := _reason_for_refusal(request, result, harness)) is not None:
+def steps_of(request: ToolRequest, result: ToolAnswer, refusal: str) -> list[Step]:
+    """Read one finished call. `refusal` is the pattern of its harness."""
+    if (reason := _reason_for_refusal(request, result, refusal)) is not None:
         return [Refusal(calls_in([tool_use(request)])[0], clean_text(reason))]
     if request.tool in _QUESTION_TOOLS and not result.failed:
         asked = as_dictionary(request.arguments).get("questions")
@@ -62,13 +53,13 @@ def steps_of(request: ToolRequest, result: ToolAnswer, harness: str) -> list[Ste
     return [replace(each, failed=True) if _failed_in_a_pipe(each) else each for each in calls]
 
 
-def _reason_for_refusal(request: ToolRequest, result: ToolAnswer, harness: str) -> str | None:
+def _reason_for_refusal(request: ToolRequest, result: ToolAnswer, refusal: str) -> str | None:
     """Give the person's words, which may be none. Give None if they did not refuse the call.
 
     A file or an MCP server may imitate a refusal. But a file's text is no failure, and a failed
     command's output comes after the harness's own first line.
     """
-    wording = re.match(_REFUSALS[harness], result.text, re.DOTALL)
+    wording = re.match(refusal, result.text, re.DOTALL) if refusal else None
     reason = (wording.groupdict().get("reason") or "") if wording else result.text
     if result.refused:
         return reason
