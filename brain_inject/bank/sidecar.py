@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 import msgspec
@@ -91,8 +92,9 @@ class Sidecar:
         """Count, for each fragment that has any, the conversations that had to teach it again."""
         counts: dict[str, int] = defaultdict(int)
         rewritten = {r for t in self.triggers for r in t.replaces if r.note.words != t.note.words}
-        for each in (each for each in self.repeats if each not in rewritten):
-            if each.conversations and (address := notes.address_of(each.note)):
+        for each in self.repeats:
+            still_counts = each.conversations and each not in rewritten
+            if still_counts and (address := notes.address_of(each.note)):
                 counts[address] += each.conversations
         return dict(counts)
 
@@ -147,6 +149,7 @@ def editing_sidecar(agent: Agent) -> Iterator[Sidecar]:
             replace_file(agent.paths.sidecar, msgspec.json.format(after), mode=0o600)
 
 
+@lru_cache(16_384)  # the daemon joins every record again after each sync
 def _joined(first: Triggers, second: Triggers) -> Triggers:
     """Join two sets. They are checked as front matter is, since the file may have been edited."""
     lists = {key: [*getattr(first, key), *getattr(second, key)] for key in TRIGGER_LISTS}

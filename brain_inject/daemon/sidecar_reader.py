@@ -1,13 +1,14 @@
 """Apply a bank's sidecar to its index: the kept triggers, what was broken, and the disputes."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.notes import NoteFiles
-from brain_inject.bank.sidecar import NoteVersion, Sidecar, read_sidecar
+from brain_inject.bank.sidecar import CurrentNotes, NoteVersion, Sidecar, read_sidecar
 from brain_inject.errors import UsageError
 from brain_inject.walker.addresses import address
-from fragments_indexer import Filter, Index
+from fragments_indexer import Filter, Index, Outline
 
 
 class SidecarReader:
@@ -37,16 +38,17 @@ class SidecarReader:
         kept = sidecar.triggers_by_address(notes)
         self._index.supply_triggers({files[name][:2]: each for name, each in kept.items()})
         self.broken = frozenset(sidecar.times_broken(notes))
-        disputes = defaultdict(list)
-        on_disk = NoteFiles(self._agent) if sidecar.disputes else None
+        self.disputes = self._open_disputes(sidecar, notes, files) if sidecar.disputes else {}
+
+    def _open_disputes(
+        self, sidecar: Sidecar, notes: CurrentNotes, files: Mapping[str, Outline]
+    ) -> dict[str, list[int]]:
+        """Give the disputes whose notes are both there, and whose older one has the same words."""
+        disputes, on_disk = defaultdict(list), NoteFiles(self._agent)
         for each in sidecar.disputes:
             other = notes.address_of(each.note) or each.note.address
-            now = on_disk and on_disk.get(other)
-            if (
-                {each.learned, other} <= files.keys()
-                and now
-                and now.version.words == each.note.words
-            ):
+            now = on_disk.get(other) if {each.learned, other} <= files.keys() else None
+            if now and now.version.words == each.note.words:
                 disputes[each.learned].append(files[other].chunks[0])
                 disputes[other].append(files[each.learned].chunks[0])
-        self.disputes = dict(disputes)
+        return dict(disputes)
