@@ -1,7 +1,6 @@
 """`learn`."""
 
 import asyncio
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning.prerequisites import CLAUDE_CODE, COMMANDS_NOTICE, sends_commands
 from brain_inject.protocol.daemon_lock import daemon_pid
 from brain_inject.system.home import Home
-from brain_inject.text.printing import counted
+from brain_inject.text.printing import command_line, counted
 
 if TYPE_CHECKING:
     from brain_inject.learning.backlog import Material
@@ -108,7 +107,7 @@ def _undo(agent: Agent, settings: UserSettings) -> None:
         outcome = "restored" if change.path else "withdrawn"
         echo(f"{outcome:13} {change.path or change.old_path}")
     for address in sorted(before - given_way(agent)):
-        command = shlex.join(["brain-inject", "forget", "--undo", address])
+        command = command_line("forget --undo", address)
         warn(f"{address} gave way to one of these, and stays forgotten. To put it back: {command}")
     index_if_running()
     echo("The last run is undone. `learn` reads its conversations again, and its files if named.")

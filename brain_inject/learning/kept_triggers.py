@@ -119,9 +119,8 @@ class TriggerBook:
             if not new or note.collection != OWN or is_generated(note.file, self._agent.fragments):
                 continue
             text, _ = editing.read(self._agent, address)
-            if taken := new.keys() & front_matter_keys(text):  # blank, or meant for another tool
-                new = {key: value for key, value in new.items() if key not in taken}
-            if new:
+            taken = front_matter_keys(text)  # though blank, or meant for another tool
+            if new := {key: value for key, value in new.items() if key not in taken}:
                 changed = with_front_matter(text, render_fields(**new))
                 editing.save(self._agent, address, changed, note.version.digest)
                 self._leave_to_the_file(address, new.keys())

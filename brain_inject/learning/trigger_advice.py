@@ -1,7 +1,6 @@
 """What `tidy` says of triggers: which fire too often, and which rules and faults have none."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 
 from brain_inject.bank.agent import OWN, Agent
@@ -9,6 +8,7 @@ from brain_inject.learning.failures import FailureCounts
 from brain_inject.learning.kept_triggers import TriggerBook
 from brain_inject.learning.trigger_history import PastFirings, past_firings
 from brain_inject.protocol.tidy import Suggestion
+from brain_inject.text.printing import command_line
 from fragments_indexer import Triggers
 
 _MAX_SHARE_OF_TURNS, _MIN_FIRINGS = 0.25, 10
@@ -35,7 +35,7 @@ def _too_frequent(past: PastFirings) -> Iterator[Suggestion]:
             reason = (
                 f"`{each.key}: {each.value}` fires in {len(each.firings)} of {past.turns} turns"
             )
-            remedy = shlex.join(["brain-inject", "triggers", "check", "--", each.address])
+            remedy = command_line("triggers check", each.address)
             yield Suggestion("frequent", each.address, reason, remedy)
 
 
@@ -53,7 +53,7 @@ def _untriggered(book: TriggerBook, triggers: Mapping[str, Triggers]) -> Iterato
         if address in lacking:
             yield Suggestion("untriggered", address, reason, "brain-inject triggers")
         else:
-            remedy = shlex.join(["brain-inject", "show", "--", address])
+            remedy = command_line("show", address)
             reason += "; a model found no trigger, so add one to its front matter"
             yield Suggestion("untriggered", address, reason, remedy)
 

@@ -76,14 +76,13 @@ def edit(
     Use it when a note is partly wrong or its triggers miss. Read the note with show first.
     """
     from brain_inject.tending import editing
-    from fragments_indexer import parse_fragment
 
     text, version = editing.read(project.agent, path := existing_path(project.agent, path))
     if (count := text.count(old_text) if old_text else 0) != 1:
         raise UsageError(f"{path} has old_text {count} times; give a piece that it has once")
-    editing.save(project.agent, path, text := text.replace(old_text, redact(new_text)), version)
+    saved = editing.save(project.agent, path, text.replace(old_text, redact(new_text)), version)
     project.client.call(operations.REFRESH, None)
-    warnings = secret_warning(new_text), parse_fragment(text.encode(errors="replace")).warning
+    warnings = secret_warning(new_text), saved.warning
     return "\n".join([f"Edited {path}", *(f"Warning: {each}." for each in warnings if each)])
 
 

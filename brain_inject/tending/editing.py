@@ -5,7 +5,13 @@ from brain_inject.bank.fragment_paths import path_in_bank
 from brain_inject.errors import UsageError
 from brain_inject.system.files import reject_symlink, replace_file
 from brain_inject.tending.changes import ChangedOnDiskError, locked
-from fragments_indexer import Collection, UnreadableFragmentError, digest_of, parse_fragment
+from fragments_indexer import (
+    Collection,
+    Fragment,
+    UnreadableFragmentError,
+    digest_of,
+    parse_fragment,
+)
 
 _BOM = "\ufeff"
 
@@ -17,8 +23,8 @@ def read(agent: Agent, path: str) -> tuple[str, str]:
     return text.replace(_line_end(content), "\n"), digest_of(content)
 
 
-def save(agent: Agent, path: str, text: str, version: str) -> None:
-    """Replace a fragment's text, keeping its kind of line end."""
+def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
+    """Replace a fragment's text, keeping its kind of line end, and give it as it now reads."""
     file = reject_symlink(agent.fragments / path_in_bank(agent, path))
     with locked(agent):
         if not file.exists():
@@ -29,10 +35,11 @@ def save(agent: Agent, path: str, text: str, version: str) -> None:
         text = text.replace("\r\n", "\n").replace("\n", _line_end(old))
         new = (_BOM * old.startswith(_BOM.encode()) + text).encode(errors="replace")
         try:
-            parse_fragment(new)
+            fragment = parse_fragment(new)
         except UnreadableFragmentError as error:
             raise UsageError(f"not saved, since it could not be indexed: {error}") from None
         replace_file(file, new)
+    return fragment
 
 
 def _line_end(content: bytes) -> str:

@@ -1,7 +1,6 @@
 """Find fragments that are too broad, nearly the same as another, in the wrong bucket or stale."""
 
 import posixpath
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from brain_inject.errors import UsageError
 from brain_inject.protocol.tidy import Suggestion
 from brain_inject.tending._cutting import cut
 from brain_inject.tending.plans import MAX_PARTS
+from brain_inject.text.printing import command_line
 from brain_inject.walker.library import Library
 from brain_inject.walker.removed_files import RemovedFiles
 from fragments_indexer import Filter, Outline, UnreadableFragmentError, Vector, plain, terms_of
@@ -74,7 +74,7 @@ def stale_notes(library: Library, removed_files: RemovedFiles) -> Iterator[Sugge
         texts = (each.text for each in library.walker.passages(outline.chunks))
         if gone := removed_files.named_in("\n".join([outline.title, *texts])):
             reason = f"it names {', '.join(gone[:_MAX_FILES_NAMED])}, which git no longer tracks"
-            yield Suggestion("stale", outline.path, reason, _command("show", outline.path))
+            yield Suggestion("stale", outline.path, reason, command_line("show", outline.path))
 
 
 def _embedded_fragments(library: Library) -> Iterator[_EmbeddedFragment]:
@@ -125,7 +125,7 @@ def _broad(library: Library, notes: Sequence[_EmbeddedFragment]) -> Iterator[Sug
         short = any(len(text.split()) < _SHORT_PART_WORDS for text in sample)
         if cohesion < (_MAX_COHESION_IF_SHORT if short else _MAX_COHESION):
             reason = f"its {count} parts have little to do with each other"
-            yield Suggestion("broad", path, reason, _command("split", path))
+            yield Suggestion("broad", path, reason, command_line("split", path))
 
 
 def _shared_words(texts: Sequence[str]) -> float:
@@ -159,7 +159,7 @@ def _duplicates(library: Library, neighbours: _Neighbours) -> Iterator[Suggestio
                 if lost.say_when and lost != kept:
                     reason += "; copy its triggers there first"
                 yield Suggestion(
-                    "duplicate", note.path, reason, _command("forget", note.path), other.path
+                    "duplicate", note.path, reason, command_line("forget", note.path), other.path
                 )
 
 
@@ -195,14 +195,9 @@ def _misplaced(neighbours: _Neighbours) -> Iterator[Suggestion]:
             if sure and judged and fit(note, bucket) - fit(note, note.bucket) >= _MIN_GAIN:
                 reason = f"{count} of its {len(near)} nearest fragments are in {bucket}"
                 yield Suggestion(
-                    "misplaced", note.path, reason, _command("move", note.path, bucket), bucket
+                    "misplaced", note.path, reason, command_line("move", note.path, bucket), bucket
                 )
 
 
 def _related(one: str, other: str) -> bool:
     return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
-
-
-def _command(name: str, *arguments: str) -> str:
-    separator = ["--"] if any(argument.startswith("-") for argument in arguments) else []
-    return shlex.join(["brain-inject", name, *separator, *arguments])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import msgspec
 
@@ -26,3 +27,9 @@ def counted(number: int, noun: str) -> str:
 def on_one_line(text: str) -> str:
     """Replace whatever is not printable, line breaks included."""
     return "".join(c if c.isprintable() else "\ufffd" for c in text)
+
+
+def command_line(words: str, *arguments: str) -> str:
+    """Word one of our commands for the shell, so that no argument is taken for an option."""
+    separator = ["--"] if any(argument.startswith("-") for argument in arguments) else []
+    return shlex.join(["brain-inject", *words.split(), *separator, *arguments])
