@@ -29,8 +29,8 @@ from brain_inject.harnesses.transcripts.playback import Playback
 from brain_inject.protocol import operations
 from brain_inject.protocol.client import Client
 from brain_inject.protocol.conversation import Exchange
-from brain_inject.protocol.daemon_lock import daemon_pid
 from brain_inject.store import Store
+from brain_inject.system.daemon_lock import daemon_pid
 from brain_inject.system.home import Home
 from fragments_indexer import DEFAULT_MODEL, Collection, Embedder, Index, sync
 

@@ -27,7 +27,7 @@ from benchmarks._installation import Project
 from benchmarks._tool_speed import TRIGGERS, tool_call_seconds
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import daemon_pid
+from brain_inject.system.daemon_lock import daemon_pid
 from brain_inject.system.home import Home
 from fragments_indexer import DEFAULT_MODEL, Embedder, Vector, parse_fragment, plain
 from fragments_indexer._chunking import split

@@ -25,9 +25,9 @@ from brain_inject.bank.registry import Registry
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.protocol import operations
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import stop_daemon
 from brain_inject.protocol.status import StoreStatus
 from brain_inject.store import AsyncStore, Entry, Scope
+from brain_inject.system.daemon_lock import stop_daemon
 from brain_inject.system.home import Home
 from fragments_indexer import _background
 

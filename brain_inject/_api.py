@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from brain_inject.bank.agent import OWN
+from brain_inject.bank.audience import audience_meant
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.remember import remember
 from brain_inject.errors import BrainInjectError, DaemonError, UsageError
@@ -87,9 +88,12 @@ class Bank:
         always: bool = False,
         hold: bool = False,
         replaces: str | os.PathLike[str] = "",
+        private: bool = False,
+        everywhere: bool = False,
     ) -> Path:
         """Write a fragment with its triggers, and give its file. The next search finds it.
 
+        It is the team's, unless it is `private` to you here, or yours `everywhere`.
         The fragment that it `replaces` is forgotten. One that is very near is named in the log.
         """
         lists = {"when": when, "commands": commands, "paths": paths, "errors": errors}
@@ -101,6 +105,7 @@ class Bank:
             _as_tuple(tags),
             triggers={"kind": kind, **triggers, "always": always, "hold": hold},
             replaces=os.fspath(replaces),
+            audience=audience_meant(private=private, everywhere=everywhere),
         )
         for line in index_and_advise(self._agent, self._client, file, text):
             _log.warning("%s: %s", file, line)

@@ -1,11 +1,12 @@
 """Markdown in, searchable index out. This package knows nothing of agents or conversations."""
 
 from fragments_indexer._chunking import CHUNK_CHARS, plain
-from fragments_indexer._collection import Collection
+from fragments_indexer._collection import Collection, Watch
 from fragments_indexer._embedding import Embedder, Vector
 from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
 from fragments_indexer._filter import Filter
-from fragments_indexer._index import Index, shards_at
+from fragments_indexer._gitignore import fixed_folder
+from fragments_indexer._index import Index, copy_index, shards_at
 from fragments_indexer._keywords import Terms, identifiers_in, terms_of
 from fragments_indexer._markdown import (
     Fragment,
@@ -52,9 +53,12 @@ __all__ = [
     "Triggers",
     "UnreadableFragmentError",
     "Vector",
+    "Watch",
     "composed",
+    "copy_index",
     "cut_at",
     "digest_of",
+    "fixed_folder",
     "from_first_prose",
     "front_matter_keys",
     "headings",

@@ -3,18 +3,25 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from fragments_indexer._errors import IndexerError, UnreadableFragmentError
+from fragments_indexer._gitignore import GITIGNORE, GitRules, fixed_folder
 from fragments_indexer._markdown import MAX_FRAGMENT_BYTES
 from fragments_indexer._names import IGNORE_FILE, SUFFIXES, composed, is_hidden
 
 _MAX_IGNORE_BYTES = 1024 * 1024
 _COARSEST_CLOCK_NS = 2_000_000_000
+_VENV_FILE = "pyvenv.cfg"
+
+Matters = Callable[[str, bool], bool]
+"""Says whether a change to a folder's entry matters, given its name and whether it is a folder."""
+Watch = Callable[[str, Matters], object]
+"""Is told of each folder that a scan enters, before its entries are listed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,23 +32,42 @@ class Collection:
     folder: Path
     """Absolute, and free of symbolic links."""
     glob: str | None = None
-    """Gitignore patterns, joined by commas. Without any, .md, .markdown and .txt files count."""
+    """Gitignore patterns, joined by commas. Without any, Markdown and text files count."""
+    heeds_git: bool = False
+    """Whether to leave out what git ignores, and Python's virtual environments."""
 
-    def scan(self) -> dict[str, str]:
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """The folders under which its files lie."""
+        return (self.folder,)
+
+    def folder_of(self, path: str) -> Path:  # noqa: ARG002 - a subclass has several
+        """Give the folder that holds the file with this path."""
+        return self.folder
+
+    def file_of(self, path: str) -> Path:
+        """Give the file with this path."""
+        return self.folder / path
+
+    def scan(self, watch: Watch | None = None) -> dict[str, str]:
         """Map each file's path to a stamp that changes with it, or is empty if it just changed."""
-        ignored = self.ignored()
-        wanted = GitIgnoreSpec.from_lines(composed(self.glob).split(",")) if self.glob else None
+        top = _Place(
+            folder=str(self.folder),
+            prefix="",
+            ignored=self.ignored(),
+            glob=_Glob(self.glob) if self.glob else None,
+            git=GitRules.at(self.folder) if self.heeds_git else None,
+        )
         cutoff = time.time_ns() - _COARSEST_CLOCK_NS
         stamps = {}
-        for path, entry in _walk(str(self.folder), "", ignored):
-            if wanted.match_file(composed(path)) if wanted else _looks_like_notes(entry):
-                try:
-                    info = entry.stat(follow_symlinks=False)
-                except OSError:
-                    continue  # gone since the folder was listed
-                # A file changed just now could change again within one tick of the disk's clock.
-                stable = info.st_ctime_ns < cutoff
-                stamps[path] = f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}" if stable else ""
+        for path, entry in _walk(top, watch):
+            try:
+                info = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue  # gone since the folder was listed
+            # A file changed just now could change again within one tick of the disk's clock.
+            stable = info.st_ctime_ns < cutoff
+            stamps[path] = f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}" if stable else ""
         return stamps
 
     def skips(self, path: PurePosixPath) -> bool:
@@ -86,24 +112,69 @@ def _is_skipped(name: str, path: str, ignored: GitIgnoreSpec | None) -> bool:
     return is_hidden(name) or bool(ignored and ignored.match_file(composed(path)))
 
 
-def _looks_like_notes(entry: os.DirEntry[str]) -> bool:
-    """Accept a note's suffix, or an unreadable folder, so that it is reported to the user."""
-    return entry.name.lower().endswith(SUFFIXES) or os.path.isdir(entry)  # noqa: PTH112
+class _Glob:
+    """Chooses a collection's files."""
+
+    def __init__(self, glob: str) -> None:
+        patterns = composed(glob).split(",")
+        self._spec = GitIgnoreSpec.from_lines(patterns)
+        starts = (fixed_folder(each) for each in patterns if not each.startswith("!"))
+        self._starts = [each and f"{each}/" for each in starts]
+
+    def allows(self, path: str) -> bool:
+        """Say whether a file matches, or a folder, whose path ends in a slash, may hold a match."""
+        if (path := composed(path)).endswith("/"):
+            return any(path.startswith(each) or each.startswith(path) for each in self._starts)
+        return self._spec.match_file(path)
 
 
-def _walk(
-    folder: str, prefix: str, ignored: GitIgnoreSpec | None
-) -> Iterator[tuple[str, os.DirEntry[str]]]:
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """One folder of a collection, with the rules that hold there."""
+
+    folder: str
+    prefix: str
+    ignored: GitIgnoreSpec | None
+    glob: _Glob | None
+    git: GitRules | None
+
+    def wants(self, name: str, is_folder: bool) -> bool:  # noqa: FBT001 - as in `Matters`
+        ending = f"{name}/" if is_folder else name
+        path = self.prefix + ending
+        fits = self.glob.allows(path) if self.glob else is_folder or name.lower().endswith(SUFFIXES)
+        if not fits or is_hidden(name):
+            return False
+        if self.ignored and (out := self.ignored.check_file(composed(path)).include) is not None:
+            return not out  # so a `!` there brings back what git ignores
+        return not (self.git and self.git.ignores(f"{self.folder}/{ending}"))
+
+    def matters(self, name: str, is_folder: bool) -> bool:  # noqa: FBT001 - as in `Matters`
+        return name in (IGNORE_FILE, GITIGNORE, _VENV_FILE) or self.wants(name, is_folder)
+
+    def inside(self, name: str) -> "_Place":
+        folder = f"{self.folder}/{name}"
+        git = self.git and self.git.entering(folder)
+        return replace(self, folder=folder, prefix=f"{self.prefix}{name}/", git=git)
+
+
+def _walk(place: _Place, watch: Watch | None) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Give the wanted files. A folder that cannot be entered is given too, to be reported."""
+    if watch:
+        watch(place.folder, place.matters)
     try:
-        entries = list(os.scandir(folder))
+        entries = list(os.scandir(place.folder))
     except OSError:
         return
+    if place.git and place.prefix and any(each.name == _VENV_FILE for each in entries):
+        return
     for entry in entries:
-        is_folder = entry.is_dir(follow_symlinks=False)
-        path = prefix + entry.name + ("/" if is_folder else "")
-        if _is_skipped(entry.name, path, ignored):
-            continue
-        if is_folder and os.access(entry, os.R_OK | os.X_OK):
-            yield from _walk(entry.path, path, ignored)
-        else:
-            yield prefix + entry.name, entry
+        if place.wants(entry.name, _is_folder(entry)):
+            if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+                yield from _walk(place.inside(entry.name), watch)
+            elif not place.glob or place.glob.allows(place.prefix + entry.name):
+                yield place.prefix + entry.name, entry
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """Follow a link, which may be a loop. Only a link costs a system call."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112

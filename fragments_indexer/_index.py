@@ -5,7 +5,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from json import JSONDecodeError
@@ -323,6 +323,19 @@ class Index:
         if self._collections.issubset(within.collections):
             return replace(within, collections=())
         return within
+
+
+def copy_index(source: Path, folder: Path) -> None:
+    """Start an index from another, which may be open, so that shared texts are embedded once."""
+    with _as_indexer_error(folder):
+        recipe = (source / "recipe").read_bytes()
+        folder.mkdir(parents=True)
+        with (
+            closing(sqlite3.connect(source / "catalog.sqlite")) as catalog,
+            closing(sqlite3.connect(folder / "catalog.sqlite")) as copy,
+        ):
+            catalog.backup(copy)
+        (folder / "recipe").write_bytes(recipe)
 
 
 def _check_disk_space(folder: Path) -> None:

@@ -3,7 +3,7 @@
 import unicodedata
 
 IGNORE_FILE = ".brainignore"
-SUFFIXES = (".md", ".markdown", ".txt")
+SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt")
 
 
 def is_hidden(name: str) -> bool:

@@ -10,7 +10,7 @@ from apscheduler.schedulers.base import BaseScheduler
 from fragments_indexer._collection import Collection
 from fragments_indexer._index import Index
 from fragments_indexer._sync import sync
-from fragments_indexer._watching import Watcher
+from fragments_indexer._watching import make_watcher
 
 RECONCILE_HOURS = 4
 _DEBOUNCE_S = 0.1
@@ -42,7 +42,7 @@ class Refresher:
         self._due = 0.0
         self._thorough = False
         self._stopping = False
-        self._watcher = Watcher((c.folder for c in collections), self._on_change)
+        self._watcher = make_watcher((f for c in collections for f in c.folders), self._on_change)
         # A laptop sleeps through its schedule, so a late run must still count.
         self._job = scheduler.add_job(
             self.reconcile, "interval", hours=RECONCILE_HOURS, misfire_grace_time=None
@@ -131,12 +131,13 @@ class Refresher:
                 self._report_progress(requested, embedded=True)
 
     def _sync_and_embed(self, requested: int, *, thorough: bool) -> None:
-        self._watcher.arm()
+        self._watcher.before_scan()
         self._index.restore()
         for name in self._index.collections() - {c.name for c in self._collections}:
             self._index.remove(name, self._index.versions(name))
         for collection in self._collections:
-            sync(self._index, collection, thorough=thorough)
+            sync(self._index, collection, thorough=thorough, watch=self._watcher.watch)
+        self._watcher.after_scan()
         self._after_sync()
         self.failure = None
         self._report_progress(requested, embedded=False)

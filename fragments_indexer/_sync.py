@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
-from fragments_indexer._collection import Collection
+from fragments_indexer._collection import Collection, Watch
 from fragments_indexer._errors import UnreadableFragmentError
 from fragments_indexer._index import Index
 from fragments_indexer._markdown import digest_of, parse_fragment
 from fragments_indexer._records import Source
 
 
-def sync(index: Index, collection: Collection, *, thorough: bool = False) -> None:
+def sync(
+    index: Index, collection: Collection, *, thorough: bool = False, watch: Watch | None = None
+) -> None:
     """Index by keyword what is new or changed, and drop what is gone.
 
     A file is read if its stamp changed (or if `thorough`), and indexed only if its content did.
     """
     known = index.versions(collection.name)
-    stamps = {_printable(path): stamp for path, stamp in collection.scan().items()}
+    stamps = {_printable(path): stamp for path, stamp in collection.scan(watch).items()}
     touched: dict[str, str] = {}
 
     def changed() -> Iterator[Source]:

@@ -2,13 +2,19 @@
 
 import logging
 import os
+import platform
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from watchdog import events
 from watchdog.observers import Observer
 
-from fragments_indexer._names import IGNORE_FILE, composed, is_hidden
+from fragments_indexer._collection import Matters
+from fragments_indexer._names import composed
+
+if TYPE_CHECKING:
+    from fragments_indexer._inotify import InotifyWatcher
 
 _log = logging.getLogger(__name__)
 
@@ -30,21 +36,34 @@ _ALL_EVENTS = [
 ]
 
 
-class Watcher(events.FileSystemEventHandler):
-    """Calls back when anything changes in the folders, also after one is deleted and remade."""
+def make_watcher(
+    folders: Iterable[Path], on_change: Callable[[], None]
+) -> "TreeWatcher | InotifyWatcher":
+    """Give the watcher that suits this system."""
+    if platform.system() != "Linux":
+        return TreeWatcher(folders, on_change)
+    from fragments_indexer._inotify import InotifyWatcher  # which loads on Linux alone
+
+    return InotifyWatcher(folders, on_change)
+
+
+class TreeWatcher(events.FileSystemEventHandler):
+    """Watches whole trees, which on macOS costs no more than one folder, and sifts the events."""
 
     def __init__(self, folders: Iterable[Path], on_change: Callable[[], None]) -> None:
         self._folders = set(folders)
         self._inodes: list[int | None] = []
         self._missing: list[Path] = []
+        self._matters: dict[str, list[Matters]] = {}
+        self._entered: dict[str, list[Matters]] = {}
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
         self.armed = False
 
-    def arm(self) -> None:
-        """Start watching, unless the watches still stand. Call it before each scan."""
-        # On Linux, a watch goes along unnoticed when a folder further up is moved away.
+    def before_scan(self) -> None:
+        """Start watching, unless the watches still stand."""
+        self._entered = {}
         inodes = list(map(_inode, self._folders))
         if self.armed and inodes == self._inodes:
             return
@@ -68,6 +87,14 @@ class Watcher(events.FileSystemEventHandler):
                 self.armed = False
                 _log.warning("cannot watch %s: %s", folder, error)
 
+    def watch(self, folder: str, matters: Matters) -> None:
+        """Heed the events of one folder's own entries."""
+        self._entered.setdefault(_as_on_macos(folder), []).append(matters)
+
+    def after_scan(self) -> None:
+        """Stop heeding the folders that the scan did not enter."""
+        self._matters = self._entered
+
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.DirModifiedEvent) and not any(map(Path.is_dir, self._missing)):
             return
@@ -79,9 +106,11 @@ class Watcher(events.FileSystemEventHandler):
         self, event: events.FileSystemEvent, path: tuple[str, ...], folder: tuple[str, ...]
     ) -> None:
         below = path[len(folder) :]
-        if not all(map(_same_on_macos, path, folder)):
+        if any(_as_on_macos(a) != _as_on_macos(b) for a, b in zip(path, folder, strict=False)):
             return
-        if below != (IGNORE_FILE,) and any(map(is_hidden, below)):
+        parent = _as_on_macos(str(Path(*path).parent))
+        tests = self._entered.get(parent) or self._matters.get(parent, [])
+        if below and not any(matters(below[-1], event.is_directory) for matters in tests):
             return
         # A watch dies with its folder. And watchdog passes over a subfolder that it may not read
         # or has no watch left for, where starting anew either succeeds or raises.
@@ -94,9 +123,9 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.join()
 
 
-def _same_on_macos(one: str, other: str) -> bool:
+def _as_on_macos(name: str) -> str:
     # FSEvents spells a name as the disk does, and watchdog composes the accents of its own.
-    return composed(one).casefold() == composed(other).casefold()
+    return composed(name).casefold()
 
 
 def _inode(folder: Path) -> int | None:

@@ -3,29 +3,37 @@
 # `brain-inject init` leaves a launcher for each bank among the user's files. Without one,
 # this script starts no Python.
 
-# Set `bank` to the nearest folder with a bank in this repository, or in a worktree's main checkout.
+# Set `top` to the top of this checkout, and `git` to the folder that its worktrees share.
+find_repository() {
+    top=$PWD git= main=
+    until [ -e "$top/.git" ]; do
+        [ -n "$top" ] || return 0
+        top=${top%/*}
+    done
+    git=$top/.git
+    [ -f "$git" ] || return 0
+    read -r _ git <"$git"
+    case $git in /*) ;; *) git=$top/$git ;; esac
+    case $git in */worktrees/*) git=${git%/worktrees/*} main=${git%/*} ;; esac
+}
+
+# Set `id` to that of the nearest bank in this repository, and `notes` to the nearest with none.
 find_bank() {
-    bank=$PWD followed=
-    until [ -f "$bank/.brain/id" ]; do
-        if [ -f "$bank/.git" ] && [ -z "$followed" ]; then
-            read -r _ link <"$bank/.git"
-            case $link in
-                /*/.git/worktrees/*) ;;
-                */.git/worktrees/*) link=$bank/$link ;;
-                *) return 1 ;;
-            esac
-            bank=${link%/.git/worktrees/*}${PWD#"$bank"} followed=yes
-        elif [ -e "$bank/.git" ] || [ -z "$bank" ]; then
-            return 1
-        else
-            bank=${bank%/*}
-        fi
+    bank=$PWD notes=
+    while :; do
+        below=${bank#"$top"}
+        for file in "$bank/.brain/id" ${git:+"$git/brain-inject$below/.id"} ${main:+"$main$below/.brain/id"}; do
+            [ -f "$file" ] && read -r id <"$file" && load_launcher && return 0
+        done
+        [ -d "$bank/.brain/fragments" ] && notes=${notes:-$bank}
+        [ -f "$bank/.brain/id" ] || [ "$bank" = "$top" ] && return 1
+        bank=${bank%/*}
     done
 }
 
 # A repository may bring its own `.brain/id`, so the id is checked, and so is whose it is.
+# The daemon checks again, and follows a project that has moved.
 load_launcher() {
-    read -r id <"$bank/.brain/id"
     case $id in "" | *[!0-9a-f]*) return 1 ;; esac
     for data in \
         "${BRAIN_INJECT_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/brain-inject}" \
@@ -33,11 +41,21 @@ load_launcher() {
         case $data in "~"/*) data=$HOME/${data#*/} ;; /*) ;; *) continue ;; esac
         if [ -f "$data/launchers/$id" ]; then
             . "$data/launchers/$id"
-            [ "$root" -ef "$bank" ]
+            [ "$file" != "$bank/.brain/id" ] || [ "$root" -ef "$bank" ] || [ ! -e "$root/.brain/id" ]
             return
         fi
     done
     return 1
+}
+
+# Tell a teammate how to join, once for each clone.
+invite() {
+    told=${CLAUDE_PLUGIN_DATA:-}/told-$(printf %s "$notes" | cksum | tr ' ' -)
+    [ -n "$notes" ] && [ -n "${CLAUDE_PLUGIN_DATA:-}" ] && [ ! -e "$told" ] || return 0
+    mkdir -p "$CLAUDE_PLUGIN_DATA" && touch "$told" || return 0
+    printf '{"systemMessage": "brain-inject: %s %s"}\n' \
+        "this project has notes for agents, which are not in use." \
+        'If you trust them, run `brain-inject init` in the folder that holds .brain.'
 }
 
 # Claude Code reports a server that exits as failed, so be one that offers nothing.
@@ -56,10 +74,11 @@ offer_nothing() {
     done
 }
 
-if cd -P "${CLAUDE_PROJECT_DIR:-.}" && find_bank && load_launcher; then
+if cd -P "${CLAUDE_PROJECT_DIR:-.}" && find_repository && find_bank; then
     if [ "$1" = mcp ]; then serve; else hook "$1"; fi
 elif [ "$1" = mcp ]; then
     offer_nothing
 else
     cat >/dev/null  # Claude Code reports a hook that leaves a large payload unread
+    if [ "$1" = start ] && [ "${BRAIN_INJECT_OFF:-0}" = 0 ]; then invite; fi
 fi

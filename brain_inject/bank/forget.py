@@ -1,41 +1,53 @@
 """Take a fragment out of the bank, and put it back."""
 
 import datetime as dt
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.fragment_paths import existing_path, path_in_bank
+from brain_inject.bank.audience import Audience
+from brain_inject.bank.fragment_paths import (
+    audience_folder,
+    existing_path,
+    file_to_change,
+    path_in_bank,
+)
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.errors import UsageError
-from brain_inject.system.files import reject_symlink
+from brain_inject.system.files import is_read_only, reject_symlink
 
 _TIMESTAMP_FORMAT = "%Y%m%dT%H%M%S.%f%z"
 
 
 @dataclass(frozen=True, slots=True)
 class Forgotten:
-    """A forgotten fragment, kept as `.brain/forgotten/<when>/<path>`."""
+    """A forgotten fragment, kept as `<when>/<path>` in a folder for its audience."""
 
     path: str
     when: dt.datetime
     file: str
+    audience: Audience
 
 
 def forget(agent: Agent, name: str, *, keep_marks: bool = False) -> Forgotten:
-    """Move a fragment to `.brain/forgotten`, which is never searched.
+    """Move a fragment to the forgotten ones, which are never searched.
 
     Its feedback goes with it, unless `keep_marks` leaves that for the fragment's next version.
     """
     path, now = existing_path(agent, name), dt.datetime.now(dt.UTC)
-    backup = reject_symlink(agent.paths.forgotten / now.strftime(_TIMESTAMP_FORMAT) / path)
-    _move(reject_symlink(agent.fragments / path), backup)
+    place, file = agent.notes.place_of(path), file_to_change(agent, path)
+    folder = next(at for at, audience in _folders(agent).items() if audience == place.audience)
+    if place.audience == "team" and is_read_only(folder):
+        folder = agent.paths.outbox / "forgotten"
+    backup = reject_symlink(folder / now.strftime(_TIMESTAMP_FORMAT) / place.path)
+    _move(file, backup)
     if not keep_marks:
         with suppress(UsageError):  # feedback that cannot be read has no effect
             FeedbackFile(agent).set_aside(path, now.strftime(_TIMESTAMP_FORMAT))
-    return Forgotten(path, now, str(backup))
+    return Forgotten(place.path, now, str(backup), place.audience)
 
 
 def restore(agent: Agent, name: str | None = None) -> Path:
@@ -47,29 +59,60 @@ def restore(agent: Agent, name: str | None = None) -> Path:
     if not matches:
         what = "nothing has been" if name is None else f"{name!r} has not been"
         raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
-    backup, file = Path(matches[0].file), reject_symlink(agent.fragments / matches[0].path)
-    _move(backup, file)
+    latest = matches[0]
+    file = reject_symlink(audience_folder(agent, latest.audience) / latest.path)
+    _move(Path(latest.file), file)
     with suppress(UsageError):
-        label = matches[0].when.strftime(_TIMESTAMP_FORMAT)
-        FeedbackFile(agent).bring_back(matches[0].path, label)
-    with suppress(OSError):  # a folder that holds anything else stays
-        for folder in backup.relative_to(agent.paths.forgotten).parents:
-            (agent.paths.forgotten / folder).rmdir()
+        FeedbackFile(agent).bring_back(latest.path, latest.when.strftime(_TIMESTAMP_FORMAT))
+    _remove_empty_folders(latest)
     return file
 
 
 def forgotten(agent: Agent) -> list[Forgotten]:
     """List the forgotten fragments, the latest first."""
+    found = [each for at, audience in _folders(agent).items() for each in _listed(at, audience)]
+    return sorted(found, key=lambda each: each.when, reverse=True)
+
+
+def collect_from_outbox(agent: Agent) -> None:
+    """Take what was forgotten in a sandbox out of the project, where git might clean it away."""
+    for each in _listed(agent.paths.outbox / "forgotten", "team"):
+        label = each.when.strftime(_TIMESTAMP_FORMAT)
+        _move(Path(each.file), agent.paths.forgotten / label / each.path)
+        _remove_empty_folders(each)
+        with suppress(UsageError):
+            FeedbackFile(agent).set_aside(each.path, label)
+
+
+def _folders(agent: Agent) -> dict[Path, Audience]:
+    paths = agent.paths
+    folders: dict[Path, Audience] = {
+        paths.forgotten: "team",
+        paths.outbox / "forgotten": "team",
+        paths.private_forgotten: "private",
+    }
+    if agent.everywhere:
+        folders[paths.everywhere_forgotten] = "everywhere"
+    return folders
+
+
+def _listed(top: Path, audience: Audience) -> list[Forgotten]:
     found = []
-    for folder in reject_symlink(agent.paths.forgotten).glob("*"):
+    for folder in top.glob("*"):
         with suppress(ValueError):  # not a folder of ours
             when = dt.datetime.strptime(folder.name, _TIMESTAMP_FORMAT).astimezone(dt.UTC)
             found += [
-                Forgotten(str(file.relative_to(folder)), when, str(file))
+                Forgotten(str(file.relative_to(folder)), when, str(file), audience)
                 for file in folder.rglob("*")
                 if file.is_file() and file.resolve() == file
             ]
-    return sorted(found, key=lambda each: each.when, reverse=True)
+    return found
+
+
+def _remove_empty_folders(gone: Forgotten) -> None:
+    with suppress(OSError):  # a folder that holds anything else stays
+        for folder in Path(gone.file).parents[: len(Path(gone.path).parts) + 1]:
+            folder.rmdir()
 
 
 def _move(source: Path, target: Path) -> None:
@@ -79,7 +122,7 @@ def _move(source: Path, target: Path) -> None:
     except FileExistsError:
         raise UsageError(f"{target} exists again; rename or forget it first") from None
     try:
-        source.replace(target)
+        shutil.move(source, target)
     except OSError:
         target.unlink()
         raise

@@ -1,4 +1,4 @@
-"""The marks on a bank's fragments, kept in `.brain/feedback.sqlite`."""
+"""The marks on a bank's fragments, kept in the private `feedback.sqlite`."""
 
 import datetime as dt
 import json

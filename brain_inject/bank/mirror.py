@@ -1,6 +1,6 @@
 """A folder of generated files, in which the user's edits and deletions are never overwritten."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -17,7 +17,6 @@ Outcome = Literal["new", "updated", "unchanged", "kept"]
 
 _FORMAT = 1
 _RECORD_FILE = ".written.json"
-_GITIGNORE = b"# brain-inject wrote this folder. To have git track it, delete this file.\n*\n"
 
 
 @dataclass
@@ -26,6 +25,10 @@ class _MirrorRecord:
     sources: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     """The digest of what we last wrote to each path."""
+    under_way: dict[str, str] = field(default_factory=dict)
+    """The digest of what a run was about to write. If it was killed, the file may have that."""
+    mended: dict[str, list[str]] = field(default_factory=dict)
+    """The digests that a file has had since, from `move` or `split` mending its links."""
 
 
 class Mirror:
@@ -46,47 +49,66 @@ class Mirror:
     def put(self, path: str, content: bytes) -> Outcome:
         """Write a file, unless the user has made, edited or deleted it."""
         current = self._read_file(path)
-        written = self._record.files.get(path)
-        digest = digest_of(content)
+        written, digest = self._record.files.get(path), digest_of(content)
         if current == content:
             self._record.files[path] = digest
             return "unchanged"
-        if (None if current is None else digest_of(current)) != written:
-            return "unchanged" if digest == written else "kept"
-        self.make()
+        if digest == written:
+            return "unchanged"
+        if not (self._is_ours(path, current) or (current is None and written is None)):
+            return "kept"
         replace_file(self.folder / path, content, durable=False)
         self._record.files[path] = digest
+        self._record.mended.pop(path, None)
         return "updated" if written else "new"
 
+    def put_all(self, contents: Mapping[str, bytes]) -> dict[str, Outcome]:
+        """Put many files. They are announced first, so that a killed run's files are known."""
+        record = self._record
+        for path, digest in record.under_way.items():
+            if (current := self._read_file(path)) is not None and digest_of(current) == digest:
+                record.files[path] = digest
+        digests = {path: digest_of(content) for path, content in contents.items()}
+        record.under_way = dict(digests.items() - record.files.items())
+        self.save()
+        outcomes = {path: self.put(path, content) for path, content in contents.items()}
+        record.under_way = {}
+        return outcomes
+
+    def note_mending(self, path: str, before: bytes, after: bytes) -> None:
+        """Record that a change of ours is no edit of the user's, unless they had edited it."""
+        if self._is_ours(path, before):
+            self._record.mended.setdefault(path, []).append(digest_of(after))
+            self.save()
+
     def untouched(self, path: str) -> bytes | None:
-        """Give a file's content, if it is still as we wrote it."""
+        """Give a file's content, if the user has not changed it."""
         current = self._read_file(path)
-        return current if current and digest_of(current) == self._record.files.get(path) else None
+        return current if self._is_ours(path, current) else None
 
     def release(self, path: str) -> None:
         """Stop tracking a file, so that its name can be used again."""
         self._record.files.pop(path, None)
+        self._record.mended.pop(path, None)
 
     def release_all_but(self, paths: Iterable[str]) -> list[Path]:
-        """Stop tracking all other files, and give those of them that are still as we wrote them."""
+        """Stop tracking all other files, and give those of them that the user has not changed."""
         untouched = []
         for path in sorted(self._record.files.keys() - paths):
-            written, current = self._record.files.pop(path), self._read_file(path)
-            if current is not None and digest_of(current) == written:
+            if self.untouched(path) is not None:
                 untouched.append(self.folder / path)
+            self.release(path)
         return untouched
-
-    def make(self) -> None:
-        """Make the folder if it is missing. Only then is its `.gitignore` written."""
-        if not self.folder.exists():
-            replace_file(self.folder / ".gitignore", _GITIGNORE)
 
     def save(self) -> None:
         """Write the record."""
         if (content := msgspec.json.format(msgspec.json.encode(self._record))) != self._saved:
-            self.make()
             replace_file(self.folder / _RECORD_FILE, content)
             self._saved = content
+
+    def _is_ours(self, path: str, content: bytes | None) -> bool:
+        ours = (self._record.files.get(path), *self._record.mended.get(path, ()))
+        return content is not None and digest_of(content) in ours
 
     def _read_file(self, path: str) -> bytes | None:
         file = self.folder / path
@@ -96,7 +118,12 @@ class Mirror:
         return file.read_bytes() if file.exists() else None
 
 
-def is_generated(file: Path, top: Path) -> bool:
-    """Say whether a file lies in a mirror's folder, somewhere below `top`."""
+def mirror_folder_of(file: Path, top: Path) -> Path | None:
+    """Give the mirror's folder that a file lies in, somewhere below `top`."""
     inside = (each for each in file.parents if each.is_relative_to(top))
-    return any((folder / _RECORD_FILE).exists() for folder in inside)
+    return next((folder for folder in inside if is_mirror(folder)), None)
+
+
+def is_mirror(folder: Path) -> bool:
+    """Say whether a folder holds generated files."""
+    return (folder / _RECORD_FILE).exists()

@@ -7,7 +7,6 @@ from pathlib import Path
 from brain_inject.bank.agent import ALL, OWN, Agent, address_of
 from brain_inject.bank.sidecar import NoteVersion
 from fragments_indexer import (
-    Collection,
     Fragment,
     UnreadableFragmentError,
     digest_of,
@@ -35,11 +34,11 @@ class NoteFiles:
 
     def __init__(self, agent: Agent, tiers: Sequence[str] = (ALL,)) -> None:
         added = (
-            Collection(each.name, Path(each.path), each.glob)
+            agent.all_collections[each.name]
             for each in agent.collections
             if {ALL, each.tier} & {OWN, *tiers} and each.path != str(agent.paths.sessions)
         )
-        self._collections = [Collection(OWN, agent.fragments), *added]
+        self._collections = [agent.notes, *added]
         self.collections = tuple(each.name for each in self._collections)
         self._files = {
             address_of(each.name, path): (each, path)
@@ -66,4 +65,4 @@ class NoteFiles:
             return None
         words = digest_of(f"{fragment.title}\n{fragment.body}".encode())
         version = NoteVersion(address, fragment.title, digest_of(content), words)
-        return Note(collection.name, collection.folder / path, version, fragment)
+        return Note(collection.name, collection.file_of(path), version, fragment)

@@ -1,145 +1,282 @@
-"""The list of this user's banks, and which of them a folder belongs to."""
+"""The list of this user's agents, and which of them a folder belongs to."""
 
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
-from brain_inject.bank.agent import Agent
-from brain_inject.bank.paths import BankPaths
+from brain_inject.bank import identity
+from brain_inject.bank.agent import Agent, AgentRecord
+from brain_inject.bank.paths import ProjectPaths, make_private_folder
+from brain_inject.bank.project_files import check_bank_format, check_no_links, make_project_files
 from brain_inject.errors import NoBankError, UsageError
-from brain_inject.system.files import check_utf8, first_line, real_path, replace_file, true_path
-from brain_inject.system.formats import check_format, decode_record
-from brain_inject.system.git import folders_above
+from brain_inject.system.daemon_lock import daemon_pid, stop_daemon
+from brain_inject.system.files import check_utf8, is_read_only, real_path, replace_file, true_path
+from brain_inject.system.formats import decode_record
+from brain_inject.system.git import Checkout, checkout_of
 from brain_inject.system.home import Home
 
-_REGISTRY_FORMAT = 1
-_BANK_FORMAT = 1
-"""The format of `.brain`'s layout and fragments. A bank without a `format` file has format 1."""
-_GITIGNORE = """\
-# Fragments and settings are fit for git. The rest belongs to this machine.
-/*
-!/.gitignore
-!/config.toml
-!/format
-!/fragments
-"""
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class _RegistryFile:
     format: int
-    agents: tuple[Agent, ...] = ()
+    agents: tuple[AgentRecord, ...] = ()
 
 
 class Registry:
-    """The banks that this user has registered. A `.brain` that is not listed does nothing."""
+    """The agents that this user has registered. A `.brain` that is not listed does nothing."""
 
     def __init__(self, home: Home) -> None:
+        self._home = home
         self.file = home.data / "agents.json"
 
     def agents(self) -> dict[str, Agent]:
-        """Give every registered agent by its root."""
+        """Give every registered agent by its id."""
         try:
             return dict(_decode(self.file.read_bytes(), self.file))
         except FileNotFoundError:
             return {}
 
     def find(self, folder: Path) -> Agent:
-        """Give the agent of a project, of one of its subfolders or of one of its worktrees."""
-        agents = self.agents()
-        for path in folders_above(real_path(folder)):
-            if agent_id := _read_agent_id(path):
-                agent = agents.get(str(path)) or agents.get(str(true_path(path)))
-                if agent and agent.id == agent_id:
-                    _check_bank_format(agent.paths)
-                    return agent
-                break
-            if str(path) in agents:
-                _check_access(BankPaths(path))
-        raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
+        """Give the agent of a project, of one of its subfolders or of one of its worktrees.
+
+        This also follows a project that has moved, and upgrades a bank of an earlier release.
+        """
+        if not (found := self._locate(real_path(folder))):
+            raise NoBankError(f"{folder} has no bank; run `brain-inject init` in the project")
+        return self._open(*found)
 
     @staticmethod
     def nearest_bank(folder: Path) -> Path | None:
         """Give the nearest project at or above a folder that has a bank, registered or not."""
-        folders = folders_above(real_path(folder))
-        return next((path for path in folders if BankPaths(path).fragments.is_dir()), None)
-
-    def moved_from(self, root: Path) -> Agent | None:
-        """Give the agent whose bank has moved to `root` from where it is registered, if any."""
-        known = next((a for a in self.agents().values() if a.id == _read_agent_id(root)), None)
-        return known if known and not _is_in_place(known) else None
+        folders = _folders_above(folder := real_path(folder), checkout_of(folder))
+        return next((path for path in folders if ProjectPaths(path).fragments.is_dir()), None)
 
     def is_folder_of(self, agent: Agent, folder: str) -> bool:
         """Say whether a conversation that began in a folder was this agent's."""
-        with suppress(NoBankError, ValueError):
-            return bool(folder) and self.find(Path(folder)).id == agent.id
+        with suppress(ValueError):
+            found = self._locate(real_path(Path(folder))) if folder else None
+            return found is not None and found[0].id == agent.id
         return False
+
+    def without_project(self) -> list[Agent]:
+        """Give the agents whose project has been deleted, replaced, or moved and not used since."""
+        return [each for each in self.agents().values() if not identity.is_in_place(each)]
 
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
         agent = next((each for each in self.agents().values() if letta_agent in each.letta), None)
-        return agent if agent and _is_in_place(agent) else None
+        return agent if agent and identity.is_in_place(agent) else None
 
     def bind(self, letta_agent: str, agent: Agent | None) -> None:
         """Make a Letta agent read this bank and no other, or none at all."""
         with self.editing() as agents:
-            for root, each in agents.items():
-                added = {letta_agent} if agent and each.id == agent.id else set()
-                bound = set(each.letta) - {letta_agent} | added
-                agents[root] = replace(each, letta=tuple(sorted(bound)))
+            for each in agents.values():
+                dropped = set() if agent and each.id == agent.id else {letta_agent}
+                agents[each.id] = replace(
+                    each,
+                    letta=tuple(sorted({*each.letta, letta_agent} - dropped)),
+                    letta_everywhere=tuple(sorted(set(each.letta_everywhere) - dropped)),
+                )
+
+    def set_everywhere(self, agent: Agent, letta_agents: Iterable[str] = (), *, on: bool) -> None:
+        """Give an agent the notes that are kept everywhere, or decline them.
+
+        For Letta agents, which are named, declining leaves the bank's other readers as they are.
+        """
+        with self.editing() as agents:
+            stored, named = agents[agent.id], set(letta_agents)
+            given = set(stored.letta_everywhere)
+            agents[agent.id] = replace(
+                stored,
+                everywhere=on or (stored.everywhere and bool(named)),
+                letta_everywhere=tuple(sorted(given | named if on else given - named)),
+            )
 
     def register(self, folder: Path, name: str | None = None) -> Agent:
-        """Make a folder's bank and list it. A moved bank keeps its agent; a copy gets a new one."""
-        check_utf8(root := true_path(folder))
+        """Make a folder's bank and list it.
+
+        A moved project and a worktree have their agent already. A clone or a copy gets a new one.
+        """
+        root = _checked_root(folder)
         check_utf8(name or "")
-        paths = BankPaths(root)
-        for path in (paths.folder, paths.fragments, paths.id, paths.format, paths.gitignore):
-            if path.is_symlink():
-                raise UsageError(
-                    f"{path} is a link, but a bank must be its agent's own; copy it in"
-                )
-        _check_bank_format(paths)
-        paths.fragments.mkdir(parents=True, exist_ok=True)
-        if not paths.format.exists():
-            replace_file(paths.format, f"{_BANK_FORMAT}\n".encode())
-        if not paths.gitignore.exists():
-            paths.gitignore.write_text(_GITIGNORE)
+        root.mkdir(parents=True, exist_ok=True)
         with self.editing() as agents:
-            known = next((a for a in agents.values() if a.id == _read_agent_id(root)), None)
-            if known and (known.root == str(root) or not _is_in_place(known)):
-                agent = replace(agents.pop(known.root).moved_to(root), name=name or known.name)
-            else:
-                agent = Agent(uuid.uuid4().hex, name or root.name, str(root))
-                replace_file(paths.id, f"{agent.id}\n".encode())
-            agents[agent.root] = agent
+            if not (agent := identity.agent_at(root, checkout_of(root), agents)):
+                agent = Agent(uuid.uuid4().hex, root.name, str(root), data=self._data)
+                make_private_folder(agent.paths.private)
+                if original := identity.copied_from(root, agents):
+                    from brain_inject.bank.migration import copy_for_duplicate
+
+                    copy_for_duplicate(original, agent)
+                self._move_in(agent, is_new=True)
+                self._write_id(agent, agents)
+                _write_record(agent.paths.record, agent)
+            agents[agent.id] = agent = replace(agent, name=name or agent.name)
+        if not (agent := self._open(agent, root)).main_root:
+            self._write_id(agent, agents)
         return agent
+
+    def restore(self, folder: Path, backup: Path) -> None:
+        """Give a project the agent whose private folder, or a copy of it, `backup` is."""
+        root, file = _checked_root(folder), backup / "agent.json"
+        saved = _decode(file.read_bytes(), file) if file.is_file() else {}
+        if len(saved) != 1 or not (agent_id := min(saved)).isalnum():
+            raise UsageError(f"{backup} is not an agent's private folder, which holds agent.json")
+        with self.editing() as agents:
+            agent = replace(saved[agent_id], data=self._data)
+            known = agents.get(agent_id)
+            if known and identity.is_in_place(known) and not identity.is_at(known, root):
+                raise UsageError(
+                    f"{known.name} is at work in {known.root}, so it needs no restoring"
+                )
+            if real_path(backup) != agent.paths.private:
+                stop_daemon(self._home)
+                _copy_back(backup, agent.paths.private)
+            taken = {name for each in agents.values() if each.id != agent_id for name in each.letta}
+            letta = tuple(name for name in agent.letta if name not in taken)
+            agent = _with_own_sessions(replace(agent.moved_to(root), letta=letta))
+            for other in identity.claimed_by(root, checkout_of(root), agents):
+                identity.unmark(replace(other, root=str(root)))
+            self._write_id(agent, agents)
+            agents[agent_id] = agent
 
     @contextmanager
     def editing(self) -> Iterator[dict[str, Agent]]:
-        """Yield the agents by root, under a lock, and save any changes to them."""
+        """Yield the agents by id, under a lock, and save any changes to them."""
         from filelock import FileLock  # a search does not pay for this import
 
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.file.with_suffix(".lock")):
-            agents = self.agents()
+            agents = dict(before := self.agents())
             yield agents
-            record = msgspec.json.encode(_RegistryFile(_REGISTRY_FORMAT, tuple(agents.values())))
-            replace_file(self.file, msgspec.json.format(record))
+            _write_record(self.file, *agents.values())
+            for each in agents.values():
+                if each != before.get(each.id) and each.paths.record.exists():
+                    _write_record(each.paths.record, each)
+
+    @property
+    def _data(self) -> Path:
+        return real_path(self._home.data)
+
+    def _locate(self, folder: Path) -> tuple[Agent, Path] | None:
+        """Give a folder's agent as it is registered, and the project's root in this checkout."""
+        agents, checkout = self.agents(), checkout_of(folder)
+        roots = {each.root for each in agents.values()}
+        for path in _folders_above(folder, checkout):
+            if agent := identity.agent_at(path, checkout, agents):
+                return agent, path
+            if identity.has_id(path, checkout):
+                break
+            if str(path) in roots:
+                _check_access(ProjectPaths(path))
+        return None
+
+    def _open(self, agent: Agent, root: Path) -> Agent:
+        check_bank_format(ProjectPaths(root))
+        is_here = identity.is_at(agent, root)
+        has_moved = not (is_here or identity.is_in_place(agent))
+        if has_moved or not agent.paths.record.exists():
+            agent = self._settle(agent, true_path(root) if has_moved else Path(agent.root))
+        if not (is_here or has_moved):
+            return _seen_from(root, agent)
+        if (checkout := checkout_of(root)) and not identity.is_marked(agent, checkout):
+            with suppress(OSError):  # the project has become a repository since
+                identity.mark(agent, self.agents())
+        return agent
+
+    def _settle(self, agent: Agent, root: Path) -> Agent:
+        """Register an agent at its root, with its private data out of the project."""
+        if is_read_only(self.file.parent):  # as in a sandbox; the next hook does this
+            return agent.moved_to(root)
+        with self.editing() as agents:
+            agent = agents.get(agent.id, agent).moved_to(root)
+            with suppress(OSError):  # `.brain/id` still tells
+                identity.mark(agent, agents)
+            if not agent.paths.record.exists():
+                self._move_in(agent, is_new=False)
+            agents[agent.id] = agent = _with_own_sessions(agent)
+        _write_record(agent.paths.record, agent)
+        return agent
+
+    def _move_in(self, agent: Agent, *, is_new: bool) -> None:
+        from brain_inject.bank.migration import move_private_data
+
+        def stop_other_daemon() -> bool:
+            return daemon_pid(self._home) != os.getpid() and stop_daemon(self._home)
+
+        move_private_data(agent, stop_other_daemon, is_new=is_new)
+
+    @staticmethod
+    def _write_id(agent: Agent, agents: dict[str, Agent]) -> None:
+        identity.mark(agent, agents)
+        make_project_files(Path(agent.root))
+        replace_file(agent.paths.id, f"{agent.id}\n".encode())
+
+
+def _seen_from(root: Path, agent: Agent) -> Agent:
+    """Give an agent as a worktree sees it: with that checkout's own collections, if it has them."""
+    moved = agent.moved_to(root).collections
+    collections = tuple(
+        own if Path(own.path).is_dir() else main
+        for own, main in zip(moved, agent.collections, strict=True)
+    )
+    return replace(agent, root=str(root), main_root=agent.root, collections=collections)
+
+
+def _with_own_sessions(agent: Agent) -> Agent:
+    """Point the `sessions` collection at the private folder, wherever its copies were before."""
+    ends = ("/.brain/sessions", f"/{agent.id}/sessions")
+    collections = tuple(
+        replace(each, path=str(agent.paths.sessions)) if each.path.endswith(ends) else each
+        for each in agent.collections
+    )
+    return replace(agent, collections=collections)
+
+
+def _folders_above(folder: Path, checkout: Checkout | None) -> list[Path]:
+    """Give a folder and its parents, nearest first, within its checkout."""
+    ancestry = [folder, *folder.parents]
+    return ancestry[: ancestry.index(checkout.top) + 1] if checkout else ancestry
+
+
+def _checked_root(folder: Path) -> Path:
+    check_utf8(root := true_path(folder))
+    check_no_links(ProjectPaths(root))
+    check_bank_format(ProjectPaths(root))
+    return root
+
+
+def _copy_back(backup: Path, private: Path) -> None:
+    if private.exists():
+        raise UsageError(f"{private} is still there; restore that folder, or move it away first")
+    partial = private.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    shutil.copytree(backup, partial).chmod(0o700)
+    partial.rename(private)
+
+
+def _write_record(file: Path, *agents: Agent) -> None:
+    names = [each.name for each in fields(AgentRecord)]
+    records = tuple(AgentRecord(**{name: getattr(a, name) for name in names}) for a in agents)
+    replace_file(file, msgspec.json.format(msgspec.json.encode(_RegistryFile(_FORMAT, records))))
 
 
 @lru_cache(1)
 def _decode(content: bytes, file: Path) -> dict[str, Agent]:
-    record = decode_record(file, content, _RegistryFile, newest=_REGISTRY_FORMAT)
-    return {agent.root: agent for agent in record.agents}
+    record = decode_record(file, content, _RegistryFile, newest=_FORMAT)
+    return {each.id: Agent(**vars(each), data=real_path(file.parent)) for each in record.agents}
 
 
-def _check_access(paths: BankPaths) -> None:
+def _check_access(paths: ProjectPaths) -> None:
     """Raise if we may not read a bank, so that it is not mistaken for a missing one."""
     try:
         os.close(os.open(paths.id, os.O_RDONLY))
@@ -150,22 +287,3 @@ def _check_access(paths: BankPaths) -> None:
         ) from None
     except OSError:
         return
-
-
-def _check_bank_format(paths: BankPaths) -> None:
-    version = first_line(paths.format).removeprefix("\ufeff") or "1"
-    if not (version.isascii() and version.isdecimal()):
-        raise UsageError(
-            f"{paths.format} should hold only the bank's format, such as {_BANK_FORMAT}"
-        )
-    check_format(paths.folder, int(version), newest=_BANK_FORMAT)
-
-
-def _is_in_place(agent: Agent) -> bool:
-    """Say whether a bank is still at its registered root. A link left there does not count."""
-    root = agent.root
-    return _read_agent_id(Path(root)) == agent.id and os.path.realpath(root) == root
-
-
-def _read_agent_id(root: Path) -> str:
-    return first_line(BankPaths(root).id)

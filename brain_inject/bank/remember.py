@@ -10,9 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.fragment_paths import bucket_folder, existing_path
+from brain_inject.bank.audience import Audience
+from brain_inject.bank.fragment_paths import (
+    audience_folder,
+    bucket_folder,
+    existing_path,
+    file_to_change,
+)
 from brain_inject.errors import UsageError
-from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.system.files import replace_file
 from brain_inject.text.front_matter import render_fields
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import find_secrets, redact
@@ -32,29 +38,32 @@ def remember(
     *,
     triggers: Mapping[str, object] | None = None,
     replaces: str = "",
+    audience: Audience | None = None,
 ) -> Path:
     """Save a text as a fragment, without its secrets. The same text twice makes one file.
 
     `triggers` are keys of front matter. The fragment that it `replaces` is forgotten, and gives
-    the new one its bucket unless another is named.
+    the new one its bucket and audience unless others are named. Any other is the team's.
     """
     fields = {key: value for key, value in (triggers or {}).items() if value}
     if paths := fields.get("paths"):  # an agent mostly sees absolute ones
         each_path = paths if isinstance(paths, list | tuple) else [paths]
         fields["paths"] = [str(each).removeprefix(f"{agent.root}/") for each in each_path]
-    content, folder = _compose(text, tags, fields), bucket_folder(agent, bucket)
+    content = _compose(text, tags, fields)
     if not replaces:
-        return _write(agent, folder, content)
+        return _write(agent, audience_folder(agent, audience or "team"), bucket, content)
     from brain_inject.bank.forget import forget
-    from brain_inject.bank.mirror import is_generated
+    from brain_inject.bank.mirror import mirror_folder_of
 
-    old = reject_symlink(agent.fragments / (path := existing_path(agent, replaces)))
+    old = file_to_change(agent, path := existing_path(agent, replaces))
+    place = agent.notes.place_of(path)
+    top = audience_folder(agent, audience or place.audience)
     # The text may be there already, from the try at which the old note was named as very near.
-    is_there = _holds(folder / f"{stem_for(content.title)}.md", content)
-    if not (bucket or is_there or is_generated(old, agent.fragments)):
-        folder = old.parent
+    is_there = _holds(bucket_folder(top, bucket) / f"{stem_for(content.title)}.md", content)
+    if not (bucket or is_there or mirror_folder_of(old, place.folder)):
+        bucket = str(Path(place.path).parent)
     # It is written first, so that it leaves the old one's name free for `forget --undo`.
-    if (file := _write(agent, folder, content)) != old:
+    if (file := _write(agent, top, bucket, content)) != old:
         forget(agent, f"{OWN}:{path}")
     return file
 
@@ -112,11 +121,14 @@ def _trigger_lines(fields: Mapping[str, object], body: str, note: "Fragment | No
     return lines
 
 
-def _write(agent: Agent, folder: Path, content: _Content) -> Path:
-    title, head, rest = content
+def _write(agent: Agent, top: Path, bucket: str, content: _Content) -> Path:
+    (title, head, rest), folder = content, bucket_folder(top, bucket)
     folder.mkdir(parents=True, exist_ok=True)
     for name in numbered(stem_for(title)):
-        file = folder / f"{name}.md"
+        path = str((file := folder / f"{name}.md").relative_to(top))
+        others = (agent.fragments, agent.paths.private_fragments, agent.paths.everywhere_fragments)
+        if not file.exists() and any((each / path).exists() for each in others):
+            continue  # another audience's note has that name
         try:
             file.touch(exist_ok=False)  # claims the name against another writer
         except FileExistsError:
@@ -128,7 +140,7 @@ def _write(agent: Agent, folder: Path, content: _Content) -> Path:
             except OSError as error:
                 file.unlink()
                 raise UsageError(f"cannot save {file}: {error.strerror}") from None
-            _drop_old_marks(agent, file)
+            _drop_old_marks(agent, path)
             break
     return file
 
@@ -145,13 +157,13 @@ def secret_warning(text: str) -> str:
     return ""
 
 
-def _drop_old_marks(agent: Agent, file: Path) -> None:
+def _drop_old_marks(agent: Agent, path: str) -> None:
     """Clear the feedback that a deleted fragment has left under a new one's name."""
     if agent.paths.feedback.exists():
         from brain_inject.bank.marks import FeedbackFile
 
         with suppress(UsageError):  # feedback that cannot be read has no effect
-            FeedbackFile(agent).clear(file.relative_to(agent.fragments).as_posix())
+            FeedbackFile(agent).clear(path)
 
 
 def _parse_front_matter(text: str) -> "Fragment | None":

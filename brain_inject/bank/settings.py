@@ -110,7 +110,7 @@ def user_settings(home: Home) -> UserSettings:
 
 def bank_settings(home: Home, agent: Agent) -> Settings:
     """Read a bank's file, whose values override the user's."""
-    file = agent.paths.settings
+    file = agent.settings_file
     settings: Settings = _parse(Settings, file, _read(file), user_settings(home))
     return settings
 

@@ -1,4 +1,4 @@
-"""What is known about fragments and kept beside them, in `.brain/sidecar.json`.
+"""What is known about fragments and kept beside them, in the private `sidecar.json`.
 
 Nothing here changes a user's file, and a fragment's own front matter always wins.
 """

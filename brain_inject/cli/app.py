@@ -65,6 +65,7 @@ _OCCASIONAL = {
         "daemon": "daemon.app",
         "mcp": "mcp.mcp",
         "uninstall": "install.uninstall",
+        "erase": "erase.erase",
     },
 }
 """What only `--help-all` shows."""

@@ -33,15 +33,19 @@ def add(
     brain-inject collection add docs --glob "*.md,!drafts/**"
     """
     from brain_inject.bank.collections import add_collection
+    from brain_inject.bank.team_collections import share
 
     home, agent = Home.find(), this_agent()
     recalled = bank_settings(home, agent).tiers
     added = add_collection(home, agent, Path(folder).expanduser(), name=name, tier=tier, glob=glob)
+    is_shared = share(agent, [added])
     bring_up_to_date(bank_client())
     count = _fragment_counts()[added.name]
     echo(f"Added {added.name} to the tier {added.tier}: {counted(count, 'fragment')}.")
+    if is_shared:
+        echo(f"Teammates get it at `init`, once you commit {agent.paths.collections}.")
     if not count:
-        warn(f"No file in {added.path} matches {added.glob or '*.md,*.markdown,*.txt'} yet.")
+        warn(f"No file in {added.path} matches {added.glob or 'Markdown or .txt'} yet.")
     if not {added.tier, ALL} & set(recalled):
         tiers = ", ".join(f'"{each}"' for each in (*recalled, added.tier))
         echo(f"  Search it          brain-inject search QUERY --tier {added.tier}")
@@ -77,9 +81,12 @@ def list_collections(*, as_json: JsonFlag = False) -> None:
 def remove(name: Annotated[str, typer.Argument(help="The collection's name.")]) -> None:
     """Take a collection out of the index. Its files stay."""
     from brain_inject.bank.collections import remove_collection
+    from brain_inject.bank.team_collections import stop_sharing
 
-    removed = remove_collection(Home.find(), this_agent(), name)
+    removed = remove_collection(Home.find(), agent := this_agent(), name)
     echo(f"Removed {removed.name}. Its files stay in {removed.path}.")
+    if stop_sharing(agent, removed):
+        echo(f"It is off the team's list too, in {agent.paths.collections}.")
     request_reindex()
 
 

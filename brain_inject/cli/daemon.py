@@ -8,8 +8,8 @@ import typer
 from brain_inject.cli.terminal import JsonFlag, echo, print_json
 from brain_inject.protocol import operations
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import daemon_pid, stop_daemon
 from brain_inject.protocol.status import DaemonStatus
+from brain_inject.system.daemon_lock import daemon_pid, stop_daemon
 from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
 

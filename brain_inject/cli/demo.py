@@ -13,14 +13,14 @@ from pathlib import Path
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.embedding_model import fetch_model
-from brain_inject.bank.paths import BankPaths
+from brain_inject.bank.paths import ProjectPaths
 from brain_inject.bank.registry import Registry
 from brain_inject.cli.index import bring_up_to_date
 from brain_inject.cli.terminal import echo, warn
 from brain_inject.harnesses.base import Moment
 from brain_inject.harnesses.hook_settings import hook_command
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import stop_daemon
+from brain_inject.system.daemon_lock import stop_daemon
 from brain_inject.system.home import Home, bundled
 from brain_inject.text.printing import counted
 
@@ -32,7 +32,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="brain-inject-") as scratch:
         project = Path(scratch).resolve() / "bakery"
         home = Home.under(project.with_name("home"))
-        shutil.copytree(bundled("examples/demo/fragments"), BankPaths(project).fragments)
+        shutil.copytree(bundled("examples/demo/fragments"), ProjectPaths(project).fragments)
         agent = Registry(home).register(project)
         fetch_model(home, warn)
         try:

@@ -5,10 +5,13 @@ from typing import Annotated, Literal
 import typer
 
 from brain_inject.bank.marks import FeedbackRequest
+from brain_inject.bank.outbox import LEFT_FOR_DAEMON, leave_request
 from brain_inject.cli.fragments import resolve_name
-from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, warn
+from brain_inject.cli.reading import read_notes
+from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, this_agent, warn
 from brain_inject.errors import UsageError
 from brain_inject.protocol import operations
+from brain_inject.protocol.client import SandboxError
 
 
 def feedback(
@@ -38,9 +41,14 @@ def feedback(
         raise UsageError("name the fragment; `brain-inject log` shows which have surfaced")
     client = bank_client()
     if verdict and fragment:
-        effect = client.call(
-            operations.GIVE_FEEDBACK, FeedbackRequest(resolve_name(fragment), verdict, turn)
-        )
+        request = FeedbackRequest(resolve_name(fragment), verdict, turn)
+        try:
+            effect = client.call(operations.GIVE_FEEDBACK, request)
+        except SandboxError:
+            read_notes(operations.SHOW, request.fragment)  # which refuses a wrong name
+            leave_request(this_agent(), "feedback", request)
+            warn(LEFT_FOR_DAEMON)
+            return
         if not as_json:
             echo(effect)
             return

@@ -1,6 +1,7 @@
 """`list`, `show`, `walk` and `forget`."""
 
 import shlex
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,8 @@ import typer
 from brain_inject.bank import forget as forgetting
 from brain_inject.bank.agent import ALL
 from brain_inject.cli.index import request_reindex
-from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, this_agent, warn
+from brain_inject.cli.reading import read_notes
+from brain_inject.cli.terminal import JsonFlag, echo, print_json, this_agent, warn
 from brain_inject.errors import UsageError
 from brain_inject.protocol import operations, search_options
 from brain_inject.protocol.browsing import Selection, Walk
@@ -54,7 +56,7 @@ def list_fragments(
         since=since,
         until=until,
     )
-    listed = bank_client().call(operations.LIST, selection)
+    listed = read_notes(operations.LIST, selection)
     if as_json:
         print_json(listed)
     elif not listed:
@@ -65,7 +67,10 @@ def list_fragments(
         width = min(max(len(each.address) for each in listed), _MAX_ADDRESS_WIDTH)
         for each in listed:
             labels = "".join(f" #{tag}" for tag in each.tags)
-            echo(f"{each.address:{width}}  {each.date or ''!s:10}  {each.title}{labels}")
+            whose = each.audience or ""
+            echo(
+                f"{each.address:{width}}  {whose:10}  {each.date or ''!s:10}  {each.title}{labels}"
+            )
 
 
 def show(
@@ -79,11 +84,13 @@ def show(
 
     brain-inject show pitfalls/migrations-hang.md
     """
-    shown = bank_client().call(operations.SHOW, resolve_name(fragment))
+    shown = read_notes(operations.SHOW, resolve_name(fragment))
     text = "\n".join(shown.text.split("\n")[first - 1 :][:lines])
     if as_json:
         print_json(replace(shown, text=text))
     else:
+        if shown.audience not in (None, "team") or (shown.audience and sys.stdout.isatty()):
+            warn(f"{shown.address} ({shown.audience}): {shown.file}")  # stdout is the file alone
         echo(text.removesuffix("\n"))
 
 
@@ -116,7 +123,7 @@ def walk(
         min_similarity=min_similarity,
         limit=limit,
     )
-    trail = bank_client().call(operations.WALK, request)
+    trail = read_notes(operations.WALK, request)
     if as_json:
         print_json(trail)
     elif trail.steps:
@@ -143,9 +150,10 @@ def forget(
     if undo:
         echo(f"Restored {forgetting.restore(agent, name)}")
     elif name:
-        path = forgetting.forget(agent, name).path
+        gone = forgetting.forget(agent, name)
+        path, where = gone.path, " in all your projects" * (gone.audience == "everywhere")
         argument = shlex.quote(f"brain:{path}" if path.startswith("-") else path)
-        echo(f"Forgot {path}. To put it back: brain-inject forget --undo {argument}")
+        echo(f"Forgot {path}{where}. To put it back: brain-inject forget --undo {argument}")
     else:
         raise UsageError("name the fragment to forget; `brain-inject list` gives the names")
     request_reindex()
@@ -159,17 +167,18 @@ def _list_forgotten(*, as_json: bool) -> None:
         warn("Nothing has been forgotten.")
     else:
         for each in forgotten:
-            echo(f"{each.when.astimezone():%Y-%m-%d %H:%M}  {each.path}")
+            whose = "" if each.audience == "team" else f" ({each.audience})"
+            echo(f"{each.when.astimezone():%Y-%m-%d %H:%M}  {each.path}{whose}")
 
 
 def resolve_name(name: str) -> str:
     """Make a path from the current folder absolute, unless it is an address in the bank too."""
     agent = this_agent()
-    folders = [agent.fragments, *(Path(each.path) for each in agent.collections)]
+    folders = [*agent.notes.folders, *(Path(each.path) for each in agent.collections)]
     with suppress(OSError):  # a query may be too long for a file's name
         file = true_path(Path(name).parent) / Path(name).name
         is_path = name.startswith(("/", ".")) or (
-            file.is_file() and not (agent.fragments / name).is_file()
+            file.is_file() and not agent.notes.file_of(name).is_file()
         )
         if is_path and any(file.is_relative_to(folder) for folder in folders):
             return str(file)

@@ -1,6 +1,5 @@
-"""`import`, and the list of importable notes that `init` prints."""
+"""`import`."""
 
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -16,8 +15,6 @@ from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
-
-_COMMON_NOTE_PATHS = ("NOTES.md", "DECISIONS.md", "LESSONS.md", "LEARNINGS.md", "notes", "docs/adr")
 
 
 def import_(
@@ -49,29 +46,6 @@ def import_(
     bring_up_to_date(bank_client())
 
 
-def print_importable(agent: Agent, home: Home) -> None:
-    """Print what could be imported, each with its command."""
-    from brain_inject.harnesses.claude_code.past import auto_memory, find_transcripts
-    from brain_inject.importing.notes import notes_in
-
-    registry, loaded, root = Registry(home), Instructions(agent), Path(agent.root)
-    found = {}
-    try:
-        if (memory := auto_memory(agent, registry)) and (notes := notes_in(memory, loaded)):
-            found[f"{counted(len(notes), 'note')} in auto-memory"] = ""
-    except (UsageError, OSError) as error:
-        warn(str(error))
-    if not agent.keeps_sessions and (transcripts := find_transcripts(agent, registry)):
-        found[counted(len(transcripts), "past conversation")] = " --sessions"
-    for name in _COMMON_NOTE_PATHS:
-        if (root / name).exists() and root / name not in loaded:
-            found[name] = f" {shlex.quote(name)}"
-    if found:
-        echo("\nFound, and ready to bring in:")
-    for description, arguments in found.items():
-        echo(f"  {description:26} brain-inject import{arguments}")
-
-
 def _import_notes(agent: Agent, home: Home, source: Path | None) -> None:
     from brain_inject.harnesses.claude_code.past import auto_memory
     from brain_inject.importing.notes import AUTO_MEMORY, import_notes
@@ -85,8 +59,8 @@ def _import_notes(agent: Agent, home: Home, source: Path | None) -> None:
     counts = Counter[str](report.outcomes.values()) + Counter(removed=report.removed)
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
     echo(f"Imported into {report.folder}: {summary or 'nothing'}.")
-    if counts["new"] and (gitignore := report.folder / ".gitignore").exists():
-        echo(f"Git leaves these out until you delete {gitignore}.")
+    if counts["new"] and report.folder.is_relative_to(agent.paths.private):
+        echo("They are private. `brain-inject move NOTE --team` shares one.")
     if report.removed:
         echo("`brain-inject list --forgotten` shows the removed fragments.")
     for path, outcome in report.outcomes.items():

@@ -17,7 +17,7 @@ from brain_inject.cli.terminal import (
 )
 from brain_inject.errors import DaemonError
 from brain_inject.protocol import operations
-from brain_inject.protocol.client import Client
+from brain_inject.protocol.client import Client, SandboxError
 from brain_inject.protocol.status import BankStatus
 from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
@@ -41,6 +41,7 @@ def status(*, as_json: JsonFlag = False) -> None:
     waiting = f", {bank.unembedded:,} awaiting vectors" if bank.unembedded else ""
     echo(f"Agent    {bank.name}", bold=True)
     echo(f"Bank     {Path(bank.folder)}")
+    echo(f"Private  {bank.private_folder}")
     echo(
         f"Index    {counted(bank.fragments, 'fragment')}, {counted(bank.chunks, 'chunk')}{waiting}"
     )
@@ -56,13 +57,18 @@ def finish_setup(agent: Agent, home: Home) -> None:
         fetch_model(home, warn)
     bank = bring_up_to_date(Client(home, Path(agent.root)))
     echo(f"{agent.name} is ready.", bold=True)
+    if agent.main_root:
+        echo(f"  This worktree shares the agent of {agent.main_root}, with its own branch's notes.")
     echo(f"  Bank    {agent.fragments} ({counted(bank.fragments, 'fragment')})")
+    echo(f"  Private {agent.paths.private}")
 
 
 def request_reindex() -> None:
     """Ask the daemon to index changed files. If it is down, only warn: the next one rescans."""
     try:
         bank_client().call(operations.REFRESH, None)
+    except SandboxError:
+        pass  # the daemon outside sees the change by itself
     except DaemonError as error:
         warn(f"It is saved, but not indexed yet: {error}")
 

@@ -1,5 +1,6 @@
 """`init`."""
 
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Annotated
 import typer
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.project_files import add_readme
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.settings import bank_settings
-from brain_inject.cli.importing import print_importable
+from brain_inject.cli.existing_notes import join_the_team, offer_existing_notes
 from brain_inject.cli.index import finish_setup
+from brain_inject.cli.install import install_hooks
 from brain_inject.cli.terminal import echo
 from brain_inject.harnesses.claude_code import mcp_server
 from brain_inject.harnesses.claude_code.plugin import write_launcher
@@ -39,29 +42,68 @@ def init(
         bool | None,
         typer.Option(help="Register the MCP server with Claude Code.", show_default="ask"),
     ] = None,
+    everywhere: Annotated[
+        bool | None,
+        typer.Option(help="Read the notes that you keep for all projects.", show_default="yes"),
+    ] = None,
+    restore: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Take up the agent whose private folder this is."),
+    ] = None,
 ) -> None:
     """Make this project's bank and install the Claude Code hooks. Safe to repeat."""
-    home = Home.find()
-    agent = Registry(home).register(Path.cwd(), name)
+    registry = Registry(home := Home.find())
+    if restore:
+        registry.restore(Path.cwd(), restore.expanduser())
+    known = registry.agents()
+    agent = registry.register(Path.cwd(), name)
+    if everywhere is not None:
+        registry.set_everywhere(agent, on=everywhere)
+    if agent.id in known and not agent.main_root:
+        _share_with_team(agent)
+    agent = join_the_team(agent, home)
     bank_settings(home, agent)
     write_launcher(agent, home)
-    hooks_status = HARNESSES["claude-code"].install(agent, home) if hooks else "left as they were"
+    hooks_status = (
+        install_hooks(HARNESSES["claude-code"], agent, home) if hooks else "left as they were"
+    )
     mcp_status = _offer_mcp(agent, home, wanted=mcp, ask=hooks)
     finish_setup(agent, home)
     echo(f"  Hooks   {hooks_status}")
     echo(f"  MCP     {mcp_status}")
-    print_importable(agent, home)
-    _point_to_learn(agent, home)
+    if agent.id not in known:
+        _point_to_earlier_agents(agent, registry)
+    offer_existing_notes(agent, home, "claude-code", ask=agent.id not in known)
+    _point_to_conversations(agent, registry)
     echo(_NEXT_STEPS)
 
 
-def _point_to_learn(agent: Agent, home: Home) -> None:
+def _share_with_team(agent: Agent) -> None:
+    """Write, for a bank of an earlier release, what teammates need in order to join."""
+    from brain_inject.bank.team_collections import share
+
+    if agent.paths.format.exists() and not agent.paths.collections.exists():
+        share(agent, agent.collections)
+    add_readme(agent.paths)
+
+
+def _point_to_earlier_agents(agent: Agent, registry: Registry) -> None:
+    for earlier in registry.without_project():
+        if earlier.root == agent.root and earlier.paths.record.exists():
+            echo("\nThis is a new agent. To go on with the one that worked in this folder before:")
+            echo(f"  brain-inject init --restore {shlex.quote(str(earlier.paths.private))}")
+
+
+def _point_to_conversations(agent: Agent, registry: Registry) -> None:
     from brain_inject.harnesses.conversations import find_conversations
 
-    found = find_conversations(agent, Registry(home))
+    found = find_conversations(agent, registry)
     if found and not agent.paths.learning.exists():
         echo(f"\nTurn the corrections in {counted(len(found), 'past conversation')} into notes:")
         echo("  brain-inject learn")
+    if not agent.keeps_sessions and (count := sum(f.harness == "claude-code" for f in found)):
+        echo(f"\nMake {counted(count, 'past conversation')} searchable:")
+        echo("  brain-inject import --sessions")
 
 
 def _offer_mcp(agent: Agent, home: Home, *, wanted: bool | None, ask: bool) -> str:

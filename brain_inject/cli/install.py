@@ -11,13 +11,14 @@ import typer
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.settings import bank_settings
+from brain_inject.cli.existing_notes import join_the_team, offer_existing_notes
 from brain_inject.cli.index import finish_setup
 from brain_inject.cli.terminal import echo, warn
 from brain_inject.errors import NoBankError, UsageError
 from brain_inject.harnesses.base import Harness
 from brain_inject.harnesses.letta import agent_at_work
 from brain_inject.harnesses.table import HARNESSES
-from brain_inject.system.files import true_path
+from brain_inject.system.git import is_tracked
 from brain_inject.system.home import Home
 
 _HARNESS_NAMES = ", ".join(HARNESSES)
@@ -45,6 +46,12 @@ def install(
             show_default="this project",
         ),
     ] = None,
+    everywhere: Annotated[
+        bool | None,
+        typer.Option(
+            help="Read the notes that you keep for all projects.", show_default="not for Letta"
+        ),
+    ] = None,
 ) -> None:
     """Give a harness recall from this project's bank, making one if need be. Safe to repeat.
 
@@ -56,20 +63,38 @@ def install(
     registry = Registry(home)
     if folder and not folder.is_dir():
         raise UsageError(f"{folder} is not a folder; make it first, or leave out --bank")
-    agent = registry.agents().get(str(true_path(folder))) if folder else _agent_here(registry)
-    if harness == "letta" and not letta_agent and not (agent and agent.letta):
+    known = _agent_at(registry, folder or Path.cwd())
+    if folder and known and not folder.samefile(known.root):
+        known = None
+    if harness == "letta" and not letta_agent and not (known and known.letta):
         letta_agent = _guess_letta_agent(registry)
-    agent = registry.register(folder or Path(agent.root if agent else "."))
+    agent = registry.register(folder or Path(known.root if known else "."))
+    if harness == "letta" and not known:
+        registry.set_everywhere(agent, on=False)
+    if not known:
+        agent = join_the_team(agent, home)
     bank_settings(home, agent)
-    file = chosen.install(agent, home)
+    file = install_hooks(chosen, agent, home)
     if letta_agent:
-        if (previous := registry.bound_to(letta_agent)) and previous.id != agent.id:
-            warn(f"{letta_agent} no longer reads {previous.fragments}.")
-        registry.bind(letta_agent, agent)
-    finish_setup(agent, home)
+        _bind(letta_agent, agent, registry)
+    if everywhere is not None:
+        readers = [letta_agent] if letta_agent else agent.letta if harness == "letta" else ()
+        registry.set_everywhere(agent, readers, on=everywhere)
+    finish_setup(agent := registry.find(Path(agent.root)), home)
     if harness == "letta":
-        echo(f"  Read by {', '.join(registry.agents()[agent.root].letta)}")
-    echo(f"  Hooks   {file}\n\n{chosen.next_step}")
+        echo(f"  Read by {', '.join(agent.letta)}")
+    echo(f"  Hooks   {file}")
+    if harness != "letta":
+        offer_existing_notes(agent, home, harness, ask=not known)
+    echo(f"\n{chosen.next_step}")
+
+
+def install_hooks(harness: Harness, agent: Agent, home: Home) -> Path:
+    """Install a harness's hooks, and warn if that has changed a file that git tracks."""
+    file = harness.install(agent, home)
+    for each in filter(is_tracked, harness.files_in_project(agent)):
+        warn(f"warning: git tracks {each}, which now names this machine's paths; do not commit it")
+    return file
 
 
 def uninstall(
@@ -90,8 +115,9 @@ def uninstall(
         HARNESSES["letta"].uninstall(agent := _agent_bound_to(letta_agent, registry))
         echo(f"{letta_agent} no longer reads {agent.fragments}.")
         return
-    # A moved project has hooks, but is not registered.
-    agent = _agent_here(registry) or Agent(id="", name="", root=str(Path.cwd()))
+    # A copied project has hooks, but is not registered.
+    nobody = Agent(id="none", name="", root=str(Path.cwd()), data=Home.find().data)
+    agent = _agent_at(registry, Path.cwd()) or nobody
     removed, problems = [], []
     for name, each in chosen.items():
         try:
@@ -122,10 +148,16 @@ def _find_harness(name: str, letta_agent: str | None) -> Harness:
     return HARNESSES[name]
 
 
-def _agent_here(registry: Registry) -> Agent | None:
+def _agent_at(registry: Registry, folder: Path) -> Agent | None:
     with suppress(NoBankError):
-        return registry.find(Path.cwd())
+        return registry.find(folder)
     return None
+
+
+def _bind(letta_agent: str, agent: Agent, registry: Registry) -> None:
+    if (previous := registry.bound_to(letta_agent)) and previous.id != agent.id:
+        warn(f"{letta_agent} no longer reads {previous.fragments}.")
+    registry.bind(letta_agent, agent)
 
 
 def _guess_letta_agent(registry: Registry) -> str:

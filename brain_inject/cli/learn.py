@@ -20,7 +20,7 @@ from brain_inject.cli.index import bring_up_to_date
 from brain_inject.cli.terminal import bank_client, echo, progress_bar, this_agent, warn
 from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning.prerequisites import CLAUDE_CODE, COMMANDS_NOTICE, sends_commands
-from brain_inject.protocol.daemon_lock import daemon_pid
+from brain_inject.system.daemon_lock import daemon_pid
 from brain_inject.system.home import Home
 from brain_inject.text.printing import command_line, counted
 

@@ -92,10 +92,11 @@ def print_turn(decision: RecallDecision, label: str) -> None:
 
 def print_candidates(decision: RecallDecision, indent: str = "  ") -> None:
     """Print a turn's candidates as a table."""
-    echo(f"{indent}score  similarity  outcome     fragment", dim=True)
+    echo(f"{indent}score  similarity  outcome     audience    fragment", dim=True)
     for each in decision.candidates:
         similarity = "-" if each.similarity is None else f"{each.similarity:.2f}"
-        row = f"{indent}{each.score:5.2f}  {similarity:>10}  {each.outcome:10}  {each.address}"
+        row = f"{indent}{each.score:5.2f}  {similarity:>10}  {each.outcome:10}"
+        row += f"  {each.audience or '':10}  {each.address}"
         row += f" ({each.trigger})" if each.trigger else ""
         echo(row, bold=each.outcome == "shown")
 
@@ -141,7 +142,10 @@ def _print_explanation(explanation: Explanation) -> None:
     echo(_truncate(f"Turn {explanation.turn}: {explanation.prompt}"), dim=True)
     echo(f"{explanation.address} {verb}: {explanation.reason}.")
     figures = {"score": explanation.score, "similarity": explanation.similarity}
-    if known := [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]:
+    known = [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
+    if explanation.audience:
+        known.append(f"audience {explanation.audience}")
+    if known:
         echo(", ".join(known), dim=True)
 
 

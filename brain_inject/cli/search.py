@@ -4,7 +4,8 @@ import sys
 from functools import wraps
 from typing import Any
 
-from brain_inject.cli.terminal import bank_client, this_agent
+from brain_inject.cli.reading import read_notes
+from brain_inject.cli.terminal import this_agent
 from brain_inject.protocol import operations
 from brain_inject.protocol.search_line import read_line
 
@@ -13,7 +14,7 @@ from brain_inject.protocol.search_line import read_line
 def search(**options: Any) -> None:
     """Search through the daemon. The options and the help come from `read_line`."""
     line = read_line(**options)
-    hits = bank_client().call(operations.SEARCH, line.query)
+    hits = read_notes(operations.SEARCH, line.query)
     output, warnings = line.printed(hits, this_agent(), styled=sys.stdout.isatty())
     sys.stdout.write(output)
     sys.stderr.write(warnings)

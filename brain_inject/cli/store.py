@@ -5,15 +5,18 @@ import os
 import sys
 from typing import Annotated, Any, cast
 
+import msgspec
 import typer
 
+from brain_inject.bank.outbox import LEFT_FOR_DAEMON, leave_request
 from brain_inject.bank.settings import Scope
-from brain_inject.cli.terminal import JsonFlag, echo, print_json, warn
+from brain_inject.cli.terminal import JsonFlag, echo, print_json, this_agent, warn
 from brain_inject.errors import UsageError
+from brain_inject.protocol.client import SandboxError
 from brain_inject.store import Entry, Status, Store
 from brain_inject.store.entry_text import text_of
 from brain_inject.store.limits import MAX_REQUEST_BYTES, MAX_VALUE_DEPTH
-from brain_inject.store.requests import DEFAULT_BUDGET
+from brain_inject.store.requests import DEFAULT_BUDGET, Write
 
 app = typer.Typer(
     no_args_is_help=True, help="Structured memory: tasks, working, graph, semantic and episodic."
@@ -65,18 +68,16 @@ def write(
     brain-inject store write tasks migrate '{"title": "Move to Postgres", "status": "blocked"}'
     """
     value = _read_stdin() if value == "-" else value
-    with open_store() as store:
-        entry = store.write(
-            cast("Scope", scope),
-            key,
-            value if text else _parse_json(value),
-            tags=tags or (),
-            ttl=ttl,
-            session=session,
-            expected_version=expected,
-            owner=owner,
-        )
-    print_json(entry)
+    content = value if text else _parse_json(value)
+    request = Write(scope, key, content, tuple(tags or ()), ttl, session, expected, owner)
+    try:
+        with open_store() as store:
+            print_json(store.write(**msgspec.structs.asdict(request)))
+    except SandboxError:
+        if expected is not None:  # the caller must know whether it has won
+            raise
+        leave_request(this_agent(), "store-write", request)
+        warn(LEFT_FOR_DAEMON)
 
 
 @app.command()

@@ -4,9 +4,18 @@ from typing import Annotated
 
 import typer
 
+from brain_inject.bank.audience import audience_meant
 from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.index import bring_up_to_date, request_reindex
-from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, this_agent
+from brain_inject.cli.terminal import (
+    Everywhere,
+    JsonFlag,
+    Private,
+    bank_client,
+    echo,
+    print_json,
+    this_agent,
+)
 from brain_inject.errors import UsageError
 from brain_inject.protocol import operations
 from brain_inject.tending import changes
@@ -21,6 +30,8 @@ _HEADINGS = {
     "untriggered": "In need of triggers",
     "recurring": "Failures that recur, and that no note's `errors` names",
 }
+_GIT_KEEPS = "If it was ever committed, it stays in git's history."
+_GIT_NEEDS = "Teammates get it once you commit it."
 
 Fragment = Annotated[str | None, typer.Argument(help="Its path in the bank, its file or its name.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change; change nothing.")]
@@ -79,23 +90,31 @@ def move(
         str | None, typer.Argument(help="A bucket, `.` for none, or a new path that ends in .md.")
     ] = None,
     *,
+    team: Annotated[bool, typer.Option("--team", help="Share it with the team, in git.")] = False,
+    private: Private = False,
+    everywhere: Everywhere = False,
     dry_run: DryRun = False,
     undo: Undo = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Put a fragment in another bucket or rename it, keeping links.
+    """Give a fragment another bucket, name or audience, keeping links.
 
     brain-inject move notes/locks.md pitfalls
+
+    brain-inject move learned/use-pnpm.md --team
     """
     from brain_inject.tending.plans import plan_move
 
+    audience = audience_meant(team=team, private=private, everywhere=everywhere)
     if undo:
-        _undo("move", alone=not (fragment or dry_run), as_json=as_json)
-    elif fragment and to:
-        plan = plan_move(this_agent(), resolve_name(fragment), to)
+        _undo("move", alone=not (fragment or dry_run or audience), as_json=as_json)
+    elif fragment and (to or audience):
+        plan = plan_move(this_agent(), resolve_name(fragment), to or "", audience)
         _apply(plan, dry_run=dry_run, as_json=as_json)
     else:
-        raise UsageError("name the fragment and its new bucket: brain-inject move FRAGMENT BUCKET")
+        raise UsageError(
+            "name the fragment and its new bucket or audience: brain-inject move FRAGMENT BUCKET"
+        )
 
 
 def _apply(plan: changes.ChangePlan, *, dry_run: bool, as_json: bool) -> None:
@@ -107,7 +126,12 @@ def _apply(plan: changes.ChangePlan, *, dry_run: bool, as_json: bool) -> None:
         print_json(outcome)
         return
     if outcome.action == "move":
-        echo(f"{'Would move' if dry_run else 'Moved'} {outcome.fragment} to {outcome.into[0]}")
+        was = next(edit.audience for edit in plan.edits if edit.after is None)
+        whose = "" if was == outcome.audience == "team" else f" ({outcome.audience})"
+        verb = "Would move" if dry_run else "Moved"
+        echo(f"{verb} {outcome.fragment} to {outcome.into[0]}{whose}")
+        if was != outcome.audience and "team" in (was, outcome.audience):
+            echo(_GIT_KEEPS if was == "team" else _GIT_NEEDS, dim=True)
     else:
         echo(f"{'Would split' if dry_run else 'Split'} {outcome.fragment} into:")
         echo("\n".join(f"  {path}" for path in outcome.into))

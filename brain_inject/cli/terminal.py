@@ -18,20 +18,30 @@ if TYPE_CHECKING:
     from rich.progress import Progress, ProgressColumn
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Private = Annotated[
+    bool, typer.Option("--private", help="Yours, in this project: never in git, on every branch.")
+]
+Everywhere = Annotated[bool, typer.Option("--everywhere", help="Yours, in all your projects.")]
 
 
 def this_agent() -> Agent:
     """Return the agent of the current folder."""
     registry, folder = Registry(Home.find()), Path.cwd()
     try:
-        return registry.find(folder)
+        agent = registry.find(folder)
     except NoBankError:
         if (root := registry.nearest_bank(folder)) is None:
             raise
         raise NoBankError(
-            f"{folder} has no bank, since {root}/.brain is not registered, as after a move or a"
-            f" clone; if you trust it, run `brain-inject init` in {root}"
+            f"{folder} has no bank, since {root}/.brain is not registered, as after a clone or"
+            f" a copy; if you trust it, run `brain-inject init` in {root} to join"
         ) from None
+    if agent.paths.moved_in.exists():
+        from brain_inject.bank.migration import take_notice
+
+        for line in take_notice(agent):
+            warn(line)
+    return agent
 
 
 def bank_client() -> Client:

@@ -10,15 +10,18 @@ import msgspec
 import typer
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.outbox import LEFT_FOR_DAEMON, leave_request
 from brain_inject.cli import consent
 from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.index import request_reindex
 from brain_inject.cli.learn import format_usage, model_progress
-from brain_inject.cli.terminal import JsonFlag, bank_client, echo, print_json, this_agent, warn
+from brain_inject.cli.reading import read_notes
+from brain_inject.cli.terminal import JsonFlag, echo, print_json, this_agent, warn
 from brain_inject.cli.trigger_options import Commands, Errors, Paths, When
 from brain_inject.errors import ModelError, UsageError
 from brain_inject.learning.prerequisites import CLAUDE_CODE
 from brain_inject.protocol import operations
+from brain_inject.system.files import is_read_only
 from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
 from brain_inject.text.secrets import redact
@@ -103,7 +106,7 @@ def check(
         raise UsageError("name a fragment or give triggers to try, not both")
     triggers = {"": tried} if tried.say_when else (book := TriggerBook(agent)).in_force()
     if fragment:
-        address = bank_client().call(operations.SHOW, resolve_name(fragment)).address
+        address = read_notes(operations.SHOW, resolve_name(fragment)).address
         triggers = {name: each for name, each in triggers.items() if name == address}
     past = _past_firings(agent, triggers)
     if as_json:
@@ -149,8 +152,13 @@ def save() -> None:
         written = msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, WrittenTriggers])
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UsageError(f'give JSON such as {{"a.md": {{"when": ["deploy"]}}}}: {error}') from None
-    book = TriggerBook(this_agent())
-    kept = book.keep(given := msgspec.to_builtins(written))
+    book, given = TriggerBook(agent := this_agent()), msgspec.to_builtins(written)
+    if is_read_only(agent.paths.private):
+        book.checked(given)
+        leave_request(agent, "triggers", given)
+        warn(LEFT_FOR_DAEMON)
+        return
+    kept = book.keep(given)
     for address, triggers in kept.items():
         wanted, _ = read_triggers(given[address])
         for key in TRIGGER_LISTS:

@@ -4,6 +4,7 @@
 """
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,12 +21,12 @@ class NoHoldsFlag:
         refresher.on_request = self.clear
         self.clear()
 
-    def set_if_due(self) -> None:
-        """Write the file, if the index is up to date and has no `hold` note."""
-        if self._is_due() and not self._file.exists():
+    def set_if_due(self, checkouts: Sequence["NoHoldsFlag"]) -> None:
+        """Write the file, if the index of each checkout is up to date and has no `hold` note."""
+        if all(each._is_due() for each in checkouts) and not self._file.exists():
             with suppress(OSError):
                 self._file.write_text(f"{os.getpid()}\n")
-            if not self._is_due():  # a note has changed meanwhile
+            if not all(each._is_due() for each in checkouts):  # a note has changed meanwhile
                 self.clear()
 
     def clear(self) -> None:

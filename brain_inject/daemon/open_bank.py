@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brain_inject.bank.agent import ALL, OWN, Agent
+from brain_inject.bank.agent import Agent
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.daemon.no_holds_flag import NoHoldsFlag
@@ -18,7 +18,7 @@ from brain_inject.recall.pipeline import Sources
 from brain_inject.walker.library import Library
 from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
-from fragments_indexer import Collection, IndexerError, Refresher
+from fragments_indexer import IndexerError, Refresher
 
 if TYPE_CHECKING:
     from brain_inject.recall.store_entries import StoreEntries
@@ -29,16 +29,10 @@ _OPENING_GRACE_S = 0.5
 class OpenBank:
     """One agent's index, kept fresh, and the Word Walker that searches it."""
 
-    def __init__(self, agent: Agent, core: DaemonCore) -> None:
-        self.agent = agent
-        tiers = {OWN: [Collection(OWN, agent.fragments)]}
-        for added in agent.collections:
-            collection = Collection(added.name, Path(added.path), added.glob)
-            tiers.setdefault(added.tier, []).append(collection)
-        self._collections = {each.name: each for tier in tiers.values() for each in tier}
-        tiers[ALL] = list(self._collections.values())
-        self._index = core.open_index(core.home.cache / "indexes" / agent.id)
-        self.walker = Walker(self._index, tiers)
+    def __init__(self, agent: Agent, core: DaemonCore, index_folder: Path) -> None:
+        self.agent, self._collections = agent, agent.all_collections
+        self._index = core.open_index(index_folder)
+        self.walker = Walker(self._index, agent.tiers)
         self._sidecar = SidecarReader(agent, self._index)
         self.removed_files = RemovedFiles(Path(agent.root))
         self.refresher = Refresher(
@@ -50,16 +44,19 @@ class OpenBank:
         self._feedback: tuple[object, Feedback] = None, Feedback()
         self.feedback_problem: str | None = None
 
-    def sources(self, entries: "StoreEntries | None" = None, letta_agent: str = "") -> Sources:
+    def sources(
+        self, entries: "StoreEntries | None" = None, letta_agent: str = "", harness: str = ""
+    ) -> Sources:
         """Give all that recall may draw on in this bank."""
         return Sources(
             walker=self.walker,
             folder=self.agent.fragments,
             feedback=self.feedback(),
             entries=entries,
-            instructions=Instructions(self.agent, letta_agent),
+            instructions=Instructions(self.agent, letta_agent, harness),
             disputes=self._sidecar.disputes,
             removed_files=self.removed_files,
+            root=Path(self.agent.root),
         )
 
     def feedback(self, *, reload: bool = False) -> Feedback:
@@ -86,7 +83,7 @@ class OpenBank:
         up_to_date = self.refresher.wait(0, vectors=True)
         census = self._index.census()
         problems = [
-            f"{self._collections[name].folder / path}: {cause}"
+            f"{self._collections[name].file_of(path)}: {cause}"
             for name, path, cause in census.problems
             if name in self._collections
         ]
@@ -98,6 +95,7 @@ class OpenBank:
         return BankStatus(
             name=self.agent.name,
             folder=str(self.agent.fragments),
+            private_folder=str(self.agent.paths.private),
             fragments=census.fragments,
             chunks=census.chunks,
             unembedded=census.unembedded,

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from brain_inject.protocol.daemon_lock import STOP_TIMEOUT_S, daemon_pid, stop_daemon
+from brain_inject.system.daemon_lock import STOP_TIMEOUT_S, daemon_pid, stop_daemon
 from brain_inject.system.home import Home
 
 _log = logging.getLogger(__name__)

@@ -3,18 +3,16 @@
 import json
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from brain_inject.bank.agent import ALL
 from brain_inject.bank.registry import Registry
 from brain_inject.doctor._context import CheckContext
-from brain_inject.doctor.findings import Finding
+from brain_inject.doctor.findings import Finding, first_few
 from brain_inject.errors import NoBankError
 from brain_inject.protocol import operations
 from brain_inject.text.printing import counted
 
 _MAX_FILE_PROBLEMS = 20
-_MAX_NAMES = 3
 
 
 def index(context: CheckContext) -> Iterator[Finding]:
@@ -29,7 +27,7 @@ def index(context: CheckContext) -> Iterator[Finding]:
         fix = "mend what it names, then run `brain-inject index`"
         yield Finding("problem", f"indexing has stopped: {status.failure}", fix, reconcile)
     elif report.stale:
-        message = f"the index is stale for {_first_few(report.stale)}"
+        message = f"the index is stale for {first_few(report.stale)}"
         yield Finding("problem", message, "read every file again", reconcile)
     elif not status.up_to_date:
         yield Finding("note", "indexing is under way", "`brain-inject index` waits for it")
@@ -58,7 +56,7 @@ def content(context: CheckContext) -> Iterator[Finding]:
     names, config = ", ".join(tiers), agent.paths.settings
     if unknown := [tier for tier in tiers if tier not in report.tiers]:
         fix = f"in {context.file_that_sets('tiers')}, choose among {', '.join(report.tiers)}"
-        yield Finding("problem", f"`tiers` names {_first_few(unknown)}, which this bank lacks", fix)
+        yield Finding("problem", f"`tiers` names {first_few(unknown)}, which this bank lacks", fix)
     elif report.searched > report.muted:
         muted = f" ({report.muted:,} muted)" if report.muted else ""
         yield Finding(
@@ -69,7 +67,7 @@ def content(context: CheckContext) -> Iterator[Finding]:
         yield Finding("problem", f"every fragment in {names} is muted", fix)
     elif filled := [tier for tier, count in report.tiers.items() if count and tier != ALL]:
         fix = f"set `tiers = {json.dumps([*tiers, *filled])}` in {config}"
-        message = f"recall searches {names}, which is empty; your notes are in {_first_few(filled)}"
+        message = f"recall searches {names}, which is empty; your notes are in {first_few(filled)}"
         yield Finding("problem", message, fix)
     else:
         yield Finding("problem", f"recall searches {names}, which is empty", _how_to_fill(context))
@@ -77,15 +75,17 @@ def content(context: CheckContext) -> Iterator[Finding]:
 
 def _how_to_fill(context: CheckContext) -> str:
     agent = context.agent
-    if stray_files := sorted(file.name for file in agent.paths.folder.glob("*.md")):
-        return f"move {_first_few(stray_files)} from {agent.paths.folder} into {agent.fragments}"
+    if stray_files := sorted(
+        file.name for file in agent.paths.folder.glob("*.md") if file != agent.paths.readme
+    ):
+        return f"move {first_few(stray_files)} from {agent.paths.folder} into {agent.fragments}"
     if (ignore := agent.fragments / ".brainignore").exists():
         return f"see whether {ignore} leaves everything out"
     return "add notes with `brain-inject remember TEXT` or `brain-inject import`"
 
 
 def registration(context: CheckContext) -> Iterator[Finding]:
-    """Check that the folder has a registered bank. Only a moved one is repaired automatically."""
+    """Check that the folder has a registered bank."""
     registry = Registry(context.home)
     try:
         agent = registry.find(context.folder)
@@ -93,20 +93,12 @@ def registration(context: CheckContext) -> Iterator[Finding]:
         if (root := registry.nearest_bank(context.folder)) is None:
             fix = "run `brain-inject init` in the project's root"
             yield Finding("problem", f"{context.folder} has no bank", fix)
-        elif previous := registry.moved_from(root):
-            message = f"the bank has moved from {Path(previous.root)}, and is not registered here"
-            fix = f"run `brain-inject init` in {root}"
-            yield Finding("problem", message, fix, lambda: registry.register(root))
         else:
             message = f"{root / '.brain'} is not registered, as after a clone, so it does nothing"
             yield Finding("problem", message, f"if you trust it, run `brain-inject init` in {root}")
     else:
         added = (
-            f", with {_first_few([c.name for c in agent.collections])}" if agent.collections else ""
+            f", with {first_few([c.name for c in agent.collections])}" if agent.collections else ""
         )
-        yield Finding("ok", f"{agent.name} reads {agent.fragments}{added}")
-
-
-def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-    return ", ".join(names[:_MAX_NAMES]) + more
+        place = f", in a worktree of {agent.main_root}" if agent.main_root else ""
+        yield Finding("ok", f"{agent.name} reads {agent.fragments}{added}{place}")

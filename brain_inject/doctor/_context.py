@@ -86,6 +86,6 @@ class CheckContext:
 
     def file_that_sets(self, name: str) -> Path:
         """Return the file that sets a setting: the bank's if it does, or else the user's."""
-        file = self.agent.paths.settings
+        file = self.agent.settings_file
         values = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
         return file if name in values else self.home.settings

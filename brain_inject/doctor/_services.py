@@ -55,7 +55,7 @@ def settings(context: CheckContext) -> Iterator[Finding]:
     except UsageError as error:
         yield Finding("problem", str(error), "mend the file; nothing is recalled until then")
     else:
-        files = [context.home.settings, context.agent.paths.settings]
+        files = [context.home.settings, context.agent.settings_file]
         yield Finding("ok", " and ".join(str(f) for f in files if f.exists()) or "all defaults")
         if mine.learn_in_background and mine.learn_commands is None:
             waiting = "background learning leaves out commands and errors until you are asked"

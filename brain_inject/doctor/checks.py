@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from brain_inject.doctor import _bank, _hooks, _services, _threshold
+from brain_inject.doctor import _bank, _git, _hooks, _private, _services, _threshold
 from brain_inject.doctor._context import CheckContext, SkippedError
 from brain_inject.doctor.findings import Finding
 from brain_inject.errors import BrainInjectError
@@ -24,10 +24,13 @@ _CHECKS: dict[str, Callable[[CheckContext], Iterable[Finding]]] = {
     "model": _services.model,
     "settings": _services.settings,
     "back ends": _services.back_ends,
+    "git": _git.git,
+    "private data": _private.private_data,
+    "other agents": _private.lost_agents,
 }
 """The likeliest causes of stale or missing recall come first."""
 _MAX_ROUNDS = 3
-"""One repair can uncover the next: a moved bank first, and then its hooks."""
+"""One repair can uncover the next: the index first, and then the hooks."""
 
 
 def examine(home: Home, folder: Path, warn: Callable[[str], object]) -> Report:

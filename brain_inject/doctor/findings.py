@@ -6,6 +6,8 @@ from typing import Literal
 
 from brain_inject.harnesses.base import HookProblem
 
+_MAX_NAMES = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -21,3 +23,9 @@ class Finding:
     def of(cls, problem: HookProblem) -> "Finding":
         """Make a finding from a problem that a harness reports with its hooks."""
         return cls("problem", problem.message, problem.fix, problem.repair)
+
+
+def first_few(names: list[str]) -> str:
+    """Join the first names, and count the rest."""
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more

@@ -4,14 +4,16 @@ import json
 import shlex
 import sys
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.base import Harness, HookEvent, HookProblem, HookTrial, Moment
+from brain_inject.harnesses.hook_files import is_below_top, neighbours_of
 from brain_inject.harnesses.hook_settings import (
     Hook,
     hook_command,
@@ -21,6 +23,7 @@ from brain_inject.harnesses.hook_settings import (
 )
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in, keys_in
+from brain_inject.system.git_exclude import stop_excluding
 from brain_inject.system.home import Home
 
 
@@ -83,6 +86,7 @@ class CommandHookHarness(Harness):
             moment,
             session=payload["session_id"],
             project=project or Path(payload["cwd"]),
+            cwd=str(payload.get("cwd") or ""),
             text=clean_text(payload.get("prompt") or "") if moment == "prompt" else "",
             transcript=Path(transcript) if transcript else None,
             name=payload["hook_event_name"],
@@ -101,15 +105,24 @@ class CommandHookHarness(Harness):
         output = {"hookSpecificOutput": {"hookEventName": event.name, **added}} if block else {}
         return json.dumps(output | ({"systemMessage": notice} if notice else {})).encode()
 
+    def settings_files(self, agent: Agent) -> list[Path]:
+        """Give the files that must list the hooks."""
+        return [Path(agent.root, self.settings)]
+
+    def files_in_project(self, agent: Agent) -> list[Path]:
+        """Give the settings files that have hooks of ours."""
+        return list(filter(mentions_our_hook, self.settings_files(agent)))
+
     def install(self, agent: Agent, home: Home) -> Path:
         """Add the hooks."""
         handlers = {
-            hook: {"type": "command", "command": hook_command(self.name, hook.moment, agent, home)}
-            | self.options(hook.moment)
-            for hook in self.hooks()
+            hook: {"type": "command", "command": command} | self.options(hook.moment)
+            for hook, command in self._commands(self.hooks(), agent, home).items()
         }
-        set_hooks(file := Path(agent.root, self.settings), handlers)
-        return file
+        for file in (files := self.settings_files(agent)):
+            set_hooks(file, handlers)
+        self.keep_out_of_git(agent)
+        return files[0]
 
     def uninstall(self, agent: Agent) -> bool:
         """Remove the hooks, and their file and folder if that leaves them empty."""
@@ -117,6 +130,7 @@ class CommandHookHarness(Harness):
         # A file that we could not rewrite is no obstacle if it holds nothing of ours.
         if not (mentions_our_hook(file) and set_hooks(file, {})):
             return False
+        stop_excluding(file.parent, [file.name])
         if file.read_bytes() == b"{}\n" and not file.is_symlink():
             file.unlink()
             with suppress(OSError):
@@ -128,8 +142,19 @@ class CommandHookHarness(Harness):
 
         A repository may bring such a file, so only a command that we would write is ever run.
         """
-        if not mentions_our_hook(file := Path(agent.root, self.settings)):
-            return
+        if any(map(mentions_our_hook, files := self.settings_files(agent))):
+            checks = [each for file in files for each in self._check_file(file, agent, home)]
+            yield from [each for each in checks if isinstance(each, HookProblem)] or checks[:1]
+
+    def _commands(self, hooks: Iterable[Hook], agent: Agent, home: Home) -> dict[Hook, str]:
+        """Write each hook's command. In a monorepo, one file may serve several banks."""
+        agents = (agent, *neighbours_of(agent, Registry(home)))
+        only = None if any(map(is_below_top, agents)) else agent
+        return {hook: hook_command(self.name, hook.moment, only, home) for hook in hooks}
+
+    def _check_file(
+        self, file: Path, agent: Agent, home: Home
+    ) -> Iterator[HookProblem | HookTrial]:
         try:
             installed = installed_hooks(file)
             hooks = self.expected_hooks(installed)
@@ -139,7 +164,7 @@ class CommandHookHarness(Harness):
         except UsageError as error:
             yield HookProblem(str(error), f"mend it, then run `brain-inject install {self.name}`")
             return
-        expected = {hook: hook_command(self.name, hook.moment, agent, home) for hook in hooks}
+        expected = self._commands(hooks, agent, home)
         wrong = [
             hook
             for hook, command in expected.items()

@@ -14,6 +14,7 @@ from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record
 from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.session import RecentHistory
+from brain_inject.system.git_exclude import exclude
 from brain_inject.system.home import Home
 
 Moment = Literal["start", "prompt", "command", "tools", "delegate", "subagent", "stop", "end"]
@@ -36,6 +37,8 @@ class HookEvent:
     session: str
     project: Path | None
     """The folder that picks the bank. Without one, `letta_agent` does."""
+    cwd: str = field(default="", kw_only=True)
+    """The folder that the agent is in now."""
     text: str = ""
     """The prompt, a starting subagent's task if it is known, or at a stop the end of the reply.
 
@@ -143,6 +146,15 @@ class Harness(ABC):
     @abstractmethod
     def trial_payload(self, agent: Agent, moment: Moment, session: str, prompt: str) -> object:
         """Make up the payload that the harness would send, for `doctor` to try the hook with."""
+
+    def files_in_project(self, agent: Agent) -> list[Path]:
+        """Give the files that `install` has written into the project, with this machine's paths."""
+        return []
+
+    def keep_out_of_git(self, agent: Agent) -> None:
+        """Have git ignore those files, on every branch."""
+        for file in self.files_in_project(agent):
+            exclude(file.parent, [file.name])
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read a whole transcript with its tool calls. Give no prompt if it is another's."""

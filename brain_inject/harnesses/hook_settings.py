@@ -51,10 +51,15 @@ def hook_argv(harness: str, moment: Moment, home: Home) -> list[str]:
     return [*client_argv(harness), moment, *home.hook_arguments]
 
 
-def hook_command(harness: str, moment: Moment, agent: Agent, home: Home) -> str:
-    """Write the shell command. It cannot fail, since exit status 2 would block the prompt."""
+def hook_command(harness: str, moment: Moment, agent: Agent | None, home: Home) -> str:
+    """Write the shell command. It cannot fail, since exit status 2 would block the prompt.
+
+    `agent` is the only one that it will serve, if that is known.
+    """
     command = f"{shlex.join(hook_argv(harness, moment, home))} 2>/dev/null || true"
-    return f"{no_holds_test(agent, home)} || {command}" if moment == "command" else command
+    return (
+        f"{no_holds_test(agent, home)} || {command}" if agent and moment == "command" else command
+    )
 
 
 def no_holds_test(agent: Agent, home: Home) -> str:

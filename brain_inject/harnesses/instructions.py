@@ -17,16 +17,19 @@ _MAX_INCLUDE_DEPTH = 5
 class Instructions:
     """An agent's instruction files, tested with `in`. Recalling one would only repeat it."""
 
-    def __init__(self, agent: Agent, letta_agent: str = "") -> None:
+    def __init__(self, agent: Agent, letta_agent: str = "", harness: str = "") -> None:
+        """Take the name of the harness in use. Without one, every harness's files count."""
         self._agent, self._letta_agent = agent, letta_agent
+        is_known = harness and HARNESSES[harness].instruction_names
+        self._harnesses = [HARNESSES[harness]] if is_known else list(HARNESSES.values())
 
     @cached_property
     def _files(self) -> set[Path]:
         """The instruction files and all that they include. Most prompts never need them."""
         root = Path(self._agent.root)
-        names = {name for each in HARNESSES.values() for name in each.instruction_names}
+        names = {name for each in self._harnesses for name in each.instruction_names}
         folders = [root, *root.parents]
-        folders += [folder for h in HARNESSES.values() for folder in h.instruction_folders(root)]
+        folders += [folder for h in self._harnesses for folder in h.instruction_folders(root)]
         found = {file for f in folders for name in names if _is_file(file := f / name)}
         files: set[Path] = set()
         for _ in range(_MAX_INCLUDE_DEPTH + 1):
@@ -36,7 +39,7 @@ class Instructions:
 
     def __contains__(self, file: object) -> bool:
         return isinstance(file, Path) and (
-            any(each.is_instruction_file(file, self._letta_agent) for each in HARNESSES.values())
+            any(each.is_instruction_file(file, self._letta_agent) for each in self._harnesses)
             or file.resolve() in self._files
         )
 

@@ -80,6 +80,7 @@ class Letta(Harness):
             moment,
             session=payload["session_id"],
             project=None,
+            cwd=str(payload.get("cwd") or ""),
             text=record.text,
             name=payload.get("event", ""),
             calls=calls,

@@ -4,6 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Literal
 
+from brain_inject.bank.audience import Audience
+
 Outcome = Literal["spoke", "silent", "cadence", "late"]
 Moment = Literal["prompt", "tools", "hold", "task", "start"]
 """When recall ran: at a prompt, after a batch of tool calls, before a command that it may hold, for
@@ -37,6 +39,7 @@ class LoggedCandidate:
     """The first characters of its file's digest."""
     trigger: str | None = None
     """The trigger that fired, such as `commands: npm install`."""
+    audience: Audience | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +57,8 @@ class RecallDecision:
     """The beginning of the turn's prompt, or of a subagent's task, without secrets."""
     calls: tuple[str, ...] = ()
     """A short line for each tool call, such as `run npm test (failed)`, without secrets."""
+    folder: str = ""
+    """The subfolder of the project that the agent was in."""
     outcome: Outcome
     """`cadence` if the setting `every` skipped the turn; `late` if the hook had timed out."""
     cues: tuple[LoggedCue, ...]

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.forget import forget
-from brain_inject.bank.fragment_paths import bucket_folder
+from brain_inject.bank.fragment_paths import audience_folder, bucket_folder
 from brain_inject.bank.mirror import Mirror, Outcome
 from brain_inject.errors import UsageError
 from brain_inject.importing.sections import demote_title, sections
@@ -17,6 +17,7 @@ from brain_inject.text.front_matter import render_fragment
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import redact
 from fragments_indexer import (
+    SUFFIXES,
     TRIGGER_LISTS,
     Collection,
     Fragment,
@@ -28,6 +29,9 @@ from fragments_indexer import (
 AUTO_MEMORY = "auto-memory"
 MAX_FILES = 20_000
 _BUCKET = "imported"
+_MAX_NAMED = 10
+_OTHER_MARKUP = (".rst", ".org", ".adoc", ".asciidoc", ".textile", ".wiki", ".html")
+"""Files that look like notes, and so are named first among those left out."""
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages"})
 
 
@@ -56,6 +60,22 @@ def notes_in(folder: Path, loaded: Container[Path]) -> list[str]:
     return [path for path in paths if folder / path not in loaded]
 
 
+def other_files_in(folder: Path) -> list[str]:
+    """Name, in one line if there are any, a folder's files that are not read as notes."""
+    paths = sorted(
+        (path for path in Collection("", folder, "*").scan() if _is_other_file(path)),
+        key=lambda path: not path.lower().endswith(_OTHER_MARKUP),
+    )
+    more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
+    named = ", ".join(paths[:_MAX_NAMED]) + more
+    hint = "; `collection add --glob` reads other text as it is"
+    return [f"left out, as neither Markdown nor .txt: {named}{hint}"] if paths else []
+
+
+def _is_other_file(path: str) -> bool:
+    return _DEPENDENCY_FOLDERS.isdisjoint(path.split("/")) and not path.lower().endswith(SUFFIXES)
+
+
 def import_notes(
     agent: Agent, source: Path, loaded: Container[Path], name: str = ""
 ) -> ImportReport:
@@ -64,21 +84,20 @@ def import_notes(
     A source is recognised by its path, or by `name` if it has one.
     """
     source = _resolve_source(agent, source, loaded)
+    audience_folder(agent, "private")
     with FileLock(agent.paths.import_lock):
         origin = name or _origin(agent, source)
         mirror = _mirror_for(agent, origin, name or stem_for(source.stem))
         report = ImportReport(mirror.folder)
         if source.is_dir():
             copies = dict(_folder_copies(source, origin, loaded, report))
+            report.problems += other_files_in(source)
         else:
             copies = dict(_file_copies(source, origin, report))
         if not any(copies.values()) and not mirror.sources:
             raise UsageError(next(iter(report.problems), f"{source} holds no notes to import"))
         mirror.sources[origin] = ""
-        mirror.save()  # claims the bucket, so that an interrupted import goes on in the same one
-        for path, content in copies.items():
-            if content:
-                report.outcomes[path] = mirror.put(path, content)
+        report.outcomes = mirror.put_all({path: text for path, text in copies.items() if text})
         for file in mirror.release_all_but(copies):
             forget(agent, str(file))  # the copy may be all that is left of the note
             report.removed += 1
@@ -91,7 +110,8 @@ def _resolve_source(agent: Agent, source: Path, loaded: Container[Path]) -> Path
         raise UsageError(f"{source} does not exist; give a Markdown file or a folder")
     if source.absolute() in loaded:
         raise UsageError(f"the harness loads {source} by itself, so recall would only repeat it")
-    if (source := source.resolve()).is_relative_to(agent.paths.folder):
+    source = source.resolve()
+    if any(map(source.is_relative_to, (agent.paths.folder, *agent.notes.folders))):
         raise UsageError(f"{source} is in this bank already")
     if not str(source).isprintable():
         raise UsageError(f"the name {str(source)!r} is not plain UTF-8 text; rename it")
@@ -108,11 +128,13 @@ def _origin(agent: Agent, source: Path) -> str:
 
 def _mirror_for(agent: Agent, origin: str, stem: str) -> Mirror:
     """Return the bucket into which this source was imported before, or else a new one."""
-    parent = bucket_folder(agent, _BUCKET)
-    for folder in sorted(parent.glob(f"{stem}*/")):
+    tops = (agent.paths.private_fragments, agent.fragments)  # the user may have shared a bucket
+    parents = [bucket_folder(top, _BUCKET) for top in tops]
+    for folder in (each for parent in parents for each in sorted(parent.glob(f"{stem}*/"))):
         if not folder.is_symlink() and origin in (mirror := Mirror(folder)).sources:
             return mirror
-    return Mirror(next(folder for name in numbered(stem) if not (folder := parent / name).exists()))
+    free = (name for name in numbered(stem) if not any((each / name).exists() for each in parents))
+    return Mirror(parents[0] / next(free))
 
 
 def _folder_copies(

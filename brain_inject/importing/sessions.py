@@ -1,4 +1,4 @@
-"""The `sessions` tier: past conversations, copied exchange by exchange into `.brain/sessions`."""
+"""The `sessions` tier: past conversations, copied exchange by exchange into private files."""
 
 import textwrap
 from collections.abc import Callable, Iterable
@@ -20,17 +20,15 @@ _TITLE_CHARS = 80
 
 def enable_sessions_tier(agent: Agent, registry: Registry) -> None:
     """Add the tier to the registry, where no file of a repository can turn it on."""
-    if agent.paths.sessions.is_symlink():
-        raise UsageError(f"{agent.paths.sessions} is a link, but a bank must be its agent's own")
     with registry.editing() as agents:
-        agent = agents[agent.root]
+        agent = agents[agent.id]
         if not agent.keeps_sessions:
             if any(each.name == SESSIONS for each in agent.collections):
                 raise UsageError(
                     f"a collection of yours is called {SESSIONS!r}; add it under another name first"
                 )
             collection = AddedCollection(SESSIONS, str(agent.paths.sessions), SESSIONS)
-            agents[agent.root] = replace(agent, collections=(*agent.collections, collection))
+            agents[agent.id] = replace(agent, collections=(*agent.collections, collection))
 
 
 def copy_conversations(
@@ -42,8 +40,7 @@ def copy_conversations(
     new = 0
     with FileLock(agent.paths.sessions_lock):
         mirror = Mirror(agent.paths.sessions)
-        mirror.make()
-        agent.paths.sessions.chmod(0o700)  # as private as the transcripts
+        agent.paths.sessions.mkdir(0o700, exist_ok=True)
         try:
             for each in transcripts:
                 if mirror.sources.get(each.session) != each.stamp:

@@ -1,4 +1,4 @@
-"""Read and write the files in `.brain/learning`: the brain's store and learning's records."""
+"""Read and write the private `learning` folder: the brain's store and learning's records."""
 
 from pathlib import Path
 from typing import TypeVar

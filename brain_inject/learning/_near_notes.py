@@ -12,8 +12,8 @@ from brain_inject.errors import DaemonError
 from brain_inject.learning.bucket import Bucket
 from brain_inject.protocol import operations
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import daemon_pid
 from brain_inject.protocol.search import Query
+from brain_inject.system.daemon_lock import daemon_pid
 from brain_inject.system.home import Home
 from brain_inject.text.secrets import redact
 

@@ -10,11 +10,10 @@ from filelock import FileLock
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.forget import forget
-from brain_inject.bank.fragment_paths import bucket_folder
-from brain_inject.bank.mirror import Mirror
+from brain_inject.bank.mirror import Mirror, is_mirror
 from brain_inject.learning import _folder
 from brain_inject.learning._lessons import Lesson, only_tool_output
-from brain_inject.system.files import replace_file
+from brain_inject.system.files import reject_symlink, replace_file
 from brain_inject.text.names import numbered, stem_for
 from fragments_indexer import NO_TRIGGERS, Triggers, digest_of, with_front_matter
 
@@ -105,8 +104,10 @@ class Bucket:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._mirror = Mirror(bucket_folder(agent, BUCKET))
         self._record = _folder.load(agent, _RECORD_FILE, _BucketRecord)
+        private, team = (top / BUCKET for top in (agent.paths.private_fragments, agent.fragments))
+        is_shared = self._record.notes and is_mirror(team) and not private.exists()
+        self._mirror = Mirror(reject_symlink(team if is_shared else private))
 
     @classmethod
     @contextmanager
@@ -167,7 +168,8 @@ class Bucket:
         """Apply a planned change. A replaced file goes to the forgotten fragments."""
         change = step.change
         if change.old_path and change.kind != "strengthened":
-            forget(self._agent, change.old_path, keep_marks=change.path == change.old_path)
+            file = self._mirror.folder / _name(change.old_path)
+            forget(self._agent, str(file), keep_marks=change.path == change.old_path)
             self._mirror.release(_name(change.old_path))
         if change.path:
             self._mirror.put(_name(change.path), change.text.encode())
@@ -263,7 +265,7 @@ class Bucket:
                 # The same content is there if a run was killed before it saved the record.
                 if name == current or (self._mirror.folder / name).read_bytes() == content:
                     break
-            elif name not in taken:
+            elif name not in taken and not self._agent.notes.file_of(_path(name)).exists():
                 self._mirror.release(name)
                 break
         return name

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.mirror import is_generated
+from brain_inject.bank.mirror import mirror_folder_of
 from brain_inject.bank.notes import Note, NoteFiles
 from brain_inject.bank.sidecar import KeptTriggers, Repeat, editing_sidecar, read_sidecar
 from brain_inject.errors import UsageError
@@ -87,11 +87,15 @@ class TriggerBook:
         had |= {self._address_of(r) for r in self._sidecar.repeats if self._is_reworded(r)}
         return [note for note in self.lacking() if note.address in had]
 
-    def keep(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
-        """Keep triggers, by their notes' addresses, in place of any earlier ones."""
+    def checked(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
+        """Give what would be kept of some triggers. Refuse them all if a note is unknown."""
         if unknown := [address for address in written if address not in self.notes]:
             raise UsageError(f"there is no fragment {unknown[0]!r}; no trigger was saved")
-        checked = {address: checked_triggers(each) for address, each in written.items()}
+        return {address: checked_triggers(each) for address, each in written.items()}
+
+    def keep(self, written: Mapping[str, Mapping[str, object]]) -> dict[str, Triggers]:
+        """Keep triggers, by their notes' addresses, in place of any earlier ones."""
+        checked = self.checked(written)
         first_time = {each.address for each in self.lacking()}
         with editing_sidecar(self._agent) as self._sidecar:
             # A note's first triggers join those of its repeats. Any later ones replace them too.
@@ -116,7 +120,8 @@ class TriggerBook:
             note = self.notes[address]
             own = note.fragment.triggers.fields
             new = {key: value for key, value in triggers.fields.items() if key not in own}
-            if not new or note.collection != OWN or is_generated(note.file, self._agent.fragments):
+            top = self._agent.notes.folder_of(address)
+            if not new or note.collection != OWN or mirror_folder_of(note.file, top):
                 continue
             text, _ = editing.read(self._agent, address)
             taken = front_matter_keys(text)  # though blank, or meant for another tool

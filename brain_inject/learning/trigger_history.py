@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.embedding_model import is_model_on_disk
 from brain_inject.bank.registry import Registry
+from brain_inject.bank.settings import user_settings
 from brain_inject.harnesses.conversations import WorkedTurn, find_conversations, read_conversation
 from brain_inject.harnesses.transcripts.steps import Refusal
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
 from brain_inject.learning.failures import FailureCounts, failures_in
 from brain_inject.protocol import operations
-from brain_inject.protocol.client import Client
+from brain_inject.protocol.client import Client, SandboxError
 from brain_inject.protocol.tidy import PhraseQuery
 from brain_inject.system.home import Home
 from brain_inject.text.secrets import redact
 from brain_inject.text.shell import only_reads
 from brain_inject.walker.triggers import TriggerMatch, TriggerTable
-from fragments_indexer import TRIGGER_LISTS, FileTriggers, Triggers
+from fragments_indexer import TRIGGER_LISTS, Embedder, FileTriggers, Triggers
 
 MAX_TURNS = 500
 """Conversations are read, the latest first, until they have so many turns."""
@@ -83,7 +85,7 @@ def past_firings(
     phrases = [(address, phrase) for address, each in triggers.items() for phrase in each.when]
     if phrases and prompts:
         query = PhraseQuery(tuple(p for _, p in phrases), tuple(p for p, _ in prompts))
-        near = Client(Home.find(), root).call(operations.MATCH_PHRASES, query)
+        near = _match_phrases(query, root)
         for (address, phrase), positions in zip(phrases, near, strict=True):
             fired[address, "when", phrase] = [prompts[at][1] for at in positions]
     histories = (
@@ -93,6 +95,19 @@ def past_firings(
         for value in getattr(each, key)
     )
     return PastFirings(len({f.session for _, f in prompts}), len(prompts), tuple(histories))
+
+
+def _match_phrases(query: PhraseQuery, root: Path) -> list[list[int]]:
+    home = Home.find()
+    try:
+        return Client(home, root).call(operations.MATCH_PHRASES, query)
+    except SandboxError:
+        from brain_inject.recall.phrases import prompts_that_fire
+
+        if not is_model_on_disk(home):
+            raise
+        (embedder := Embedder(user_settings(home).model, home.models)).load()
+        return prompts_that_fire(query.phrases, query.prompts, embedder)
 
 
 def _latest_turns(agent: Agent) -> Iterator[tuple[str, str, WorkedTurn]]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain_inject.bank import forget as forgetting
+from brain_inject.bank.audience import audience_meant
 from brain_inject.bank.fragment_paths import existing_path
 from brain_inject.bank.remember import remember as save_fragment
 from brain_inject.bank.remember import secret_warning
@@ -44,6 +45,12 @@ def remember(
     replaces: Annotated[
         str, Field(description="A note that this one retires. Its triggers go with it.")
     ] = "",
+    private: Annotated[
+        bool, Field(description="It is about this user or machine, so keep it out of git.")
+    ] = False,
+    everywhere: Annotated[
+        bool, Field(description="Only if the user asks: keep it for all their projects.")
+    ] = False,
 ) -> str:
     """Save a note that will surface by itself in a later conversation.
 
@@ -59,7 +66,10 @@ def remember(
     """
     lists = {"when": when, "commands": commands, "paths": paths, "errors": errors}
     triggers = {"kind": kind, **lists, "always": always, "hold": hold}
-    file = save_fragment(project.agent, text, bucket, tags, triggers=triggers, replaces=replaces)
+    audience = audience_meant(private=private, everywhere=everywhere)
+    file = save_fragment(
+        project.agent, text, bucket, tags, triggers=triggers, replaces=replaces, audience=audience
+    )
     advice = index_and_advise(project.agent, project.client, file, text)
     retired = [f"Forgot {replaces}."] if replaces else []
     return "\n".join([f"Remembered {file}", *retired, *(f"Warning: {line}." for line in advice)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from brain_inject.bank.agent import ALL, OWN
+from brain_inject.bank.audience import Audience
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,8 @@ class Listed:
     title: str
     tags: tuple[str, ...]
     date: dt.date | None
+    audience: Audience | None
+    """None for a fragment of an added collection."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ from brain_inject.protocol.operations import (
     Result,
 )
 from brain_inject.protocol.status import DaemonStatus
+from brain_inject.system.files import is_read_only
 from brain_inject.system.home import Home, build_time
 from brain_inject.system.processes import module_command
 
@@ -36,6 +37,13 @@ _ERRORS = {400: UsageError, 404: NoBankError, 413: UsageError}
 
 class RestartLoopError(DaemonError):
     """Each new daemon exited without handling the request, so trying again is of no use."""
+
+
+class SandboxError(DaemonError):
+    """This process may neither reach the daemon nor start one, as in an agent's sandbox."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the daemon is out of reach ({cause}), as it is in a sandbox")
 
 
 def attempts() -> Iterator[int]:
@@ -100,6 +108,8 @@ class Client:
             if time.monotonic() - started_at > _START_TIMEOUT_S:
                 raise DaemonError(f"the daemon did not start; see {self.home.log}")
             if time.monotonic() >= next_spawn:
+                if is_read_only(self.home.state):
+                    raise SandboxError(f"{self.home.state} is read-only")
                 with suppress(subprocess.TimeoutExpired):
                     self._spawn()
                 next_spawn = time.monotonic() + _RESTART_EVERY_S
@@ -108,6 +118,8 @@ class Client:
     def _is_responding(self) -> bool:
         try:
             return self._request("GET", "ping", body=b"", timeout=_PING_TIMEOUT_S)[0] == 200
+        except PermissionError:
+            raise SandboxError("its socket is forbidden") from None
         except (OSError, HTTPException):
             return False
 
@@ -133,9 +145,9 @@ class Client:
             raise DaemonError(f"the daemon cannot start: {cause or hint}")
 
     def _request(self, method: str, name: str, body: bytes, timeout: float) -> tuple[int, bytes]:
-        if self.home.socket.stat().st_uid != os.getuid():
-            raise DaemonError(f"{self.home.socket} belongs to another user")
         with socket.socket(socket.AF_UNIX) as daemon:
+            if self.home.socket.stat().st_uid != os.getuid():
+                raise DaemonError(f"{self.home.socket} belongs to another user")
             daemon.settimeout(timeout)
             daemon.connect(str(self.home.socket))
             connection = HTTPConnection("brain-inject")

@@ -46,6 +46,8 @@ class Conversation(msgspec.Struct, frozen=True):
     in_context: InContext = msgspec.field(default_factory=dict, name="held")  # as callers send it
     calls: tuple[AgentCall, ...] = ()
     """The batch of tool calls that has just run. It is empty at a prompt."""
+    folder: str = ""
+    """The subfolder of the project that the agent is in."""
 
 
 class Rehearsal(NamedTuple):

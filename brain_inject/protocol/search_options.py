@@ -53,5 +53,5 @@ def tiers_meant(tiers: list[str] | None, collections: list[str] | None) -> tuple
 
 def files_of(fragments: Iterable[Hit | Listed], agent: Agent) -> list[str]:
     """Give each fragment's file, once."""
-    folders = {OWN: str(agent.fragments)} | {each.name: each.path for each in agent.collections}
-    return list(dict.fromkeys(f"{folders[each.collection]}/{each.path}" for each in fragments))
+    files = (agent.all_collections[each.collection].file_of(each.path) for each in fragments)
+    return list(dict.fromkeys(map(str, files)))

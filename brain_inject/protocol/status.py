@@ -10,6 +10,7 @@ class BankStatus:
 
     name: str
     folder: str
+    private_folder: str
     fragments: int
     chunks: int
     unembedded: int

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from brain_inject.bank.audience import Audience
+
 
 @dataclass(frozen=True, slots=True)
 class WhyRequest:
@@ -19,7 +21,9 @@ class Explanation:
     turn: int
     prompt: str
     outcome: str
-    """A candidate's outcome, or `cadence`, `not indexed`, `tier`, `muted`, `newer`, `not found`."""
+    """A candidate's outcome, or `cadence`, `not indexed`, `tier`, `muted`, `package`, `newer` or
+    `not found`."""
     reason: str
     score: float | None = None
     similarity: float | None = None
+    audience: Audience | None = None

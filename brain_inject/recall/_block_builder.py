@@ -132,7 +132,7 @@ class BlockBuilder:
             return offer.forms
         shortest, title = offer.forms[-1], offer.candidate.passage.title
         attributes = {name: text for name, text in shortest.attributes.items() if name != "title"}
-        title_only = replace(shortest, attributes=attributes | {"excerpt": "true"}, text=title)
+        title_only = replace(shortest, attributes=attributes | shortest.if_cut, text=title)
         return [*offer.forms, title_only]
 
     def _longest_within(self, forms: Iterable[BlockItem], tokens: int) -> BlockItem | None:

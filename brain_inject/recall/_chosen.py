@@ -51,6 +51,7 @@ def always_offers(
             whole = BlockItem.of(
                 walker.dated(first),
                 walker.folder_of(first),
+                walker.audience_of(first),
                 fragment.body or first.text,
                 whole=True,
             )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brain_inject.bank.audience import Audience
 from brain_inject.bank.settings import Eagerness, Settings
 from brain_inject.recall._duplicates import compare_subjects, find_duplicates
 from brain_inject.recall._evidence import Evidence
@@ -36,6 +37,8 @@ class Candidate:
     """`floor`, `gate` or `duplicate`; None if it passed."""
     trigger: str | None = None
     """The trigger that fired, such as `commands: npm install`."""
+    audience: Audience | None = None
+    """Whose the fragment is. It is looked up when the fragment is read."""
 
 
 def judge(

@@ -24,6 +24,7 @@ _OPENING_CHARS = 600
 def read_fragment(candidate: Candidate, walker: Walker, instructions: Container[Path]) -> Offer:
     """Make a candidate ready for the block. One that is barred is passed on unread."""
     passage = candidate.passage
+    candidate = replace(candidate, audience=walker.audience_of(passage))
     if candidate.barred_by:
         return Offer(candidate)
     folder = walker.folder_of(passage)
@@ -41,7 +42,7 @@ def _forms(passage: Passage, folder: Path, walker: Walker) -> list[BlockItem]:
     """Give ever shorter ways to show a fragment, or none if its file has changed."""
     if not walker.is_current(passage):
         return []
-    item = partial(BlockItem.of, walker.dated(passage), folder)
+    item = partial(BlockItem.of, walker.dated(passage), folder, walker.audience_of(passage))
     forms = with_excerpts(item(from_first_prose(passage.text), whole=passage.chunk_count == 1))
     if passage.position and len(passage.terms.keys() - passage.title_terms) < _MIN_OWN_TERMS:
         for first in walker.passages([passage.id - passage.position]):

@@ -3,11 +3,12 @@
 import html
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brain_inject.bank.agent import OWN
+from brain_inject.bank.audience import Audience
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.in_context import REVISION_CHARS, file_key, revision_key, text_key
 from brain_inject.text.tokens import estimate_tokens
@@ -36,26 +37,34 @@ class BlockItem:
     tag: str
     attributes: dict[str, str]
     text: str
+    if_cut: dict[str, str] = field(default_factory=lambda: {"excerpt": "true"})
+    """The attributes that an excerpt gets."""
 
     @classmethod
-    def of(cls, passage: "Passage", folder: Path, text: str, *, whole: bool) -> "BlockItem":
+    def of(
+        cls, passage: "Passage", folder: Path, audience: Audience | None, text: str, *, whole: bool
+    ) -> "BlockItem":
         """Make the item for a fragment, or for an excerpt of one."""
-        attributes = {"path": passage.path}
+        attributes, if_cut = {"path": passage.path}, {"excerpt": "true"}
         if passage.collection != OWN:
             attributes |= {"collection": passage.collection, "folder": str(folder)}
+        if audience:
+            attributes["audience"] = audience
+        if audience not in (None, "team"):  # so that the agent can read the rest
+            if_cut["folder"] = str(folder)
         if not text.lower().startswith(passage.title.lower()):
             attributes["title"] = passage.title
         if passage.date:
             attributes["date"] = passage.date.isoformat()
         attributes["rev"] = passage.digest[:REVISION_CHARS]
-        return cls("fragment", attributes if whole else attributes | {"excerpt": "true"}, text)
+        return cls("fragment", attributes if whole else attributes | if_cut, text, if_cut)
 
     def cut_to(self, length: int) -> "BlockItem":
         """Give an excerpt of at most `length` characters, cut at a space if there is one."""
         text = self.text[:length]
         if " " in text[1:]:
             text = text.rsplit(maxsplit=1)[0]
-        return replace(self, attributes=self.attributes | {"excerpt": "true"}, text=f"{text} …")
+        return replace(self, attributes=self.attributes | self.if_cut, text=f"{text} …")
 
     def __str__(self) -> str:
         attributes = "".join(

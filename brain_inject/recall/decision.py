@@ -67,6 +67,7 @@ def build_decision(
         moment=moment,
         prompt=" ".join(_clean(conversation.prompt).split())[:_PROMPT_CHARS],
         calls=tuple(map(_describe_call, calls)),
+        folder=_clean(conversation.folder)[:_NAME_CHARS],
         outcome=outcome,
         cues=_logged_cues(conversation, calls, settings) if searched else (),
         candidates=tuple(_logged_candidate(candidate, why) for candidate, why in logged),
@@ -101,6 +102,7 @@ def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
         outcome=outcome,
         revision=passage.digest[:REVISION_CHARS],
         trigger=candidate.trigger and _clean(candidate.trigger)[:_NAME_CHARS],
+        audience=candidate.audience,
     )
 
 

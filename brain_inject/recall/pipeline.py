@@ -14,6 +14,7 @@ from brain_inject.recall._block_builder import BlockBuilder, Offer
 from brain_inject.recall._caveats import DISAGREES_WITH, with_caveats
 from brain_inject.recall._chosen import always_offers, always_tokens, hold_offers
 from brain_inject.recall._gate import Candidate
+from brain_inject.recall._packages import of_other_packages
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.feedback import Feedback
@@ -40,6 +41,8 @@ class Sources:
     disputes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """For a fragment's address, the first chunk of each fragment that it disagrees with."""
     removed_files: RemovedFiles | None = None
+    root: Path = Path()
+    """The project's root."""
 
     @property
     def tasks(self) -> Sequence[Offer]:
@@ -87,7 +90,8 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
         return RecallResult(block.text, block.entries, always, due=False)
 
     cues = strategy.cues(conversation, settings)
-    pool = strategy.search(cues, walker, settings, feedback.muted)
+    left_out = feedback.muted | of_other_packages(conversation, walker.triggers, sources.root)
+    pool = strategy.search(cues, walker, settings, left_out)
     candidates = strategy.judge(pool, settings) if pool else []
     candidates = feedback.rescore(candidates, conversation, walker, settings)
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]

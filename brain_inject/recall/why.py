@@ -7,8 +7,10 @@ from functools import partial
 from brain_inject.bank.agent import address_of
 from brain_inject.bank.settings import Settings
 from brain_inject.history.decisions import SILENCES, RecallDecision
+from brain_inject.protocol.conversation import Conversation
 from brain_inject.protocol.why import Explanation
-from brain_inject.recall.feedback import Feedback
+from brain_inject.recall._packages import of_other_packages
+from brain_inject.recall.pipeline import Sources
 from brain_inject.walker.addresses import address
 from brain_inject.walker.library import Library
 from brain_inject.walker.walker import Walker
@@ -19,7 +21,7 @@ def explain(
     name: str,
     moments: Sequence[RecallDecision],
     library: Library,
-    feedback: Feedback,
+    sources: Sources,
     settings: Callable[[], Settings],
 ) -> Explanation:
     """Say why the fragment of this name did or did not surface at some logged moments.
@@ -29,7 +31,13 @@ def explain(
     found = library.find(name)
     wanted = address(found) if found else name
     decision = max(moments, key=partial(_how_near_it_came, wanted))
-    answer = partial(Explanation, address=wanted, turn=decision.id, prompt=decision.occasion)
+    answer = partial(
+        Explanation,
+        address=wanted,
+        turn=decision.id,
+        prompt=decision.occasion,
+        audience=library.walker.audience_of(found) if found else None,
+    )
     for each in decision.candidates:
         if each.address == wanted:
             return answer(
@@ -39,7 +47,7 @@ def explain(
                 similarity=each.similarity,
             )
     if found and found.chunks:
-        if obstacle := _obstacle(found, decision, library, feedback, settings()):
+        if obstacle := _obstacle(found, decision, library, sources, settings()):
             return answer(outcome=obstacle[0], reason=obstacle[1])
         similarity = _similarity(found, decision, library.walker)
         reason = _why_not_found(decision, similarity)
@@ -62,17 +70,23 @@ def _obstacle(
     fragment: Outline,
     decision: RecallDecision,
     library: Library,
-    feedback: Feedback,
+    sources: Sources,
     settings: Settings,
 ) -> tuple[str, str] | None:
     """Give the outcome and the reason, if something kept a fragment from competing at all."""
     changed = dt.datetime.fromtimestamp(library.file_of(fragment).stat().st_mtime, dt.UTC)
     if fragment.collection not in library.walker.collections_in(settings.tiers):
         return "tier", f"recall does not search the collection {fragment.collection} (`tiers`)"
-    if address(fragment) in feedback.muted:
+    if address(fragment) in sources.feedback.muted:
         return "muted", "it is muted; `brain-inject feedback clear` ends that"
     if decision.outcome == "cadence":
         return "cadence", SILENCES["cadence"].format(every=decision.every)
+    moment = Conversation(" ".join((decision.prompt, *decision.calls)), folder=decision.folder)
+    if address(fragment) in of_other_packages(moment, library.walker.triggers, sources.root):
+        return (
+            "package",
+            f"the agent was in {decision.folder}, and its `paths` are another package's",
+        )
     if changed > decision.time:
         return "newer", "it was no candidate, and its file has been written since that turn"
     return None

@@ -1,5 +1,6 @@
 """Resolve paths, read one-line files, and write files atomically."""
 
+import errno
 import os
 import shutil
 import unicodedata
@@ -77,3 +78,18 @@ def reject_symlink(path: Path) -> Path:
     if real_path(path) != path:
         raise UsageError(f"{path} is reached through a link, so it is not part of the bank")
     return path
+
+
+def is_read_only(folder: Path) -> bool:
+    """Say whether writing is forbidden in a folder, or where it would be made.
+
+    This tries, since a sandbox may forbid what the permissions allow.
+    """
+    above = next(each for each in (folder, *folder.parents) if os.path.isdir(each))  # noqa: PTH112
+    trial = above / f".{uuid.uuid4().hex}.tmp"
+    try:
+        trial.touch()
+        trial.unlink()
+    except OSError as error:
+        return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+    return False

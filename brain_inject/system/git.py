@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from brain_inject.system.files import first_line, real_path
@@ -12,35 +13,59 @@ _GIT = ("git", "-c", "protocol.allow=never", "-c", "core.fsmonitor=false")
 _GIT_TIMEOUT_S = 60
 
 
-def folders_above(folder: Path) -> Iterator[Path]:
-    """Give a folder and its parents, nearest first, within its repository.
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """A work tree, and the folders in which git keeps what no command cleans or clones."""
 
-    A worktree's folders are followed by the same folders in the main checkout.
-    """
-    ancestry = [folder, *folder.parents]
-    for depth, current in enumerate(ancestry):
-        yield current
-        if (current / ".git").exists():
-            if main := _main_checkout(current):
-                yield from (main / below.relative_to(current) for below in ancestry[: depth + 1])
-            return
+    top: Path
+    git_dir: Path
+    common_dir: Path
+    """Shared by all the worktrees of a repository."""
+
+    @property
+    def is_worktree(self) -> bool:
+        """Whether `git worktree add` made it."""
+        return self.git_dir != self.common_dir
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether `.git` leads to a repository, and is not just anything of that name."""
+        return os.path.lexists(self.common_dir / "HEAD")
+
+    def in_main(self, path: Path) -> Path:
+        """Give the main checkout's counterpart of a path."""
+        return self.common_dir.parent / path.relative_to(self.top) if self.is_worktree else path
+
+
+def checkout_of(folder: Path) -> Checkout | None:
+    """Give the checkout that a folder is in. A worktree counts only if its repository agrees."""
+    top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), None)
+    if top is None:
+        return None
+    if link := first_line(top / ".git").removeprefix("gitdir: "):
+        git_dir = real_path(top / link)
+        common_dir = real_path(git_dir / first_line(git_dir / "commondir"))
+        points_back = real_path(git_dir / first_line(git_dir / "gitdir")) == top / ".git"
+        if git_dir == common_dir or (points_back and git_dir.parent == common_dir / "worktrees"):
+            return Checkout(top, git_dir, common_dir)
+    return Checkout(top, top / ".git", top / ".git")
 
 
 def repository_of(folder: Path) -> Path:
     """Give the top of a folder's main checkout, or the folder itself if it is in none."""
-    top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
-    return _main_checkout(top) or top
+    checkout = checkout_of(folder)
+    return checkout.in_main(checkout.top) if checkout else folder
 
 
 def in_main_checkout(path: Path) -> Path:
     """Give the main checkout's counterpart of a path in a worktree. Any other path stays."""
-    top = next((folder for folder in path.parents if (folder / ".git").exists()), None)
-    return main / path.relative_to(top) if top and (main := _main_checkout(top)) else path
+    checkout = checkout_of(path)
+    return checkout.in_main(path) if checkout else path
 
 
-def worktrees_of(repository: Path) -> list[Path]:
-    """Give a main checkout's other worktrees. Git may name them by relative paths."""
-    pointers = repository.glob(".git/worktrees/*/gitdir")
+def worktrees_of(checkout: Checkout | None) -> list[Path]:
+    """Give a repository's worktrees. Git may name them by relative paths."""
+    pointers = checkout.common_dir.glob("worktrees/*/gitdir") if checkout else ()
     return [real_path(pointer.parent / first_line(pointer)).parent for pointer in pointers]
 
 
@@ -65,11 +90,26 @@ def run_git(folder: Path, *arguments: str) -> str:
     ).stdout
 
 
-def _main_checkout(worktree: Path) -> Path | None:
-    """Give a worktree's main checkout, but only if that repository points back to the worktree."""
-    link = first_line(worktree / ".git").removeprefix("gitdir: ")
-    git_dir = worktree / link
-    if not link or real_path(git_dir / first_line(git_dir / "gitdir")) != worktree / ".git":
-        return None
-    common_dir = real_path(git_dir / first_line(git_dir / "commondir"))
-    return common_dir.parent if real_path(git_dir).parent == common_dir / "worktrees" else None
+def ask_git(folder: Path, *arguments: str) -> str:
+    """Give git's output, or "" if there is no git, no repository, or the answer is no."""
+    with suppress(OSError, subprocess.SubprocessError):
+        return run_git(folder, *arguments) if is_in_repository(folder) else ""
+    return ""
+
+
+def tracked_in(folder: Path) -> set[str]:
+    """Give the paths below a folder that git tracks. The folder need not exist."""
+    above = next(each for each in (folder, *folder.parents) if each.is_dir())
+    below = folder.relative_to(above)
+    listed = ask_git(above, "--literal-pathspecs", "ls-files", "-z", "--", str(below))
+    return {str(Path(path).relative_to(below)) for path in listed.split("\0") if path}
+
+
+def is_tracked(file: Path) -> bool:
+    """Say whether git tracks a file."""
+    return bool(ask_git(file.parent, "--literal-pathspecs", "ls-files", "--", file.name))
+
+
+def is_ignored(path: Path, inside: Path) -> bool:
+    """Say whether git ignores a path that lies inside a folder. The path need not exist."""
+    return bool(ask_git(inside, "check-ignore", "--", f"./{path.relative_to(inside)}"))

@@ -9,11 +9,14 @@ from brain_inject.bank.fragment_paths import path_in_bank
 from brain_inject.errors import UsageError
 from brain_inject.walker.addresses import find_fragment
 from brain_inject.walker.links import Link, LinkResolver
-from fragments_indexer import Collection, Outline, UnreadableFragmentError, parse_fragment
+from fragments_indexer import Outline, UnreadableFragmentError, parse_fragment
 
 
 class BankSnapshot:
-    """Texts by path, exactly as they are saved, and where the links between them lead."""
+    """Texts by path, exactly as they are saved, and where the links between them lead.
+
+    For links, the notes of every audience count as lying in the team's folder.
+    """
 
     def __init__(self, agent: Agent, texts: Mapping[str, str], titles: Mapping[str, str]) -> None:
         self.agent, self.texts, self._titles = agent, texts, titles
@@ -28,7 +31,7 @@ class BankSnapshot:
     @classmethod
     def read(cls, agent: Agent) -> "BankSnapshot":
         """Read every file that the index would."""
-        collection, texts, titles = Collection(OWN, agent.fragments), {}, {}
+        collection, texts, titles = agent.notes, {}, {}
         for path in collection.scan():
             with suppress(UnreadableFragmentError):
                 content = collection.read(path)
@@ -45,9 +48,9 @@ class BankSnapshot:
     def find(self, name: str) -> str:
         """Return the path of the fragment that a path, or a unique end of one, names."""
         path = path_in_bank(self.agent, name)
-        if found := find_fragment(path, self._outlines.values(), {OWN: self.agent.fragments}):
+        if found := find_fragment(path, [*self._outlines.values()], {OWN: self.agent.notes}):
             return found.path
-        if (self.agent.fragments / path).is_file():
+        if self.agent.notes.file_of(path).is_file():
             raise UsageError(f"{name!r} is not indexed; `brain-inject status` says why")
         raise UsageError(f"there is no fragment {name!r}; `brain-inject list` gives the names")
 

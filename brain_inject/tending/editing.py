@@ -1,12 +1,11 @@
 """Read a fragment for an editor, and save it only over the version that was read."""
 
-from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.fragment_paths import path_in_bank
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.fragment_paths import file_to_change, path_in_bank
 from brain_inject.errors import UsageError
-from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.system.files import replace_file
 from brain_inject.tending.changes import ChangedOnDiskError, locked
 from fragments_indexer import (
-    Collection,
     Fragment,
     UnreadableFragmentError,
     digest_of,
@@ -25,7 +24,7 @@ def read(agent: Agent, path: str) -> tuple[str, str]:
 
 def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
     """Replace a fragment's text, keeping its kind of line end, and give it as it now reads."""
-    file = reject_symlink(agent.fragments / path_in_bank(agent, path))
+    file = file_to_change(agent, path_in_bank(agent, path))
     with locked(agent):
         if not file.exists():
             raise ChangedOnDiskError(f"{path} was moved or deleted after you opened it")
@@ -48,6 +47,6 @@ def _line_end(content: bytes) -> str:
 
 def _content(agent: Agent, path: str) -> bytes:
     try:
-        return Collection(OWN, agent.fragments).read(path_in_bank(agent, path))
+        return agent.notes.read(path_in_bank(agent, path))
     except UnreadableFragmentError as error:
         raise UsageError(f"{path} cannot be read: {error}") from None

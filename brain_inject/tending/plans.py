@@ -1,13 +1,17 @@
 """Work out a move or a split. Nothing here writes."""
 
+import os
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.fragment_paths import bucket_folder
+from brain_inject.bank.audience import Audience
+from brain_inject.bank.fragment_paths import audience_folder, bucket_folder
+from brain_inject.bank.mirror import mirror_folder_of
+from brain_inject.bank.own_notes import NotePlace
 from brain_inject.errors import UsageError
 from brain_inject.system.files import true_path
 from brain_inject.tending._cutting import Part, cut
@@ -28,26 +32,35 @@ _DEFINITION = re.compile(r"^ {0,3}(\[[^\[\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILI
 _BULLET = re.compile(r"\A {0,3}[-*+] ")
 
 
-def plan_move(agent: Agent, name: str, to: str) -> ChangePlan:
-    """Put a fragment in a bucket, or give it the new path that `to` is if it has a suffix."""
+def plan_move(
+    agent: Agent, name: str, to: str = "", audience: Audience | None = None
+) -> ChangePlan:
+    """Put a fragment in a bucket, or give it the new path that `to` is if it has a suffix.
+
+    With another audience it keeps its bucket, unless `learn` or `import` has written it.
+    """
     snapshot = BankSnapshot.read(agent)
-    old = snapshot.find(name)
-    new = PurePosixPath(to)
-    if not to.lower().endswith(SUFFIXES):
-        new /= PurePosixPath(old).name
-    new = _as_on_disk(agent, new)
-    _check_destination(agent, new, old)
+    place = _own_place(agent, old := snapshot.find(name))
+    audience = audience or place.audience
+    top = agent.fragments if audience == "team" else audience_folder(agent, audience)
+    # Release 0.1.0 keeps `learned` out of git only if it makes that folder itself.
+    leaves_bucket = audience != place.audience and mirror_folder_of(place.file, place.folder)
+    new = PurePosixPath(to or ("." if leaves_bucket else place.path))
+    if not new.name.lower().endswith(SUFFIXES):
+        new /= PurePosixPath(place.path).name
+    target = NotePlace(audience, top, str(_as_on_disk(top, new)))
+    _check_destination(agent, target, place)
 
     def destination(path: str, heading: str) -> tuple[str, str]:
-        return str(new) if path == old else path, heading
+        return target.path if path == old else path, heading
 
-    return _plan("move", snapshot, old, {str(new): snapshot.texts[old]}, destination)
+    return _plan("move", snapshot, old, {target.path: snapshot.texts[old]}, destination, target)
 
 
 def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
     """Leave the first part in the file, and put each other part in a new one beside it."""
     snapshot = BankSnapshot.read(agent)
-    old = snapshot.find(name)
+    place = _own_place(agent, old := snapshot.find(name))
     original = snapshot.texts[old]
     pieces = cut(original, at)
     if len(pieces.parts) < 2:
@@ -81,7 +94,7 @@ def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
 
     definitions = list(_DEFINITION.finditer(original))
     texts = {path: _with_definitions(text, definitions, newline) for path, text in texts.items()}
-    return _plan("split", snapshot, old, texts, destination)
+    return _plan("split", snapshot, old, texts, destination, place)
 
 
 def _plan(
@@ -90,48 +103,71 @@ def _plan(
     old: str,
     texts: Mapping[str, str],
     destination: Destination,
+    target: NotePlace,
 ) -> ChangePlan:
+    """Plan to put `texts` in the place of `old`. New files go to the audience of `target`."""
+    agent, source = snapshot.agent, snapshot.agent.notes.place_of(old)
     relinker = Relinker(snapshot, snapshot.replacing(old, texts), destination)
-    after = {
-        path: relinker.relink(old if path in texts else path, path) for path in relinker.new.texts
-    }
+    before: dict[NotePlace, str] = {source: snapshot.texts[old]}
+    after: dict[NotePlace, str] = {}
+    relinked = []
+    for path in sorted(relinker.new.texts):
+        text = relinker.relink(old if path in texts else path, path)
+        if path in texts:
+            after[target._replace(path=source.path if path == old else path)] = text
+        elif text != snapshot.texts[path] and _may_name(agent, path, target):
+            place = agent.notes.place_of(path)
+            before[place], after[place] = snapshot.texts[path], text
+            relinked.append(path)
     edits = tuple(
-        FileEdit(path, snapshot.texts.get(path), after.get(path))
-        for path in sorted({old, *after})
-        if snapshot.texts.get(path) != after.get(path)
+        FileEdit(place.path, before.get(place), after.get(place), place.audience)
+        for place in sorted({*before, *after})
+        if before.get(place) != after.get(place)
     )
-    relinked = tuple(edit.path for edit in edits if edit.path not in (old, *texts))
-    mode = (snapshot.agent.fragments / old).stat().st_mode & 0o777
-    return ChangePlan(Outcome(action, old, tuple(texts), relinked), edits, mode)
+    outcome = Outcome(action, old, tuple(texts), tuple(relinked), target.audience)
+    return ChangePlan(outcome, edits, source.file.stat().st_mode & 0o777, agent=agent.id)
 
 
-def _as_on_disk(agent: Agent, path: PurePosixPath) -> PurePosixPath:
+def _may_name(agent: Agent, path: str, target: NotePlace) -> bool:
+    """Say whether a note's links may be mended. A private name must not get into git that way."""
+    place = agent.notes.place_of(path)
+    return place.folder != agent.notes.main and place.audience in ("private", target.audience)
+
+
+def _own_place(agent: Agent, path: str) -> NotePlace:
+    if (place := agent.notes.place_of(path)).folder == agent.notes.main:
+        raise UsageError(f"{path} is not on this branch; change it in {agent.main_root}")
+    audience_folder(agent, place.audience)
+    return place
+
+
+def _as_on_disk(top: Path, path: PurePosixPath) -> PurePosixPath:
     """Spell a path's folders as they are on disk.
 
     On macOS, `OPS/a.md` would land in `ops`, while its links and feedback named `OPS`.
     """
-    folder = bucket_folder(agent, str(path.parent))
+    folder = bucket_folder(top, str(path.parent))
     existing = next(each for each in (folder, *folder.parents) if each.is_dir())
     on_disk = true_path(existing) / folder.relative_to(existing)
-    return PurePosixPath(*on_disk.parts[len(agent.fragments.parts) :], path.name)
+    return PurePosixPath(*on_disk.parts[len(top.parts) :], path.name)
 
 
-def _check_destination(agent: Agent, new: PurePosixPath, old: str) -> None:
-    file = agent.fragments / new
-    if str(new) == old:
-        raise UsageError(f"{old} is there already")
-    if not new.name.isprintable() or Collection(OWN, agent.fragments).skips(new):
+def _check_destination(agent: Agent, target: NotePlace, old: NotePlace) -> None:
+    new = PurePosixPath(target.path)
+    if target == old:
+        raise UsageError(f"{old.path} is there already")
+    if not new.name.isprintable() or Collection(OWN, target.folder).skips(new):
         raise UsageError(f"{str(new)!r} would be left out of the index; choose another place")
-    if file.exists() or file.is_symlink():
+    if any(os.path.lexists(at / new) and at / new != old.file for at in agent.notes.folders):
         raise UsageError(f"{new} exists; give a new name, such as {new.with_stem(new.stem + '-2')}")
-    if blocked := next((p for p in new.parents if (agent.fragments / p).is_file()), None):
+    if blocked := next((p for p in new.parents if (target.folder / p).is_file()), None):
         raise UsageError(f"{blocked} is a file, so it cannot be a bucket")
 
 
 def _free_path(agent: Agent, old: str, words: str, taken: Mapping[str, str]) -> str:
     sibling = PurePosixPath(old).with_name
     paths = (str(sibling(f"{name}.md")) for name in numbered(stem_for(words)))
-    return next(p for p in paths if p not in taken and not (agent.fragments / p).exists())
+    return next(p for p in paths if p not in taken and not agent.notes.file_of(p).exists())
 
 
 def _heading(part: Part, title: str) -> str:

@@ -1,12 +1,11 @@
 """Give a fragment's address, and find the fragment that a user's name for it means."""
 
-from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 
 from brain_inject.bank.agent import address_of
 from brain_inject.errors import UsageError
 from brain_inject.protocol.search import Hit
-from fragments_indexer import Outline, Passage, composed
+from fragments_indexer import Collection, Outline, Passage, composed
 
 _MAX_SUGGESTIONS = 5
 
@@ -17,7 +16,7 @@ def address(fragment: Outline | Passage | Hit) -> str:
 
 
 def find_fragment(
-    name: str, outlines: Collection[Outline], folders: Mapping[str, Path]
+    name: str, outlines: Sequence[Outline], collections: Mapping[str, Collection]
 ) -> Outline | None:
     """Match an address or an absolute path, and else an end of a path. The suffix is optional."""
     # The exact spelling goes first, since on Linux two names may differ in an accent's form alone.
@@ -25,8 +24,11 @@ def find_fragment(
     for form in forms:
         for spelling in (form(name), form(f"{name}.md")):
             for each in outlines:
-                file = f"{folders[each.collection]}/{each.path}"
-                if spelling in map(form, (address(each), f"{each.collection}:{each.path}", file)):
+                if name.startswith("/"):
+                    names = [str(collections[each.collection].file_of(each.path))]
+                else:
+                    names = [address(each), f"{each.collection}:{each.path}"]
+                if spelling in map(form, names):
                     return each
     ending = composed(f"/{name}")
     found = [

@@ -1,7 +1,7 @@
 """A bank's fragments as whole files: by address, in lists, and in full."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from brain_inject.bank.agent import address_of
@@ -30,7 +30,6 @@ class Library:
         self.index = index
         self.walker = walker
         self._collections = {each.name: each for each in collections}
-        self._folders = {each.name: each.folder for each in collections}
 
     def search(self, query: Query) -> list[Hit]:
         """Search as Word Walker does, with whole bodies if the query's `full` is set."""
@@ -43,26 +42,15 @@ class Library:
 
     def listing(self, selection: Selection) -> list[Listed]:
         """Give the chosen fragments, in order of address."""
-        return [
-            Listed(address(each), each.collection, each.path, each.title, each.tags, each.date)
-            for each in self.index.outlines(self.walker.filter_for(selection))
-        ]
+        return list(map(self._listed, self.index.outlines(self.walker.filter_for(selection))))
 
     def show(self, name: str) -> Shown:
         """Give a fragment with all its text."""
         found = self.find(name)
         if found is None:
             raise self.not_found_error(name)
-        return Shown(
-            address=address(found),
-            collection=found.collection,
-            path=found.path,
-            title=found.title,
-            tags=found.tags,
-            date=found.date,
-            file=str(self.file_of(found)),
-            text=self.text_of(found),
-        )
+        file, text = str(self.file_of(found)), self.text_of(found)
+        return Shown(**asdict(self._listed(found)), file=file, text=text)
 
     def digests(self, tiers: Sequence[str]) -> dict[str, str]:
         """Give the digest of each readable fragment in some tiers, by its address."""
@@ -75,15 +63,17 @@ class Library:
 
     def find(self, name: str) -> Outline | None:
         """Find a fragment by its address, its absolute path, or a unique end of its path."""
-        return find_fragment(name, self.index.outlines(Filter(tuple(self._folders))), self._folders)
+        outlines = self.index.outlines(Filter(tuple(self._collections)))
+        return find_fragment(name, outlines, self._collections)
 
     def not_found_error(self, name: str) -> UsageError:
         """Build the error that says why a name leads to no fragment."""
-        folders = self._folders
         for collection, path, cause in self.index.census().problems:
-            if name in (address_of(collection, path), f"{folders.get(collection)}/{path}"):
+            known = self._collections.get(collection)
+            if known and name in (address_of(collection, path), str(known.file_of(path))):
                 return UsageError(f"{name!r} was left out of the index: {cause}")
-        inside = any(Path(name).is_relative_to(folder) for folder in folders.values())
+        folders = (folder for each in self._collections.values() for folder in each.folders)
+        inside = any(map(Path(name).is_relative_to, folders))
         if ".." in Path(name).parts or (name.startswith(("/", "~")) and not inside):
             return UsageError(
                 f"{name!r} is outside this bank and its collections; name a fragment as a search"
@@ -93,11 +83,19 @@ class Library:
 
     def file_of(self, fragment: Outline) -> Path:
         """Give a fragment's file."""
-        return self._folders[fragment.collection] / fragment.path
+        return self._collections[fragment.collection].file_of(fragment.path)
+
+    def file_for_links(self, fragment: Outline) -> Path:
+        """Give where a fragment lies as links see it, for which every audience shares a folder."""
+        return self._collections[fragment.collection].folder / fragment.path
 
     def text_of(self, fragment: Outline) -> str:
         """Give a fragment's file as it is now, front matter included."""
         return self._read(fragment).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def _listed(self, file: Outline) -> Listed:
+        fields = (file.collection, file.path, file.title, file.tags, file.date)
+        return Listed(address(file), *fields, self.walker.audience_of(file))
 
     def _read(self, fragment: Outline | Hit) -> bytes:
         try:

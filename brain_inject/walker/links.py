@@ -19,7 +19,7 @@ MAX_READ_CHARS = 200_000
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,500})\]\]")
 _EXTERNAL_URL = re.compile(r"[a-z][a-z\d+.-]*:|//", re.IGNORECASE)
-_NOT_A_NOTE = re.compile(r"(?:\.(?!md$|txt$)[a-z][a-z\d]{0,5}|/)$", re.IGNORECASE)
+_NOT_A_NOTE = re.compile(r"(?:\.(?!md[xc]?$|txt$)[a-z][a-z\d]{0,5}|/)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,15 @@ from pathspec import GitIgnoreSpec
 
 from brain_inject.bank.agent import OWN
 from brain_inject.text.shell import Command, begins_with, commands_in
-from fragments_indexer import NO_TRIGGERS, FileTriggers, Passage, Triggers, Vector, composed
+from fragments_indexer import (
+    NO_TRIGGERS,
+    FileTriggers,
+    Passage,
+    Triggers,
+    Vector,
+    composed,
+    fixed_folder,
+)
 
 _T = TypeVar("_T")
 _WILDCARD = re.compile(r"\[[^\]]*\]|\\.|[*?/]")
@@ -40,6 +48,12 @@ class TriggerTable:
         """The path of each of the bank's `always` and `hold` notes, with what that does."""
         self.files_that_say_when = sum(file.triggers.say_when for file in files)
         self._files = {(file.collection, file.path): file for file in files}
+        self.by_folders: dict[frozenset[str], list[FileTriggers]] = defaultdict(list)
+        """The files whose `paths` all lie in certain folders, by those folders."""
+        for file in files:
+            folders = {fixed_folder(each) for each in file.triggers.paths if each[0] != "!"}
+            if folders and all(folders):
+                self.by_folders[frozenset(folders)].append(file)
         self._commands: dict[str, list[tuple[Command, TriggerMatch]]] = defaultdict(list)
         for match in _matches(files, "commands"):
             commands = sorted(commands_in(match.value), key=lambda each: each[0] == "cd")

@@ -21,7 +21,7 @@ _MIN_SHARE_OF_BEST = 0.5
 _MAX_DEAD_LINKS = 5
 _SAMPLED_CHUNKS = 64
 _POOL_PER_FRAGMENT = 8
-_LOOKS_LIKE_A_PATH = re.compile(r"(?:\S+|(?:/|\.\./).*)\.(?:md|markdown|txt)|\.\./\S*")
+_LOOKS_LIKE_A_PATH = re.compile(r"(?:\S+|(?:/|\.\./).*)\.(?:md[xc]?|markdown|txt)|\.\./\S*")
 
 
 def walk(library: Library, request: Walk) -> Trail:
@@ -52,7 +52,7 @@ class _Traversal:
         self._within = library.walker.filter_for(Selection(request.tiers))
         everything = library.index.outlines(library.walker.filter_for(Selection(())))
         self._fragments = {(each.collection, each.path): each for each in everything}
-        self._links = LinkResolver({library.file_of(each): each for each in everything})
+        self._links = LinkResolver({library.file_for_links(each): each for each in everything})
         self._seen: set[Outline] = set()
         self.frontier: list[tuple[Outline, Step]] = []
         self.complete = True
@@ -79,7 +79,7 @@ class _Traversal:
                 self.visit(found, "match", steps, hit.score)
 
     def follow_links(self, source: Outline, step: Step) -> None:
-        file = self._library.file_of(source)
+        file = self._library.file_for_links(source)
         for link in dict.fromkeys(links_in(self._library.text_of(source))):
             found = self._links.resolve(link, source, file)
             if found and found.collection in self._within.collections:

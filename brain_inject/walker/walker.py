@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from brain_inject.bank.audience import Audience
+from brain_inject.bank.own_notes import audience_of
 from brain_inject.errors import UsageError
 from brain_inject.protocol.browsing import Selection
 from brain_inject.protocol.search import MAX_HITS, Hit, Query
@@ -16,6 +18,7 @@ from fragments_indexer import (
     Filter,
     Fragment,
     Index,
+    Outline,
     Passage,
     UnreadableFragmentError,
     digest_of,
@@ -34,7 +37,7 @@ class Walker(Prober):
         super().__init__(index)
         self.tiers = tiers
         self._collections = {each.name: each for tier in tiers.values() for each in tier}
-        self.dates = NoteDates(each.folder for each in self._collections.values())
+        self.dates = NoteDates(at for each in self._collections.values() for at in each.folders)
 
     def search(self, query: Query) -> list[Hit]:
         """Give the fragments that match best, the best first."""
@@ -111,7 +114,11 @@ class Walker(Prober):
 
     def folder_of(self, passage: Passage) -> Path:
         """Give the folder to which a passage's path is relative."""
-        return self._collections[passage.collection].folder
+        return self._collections[passage.collection].folder_of(passage.path)
+
+    def audience_of(self, fragment: Passage | Outline) -> Audience | None:
+        """Say whose a fragment is. One in an added collection has no audience."""
+        return audience_of(self._collections[fragment.collection], fragment.path)
 
     def is_current(self, passage: Passage) -> bool:
         """Say whether a passage's file is as it was indexed. The index may lag; the disk cannot."""
@@ -126,7 +133,8 @@ class Walker(Prober):
         """Give a passage with a date from git or the file, if its front matter has none."""
         if passage.date or (content := self._content(passage)) is None:
             return passage
-        return replace(passage, date=self.dates.of(self.folder_of(passage) / passage.path, content))
+        file = self._collections[passage.collection].file_of(passage.path)
+        return replace(passage, date=self.dates.of(file, content))
 
     def _content(self, passage: Passage) -> bytes | None:
         try:

@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from brain_inject.bank.agent import OWN, Agent
+from brain_inject.bank.agent import Agent
 from brain_inject.bank.registry import Registry
 from brain_inject.errors import DaemonError
 from brain_inject.protocol import operations
@@ -21,11 +20,6 @@ class PageContext:
     def agent(self) -> Agent:
         """The bank's agent, looked up each time since its collections can change."""
         return Registry(self.client.home).find(self.client.project)
-
-    def folders(self) -> dict[str, Path]:
-        """Return each collection's folder."""
-        agent = self.agent
-        return {OWN: agent.fragments} | {each.name: Path(each.path) for each in agent.collections}
 
     def reindex(self) -> None:
         """Tell the daemon of changed files. If it is down, the next one finds them."""

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
-from pathlib import Path
 
 from brain_inject.bank.agent import ALL, OWN
 from brain_inject.bank.marks import FeedbackFile
@@ -58,9 +57,10 @@ def fragment(page: PageContext, name: str) -> dict[str, object]:
     except UnreadableFragmentError:  # spoilt since it was indexed
         body = text
     resolver = cache(lambda: _link_resolver(page))
+    folder = agent.all_collections[shown.collection].folder
 
     def resolve(link: Link) -> str | None:
-        found = resolver().resolve(link, _outline(shown), Path(shown.file))
+        found = resolver().resolve(link, _outline(shown), folder / shown.path)
         return found and address(found)
 
     marks = [each.mark for each in FeedbackFile(agent).read()]
@@ -76,9 +76,9 @@ def save(page: PageContext, edited: EditedText) -> None:
 
 
 def _link_resolver(page: PageContext) -> LinkResolver:
-    folders = page.folders()
+    collections = page.agent.all_collections
     return LinkResolver(
-        {folders[f.collection] / f.path: _outline(f) for f in fragments(page, None)}
+        {collections[f.collection].folder / f.path: _outline(f) for f in fragments(page, None)}
     )
 
 

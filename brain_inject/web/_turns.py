@@ -9,7 +9,7 @@ from brain_inject.history.decisions import LoggedCandidate, RecallDecision
 from brain_inject.history.recall_log import MAX_SILENT_CALLS, LogQuery, RecallLog
 from brain_inject.protocol import operations
 from brain_inject.web._context import PageContext
-from fragments_indexer import Collection, UnreadableFragmentError, digest_of, parse_fragment, plain
+from fragments_indexer import UnreadableFragmentError, digest_of, parse_fragment, plain
 
 _MAX_TURNS, _MAX_PLOTTED, _EXCERPT_CHARS = 200, 4, 400
 
@@ -62,11 +62,11 @@ def mark(page: PageContext, request: FeedbackRequest) -> str:
 
 def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
     """Return a fragment's first words, unless the file has changed. The log keeps no text."""
-    folders, (name, _, path) = page.folders(), candidate.address.partition(":")
-    if name not in folders:
+    collections, (name, _, path) = page.agent.all_collections, candidate.address.partition(":")
+    if name not in collections:
         name, path = OWN, candidate.address
     with suppress(UnreadableFragmentError):
-        content = Collection(name, folders[name]).read(path)
+        content = collections[name].read(path)
         if digest_of(content).startswith(candidate.revision):
             return plain(parse_fragment(content).body[: 2 * _EXCERPT_CHARS])[:_EXCERPT_CHARS]
     return None

@@ -73,7 +73,7 @@ def test_a_file_that_the_harness_loads_is_found_but_never_injected(project, name
 
 
 def test_a_letta_agent_has_loaded_only_its_own_system_memory(tmp_path):
-    loaded = Instructions(Agent("id", "shop", str(tmp_path)), "agent-1")
+    loaded = Instructions(Agent("id", "shop", str(tmp_path), data=tmp_path), "agent-1")
     paths = ["agent-1/memory/system/a.md", "agent-1/memory/a.md", "agent-2/memory/system/a.md"]
     assert [tmp_path / path in loaded for path in paths] == [True, False, False]
 

@@ -85,7 +85,7 @@ def test_the_moments_inside_a_turn_are_shown_with_their_triggers(shared_user):
 def test_silent_tool_calls_do_not_oust_the_prompts(tmp_path, monkeypatch):
     monkeypatch.setattr(recall_log, "MAX_TURNS", 4)
     monkeypatch.setattr(recall_log, "MAX_SILENT_CALLS", 2)
-    log = RecallLog(Home(*[tmp_path] * 5, None), Agent("id", "name", "/"))
+    log = RecallLog(Home(*[tmp_path] * 5, None), Agent("id", "name", "/", data=tmp_path))
     log.append(decided("Hello."))
     for _ in range(9):
         log.append(decided("Hello.", calls=(AgentCall("command", "ls"),)))
@@ -172,7 +172,7 @@ def test_output_that_begins_inside_a_secret_is_not_recorded():
 
 def test_the_log_is_bounded_by_count_and_by_age(tmp_path, monkeypatch):
     monkeypatch.setattr(recall_log, "MAX_TURNS", 3)
-    log = RecallLog(Home(*[tmp_path] * 5, None), Agent("id", "name", "/"))
+    log = RecallLog(Home(*[tmp_path] * 5, None), Agent("id", "name", "/", data=tmp_path))
     for _ in range(5):
         log.append(decision := decided("Hello."))
     assert [each.id for each in log.all()] == [3, 4, 5]

@@ -20,7 +20,7 @@ from brain_inject.daemon.__main__ import main as daemon_main
 from brain_inject.harnesses.hook_settings import installed_hooks
 from brain_inject.harnesses.table import HARNESSES
 from brain_inject.protocol.client import Client
-from brain_inject.protocol.daemon_lock import daemon_pid, stop_daemon
+from brain_inject.system.daemon_lock import daemon_pid, stop_daemon
 from brain_inject.system.home import Home
 from tests.rigs.command_server import run_forked
 from tests.rigs.hook import Chat
@@ -149,6 +149,18 @@ class Project:
         self.fragments = root / ".brain" / "fragments"
         self.claude_settings = root / ".claude" / "settings.local.json"
         root.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def agent(self):
+        return Registry(self.user.home).find(self.root)
+
+    @property
+    def paths(self):
+        return self.agent.paths
+
+    def file_of(self, path):
+        """Give a note's file, whatever its audience."""
+        return self.agent.notes.file_of(path)
 
     def run(self, *arguments, **options):
         return self.user.run(*arguments, **{"cwd": self.root, **options})

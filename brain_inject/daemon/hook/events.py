@@ -11,6 +11,7 @@ import msgspec
 from brain_inject.bank.settings import bank_settings
 from brain_inject.daemon.conversations import Context
 from brain_inject.daemon.delegations import Delegations
+from brain_inject.daemon.hook.notices import invitation
 from brain_inject.daemon.hook.turn import HookCall, HookTurn
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
@@ -38,7 +39,8 @@ def answer_hook(service: Service, call: HookCall) -> bytes:
     try:
         bank = _find_bank(service, event)
     except NoBankError:
-        return b""
+        notice = invitation(service, event)
+        return call.harness.output(event, "", notice) if notice else b""
     try:
         return _handle_event(service, call, event, bank, recorder)
     finally:
@@ -54,10 +56,19 @@ def _decoded(payload: bytes) -> Any:
 
 
 def _find_bank(service: Service, event: HookEvent) -> OpenBank:
+    registry = service.registry
     if event.project:
-        return service.bank(event.project)
-    if agent := service.registry.bound_to(event.letta_agent):
-        return service.bank(Path(agent.root))
+        agent = registry.find(event.project)
+        # The agent may have gone into one of its worktrees since it started.
+        went_on = event.cwd and event.cwd != str(event.project)
+        if went_on and registry.is_folder_of(agent, event.cwd):
+            agent = registry.find(Path(event.cwd))
+        return service.banks.of(agent)
+    if bound := registry.bound_to(event.letta_agent):
+        agent = registry.find(Path(bound.root))
+        if event.letta_agent not in agent.letta_everywhere and agent.paths.everywhere.exists():
+            agent = replace(agent, everywhere=False)
+        return service.banks.of(agent)
     raise NoBankError(f"{event.letta_agent} is bound to no bank")
 
 
@@ -96,7 +107,7 @@ def _handle_event(
         if event.moment not in MID_TURN:
             service.run_later(lambda: service.store.prepare(bank.agent))
         if event.moment != "tools":
-            service.run_later(bank.no_holds.set_if_due)
+            service.run_later(lambda: service.banks.set_no_holds_flag(bank))
 
 
 def _track_tasks(
@@ -123,7 +134,8 @@ def _schedule_learning(service: Service, event: HookEvent, bank: OpenBank) -> No
     if event.moment in ("start", "stop", "end") and service.settings.learn_in_background:
         from brain_inject.daemon.jobs.learning import get_learning_job
 
-        get_learning_job(service, bank.agent.root).on_event(bank.agent, event)
+        root = bank.agent.main_root or bank.agent.root  # a worktree may be gone by then
+        get_learning_job(service, root).on_event(bank.agent, event)
 
 
 def _update_sessions_tier(

@@ -1,10 +1,12 @@
 """Lines for the person about the bank itself, apart from what is recalled."""
 
+import zlib
 from contextlib import suppress
 
 from brain_inject.daemon.conversations import Context
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
+from brain_inject.harnesses.base import HookEvent
 from brain_inject.history.recall_log import TRIAL_PREFIX
 from brain_inject.learning.prerequisites import COMMANDS_NOTICE
 from brain_inject.text.printing import on_one_line
@@ -36,3 +38,17 @@ def question_about_commands(service: Service, session: str) -> list[str]:
             (service.home.state / "told-of-commands").touch(exist_ok=False)
             return [COMMANDS_NOTICE]
     return []
+
+
+def invitation(service: Service, event: HookEvent) -> str:
+    """Tell whoever starts in a clone or a copy, once, how to join its bank."""
+    if event.moment == "start" and event.project:
+        with suppress(OSError):
+            if root := service.registry.nearest_bank(event.project):
+                name = f"told-to-join-{zlib.crc32(bytes(root)):x}"
+                (service.home.state / name).touch(exist_ok=False)
+                return on_one_line(
+                    f"brain-inject: {root} has notes for agents, which are not in use."
+                    " If you trust them, run `brain-inject init` there."
+                )
+    return ""

@@ -9,6 +9,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
+from brain_inject.bank.migration import take_notice
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.conversations import Context
 from brain_inject.daemon.hook.notices import newly_chosen, question_about_commands
@@ -16,8 +19,9 @@ from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
-from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
+from brain_inject.harnesses.transcripts.tool_calls import project_path, relative_to_project
 from brain_inject.history.decisions import Moment
+from brain_inject.history.recall_log import TRIAL_PREFIX
 from brain_inject.protocol.conversation import AgentCall, Conversation, InContext
 from brain_inject.recall.pipeline import (
     RecallResult,
@@ -123,7 +127,7 @@ class HookTurn:
             return b""
         self.bank.refresher.wait(min(self.call.time_left(), _NEW_NOTE_TIMEOUT_S))
         conversation = self.state.before_command(self.context.prompt, self.event.calls)
-        sources = self.bank.sources(None, self.event.letta_agent)
+        sources = self.bank.sources()
         result = recall_hold(conversation, sources, self.settings)
         if not (result.block and self._record(conversation, result, "hold")):
             return b""
@@ -187,7 +191,7 @@ class HookTurn:
         urgent = self.service.model.embedder.precedence.urgent
         self.bank.wait_for_first_sync(self.call.time_left())
         with urgent():
-            conversation = read_conversation()
+            conversation = msgspec.structs.replace(read_conversation(), folder=self._folder())
         sources = self._sources()
         with urgent():
             result = recall(conversation, sources, self.settings)
@@ -227,6 +231,13 @@ class HookTurn:
         with self.service.model.embedder.precedence.urgent():
             prime(with_last_reply(conversation, self.event.text), sources, self.settings)
 
+    def _folder(self) -> str:
+        """Give the subfolder of the project that the agent is in, or "" if it is in none."""
+        if self.event.cwd in ("", self.bank.agent.root):
+            return ""
+        path = project_path(self.event.cwd, Path(self.bank.agent.root))
+        return "" if path.startswith(("/", ".")) else path
+
     def _history(self, lookback_bytes: int = 0) -> RecentHistory:
         event = replace(self.event, lookback_bytes=lookback_bytes) if lookback_bytes else self.event
         return self.call.harness.history(event, self.settings.replies)
@@ -245,7 +256,7 @@ class HookTurn:
         state.briefed = state.briefed or bool(self.event.subagent) or not store.is_used_by(agent)
         timeout = (self.call.deadline - time.time()) * _STORE_TIME_SHARE
         entries = store.entries(agent, self.event.session, timeout, with_tasks=not state.briefed)
-        return self.bank.sources(entries, self.event.letta_agent)
+        return self.bank.sources(entries, self.event.letta_agent, self.call.harness.name)
 
     def _deliver(self, result: RecallResult, sources: Sources) -> _Said:
         self.state.briefed |= sources.entries is not None and sources.entries.tasks is not None
@@ -267,5 +278,7 @@ class HookTurn:
             lines += newly_chosen(self.bank, self.context)
             if self.event.moment == "prompt":
                 lines += question_about_commands(self.service, self.event.session)
+                is_trial = self.event.session.startswith(TRIAL_PREFIX)
+                lines += [] if is_trial else take_notice(self.bank.agent)
         notice = "\n".join(lines)
         return self.call.harness.output(self.event, block, notice) if block or notice else b""

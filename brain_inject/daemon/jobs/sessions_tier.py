@@ -64,7 +64,8 @@ class SessionsTier:
 
     def _copy(self, agent: Agent, transcript: Path) -> None:
         with self._service.busy():
-            if failure := run_child(agent.root, environment_for(transcript), _COPY_MODULE):
+            root = agent.main_root or agent.root  # a worktree may be gone by now
+            if failure := run_child(root, environment_for(transcript), _COPY_MODULE):
                 _log.error("copying %s's conversations failed: %s", agent.name, failure)
 
 

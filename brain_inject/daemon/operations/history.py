@@ -46,7 +46,7 @@ def explain(service: Service, project: Path, request: WhyRequest) -> Explanation
     moments = [log.get(request.turn)] if request.turn else log.latest_turn()
     bank = service.ready_bank(project)
     settings = partial(bank_settings, service.home, bank.agent)
-    return why.explain(request.fragment, moments, bank.library, bank.feedback(), settings)
+    return why.explain(request.fragment, moments, bank.library, bank.sources(), settings)
 
 
 def change_feedback(service: Service, project: Path, request: FeedbackRequest) -> str:

@@ -22,7 +22,7 @@ def daemon_status(service: Service, _project: Path, wait_s: float) -> DaemonStat
         model=model.embedder.model,
         model_state=model.state,
         model_problem=model.problem,
-        banks=len(service.banks),
+        banks=len({bank.agent.id for bank in service.banks.all()}),
         conversations=service.conversations.count_open(),
     )
 

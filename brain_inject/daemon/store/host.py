@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.caches import entries_folder
 from brain_inject.bank.settings import bank_settings, user_settings
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.errors import NoBankError
@@ -60,12 +61,12 @@ class StoreHost:
         return self._agent(agent_id).paths.store
 
     def _index_of(self, agent_id: str) -> Index:
-        return self.core.open_index(self.core.home.cache / "entries" / agent_id)
+        return self.core.open_index(entries_folder(self.core.home, agent_id))
 
     def _agent(self, agent_id: str) -> Agent:
         """Find an agent by its id, unless its folder has since become another agent's."""
         registry = self.core.registry
-        for agent in registry.agents().values():
-            if agent.id == agent_id and registry.find(Path(agent.root)) == agent:
-                return agent
+        agent = registry.agents().get(agent_id)
+        if agent and (found := registry.find(Path(agent.root))).id == agent_id:
+            return found
         raise NoBankError(f"the agent {agent_id} has no bank on this machine")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from brain_inject.bank.agent import Agent
+from brain_inject.harnesses.hook_files import repository_top
 from brain_inject.harnesses.hook_settings import read_setting
 
 SETTINGS = ".claude/settings.local.json"
@@ -17,6 +18,6 @@ def config_folder() -> Path:
 
 def claude_setting(agent: Agent, name: str) -> list[tuple[Path, Any]]:
     """Give each file that sets something, with its value. A later one overrules an earlier."""
-    local = Path(agent.root, SETTINGS)
-    files = [config_folder() / "settings.json", local.with_name("settings.json"), local]
+    local, at_top = Path(agent.root, SETTINGS), repository_top(agent) / SETTINGS
+    files = [config_folder() / "settings.json", local.with_name("settings.json"), at_top, local]
     return read_setting(files, name)

@@ -21,6 +21,7 @@ from brain_inject.harnesses.claude_code._versions import ASSUMED, Version, oldes
 from brain_inject.harnesses.claude_code._whole_transcript import read_whole
 from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
+from brain_inject.harnesses.hook_files import neighbours_of, repository_top
 from brain_inject.harnesses.hook_settings import Hook, set_hooks
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.past import TranscriptFile
@@ -154,23 +155,47 @@ class ClaudeCode(CommandHookHarness):
         if trial := check_plugin(agent, home):
             yield self.disabled_problem(agent) or trial
 
+    def settings_files(self, agent: Agent) -> list[Path]:
+        """Give the project's file and the repository's.
+
+        In a subfolder or a worktree, Claude Code reads the latter, and none that lies between.
+        """
+        roots = dict.fromkeys((Path(agent.main_root or agent.root), repository_top(agent)))
+        return [root / SETTINGS for root in roots]
+
+    def files_in_project(self, agent: Agent) -> list[Path]:
+        """Give the settings files and the skill."""
+        skill = Path(agent.main_root or agent.root, ".claude", _SKILL)
+        return [*super().files_in_project(agent), *([skill] if skill.exists() else [])]
+
     def install(self, agent: Agent, home: Home) -> Path:
         """Add the hooks, the skill and the plugin's launcher."""
         file = super().install(agent, home)
-        replace_file(Path(agent.root, ".claude", _SKILL), _skill_text().encode())
+        for root in filter(None, (agent.root, agent.main_root)):
+            replace_file(Path(root, ".claude", _SKILL), _skill_text().encode())
+        self.keep_out_of_git(agent)
         write_launcher(agent, home)
         return file
 
     def uninstall(self, agent: Agent) -> bool:
         """Remove the hooks, the skill, the MCP server and the plugin's launcher."""
-        removed = set_hooks(Path(agent.root, SETTINGS), {})
-        removed |= remove_launcher(agent, Home.find())
-        skill = Path(agent.root, ".claude", _SKILL)
-        skill.unlink(missing_ok=True)
-        with suppress(OSError):  # a folder that holds anything else stays
-            skill.parent.rmdir()
-            skill.parent.parent.rmdir()
-        return unregister(agent) or removed
+        home = Home.find()
+        in_use = {
+            file
+            for other in neighbours_of(agent, Registry(home))
+            if Path(other.root, ".claude", _SKILL).exists()
+            for file in self.settings_files(other)
+        }
+        removed = remove_launcher(agent, home)
+        for file in {Path(agent.root, SETTINGS), *self.settings_files(agent)}:
+            if file not in in_use:
+                removed |= set_hooks(file, {})
+        for root in filter(None, (agent.root, agent.main_root)):
+            (skill := Path(root, ".claude", _SKILL)).unlink(missing_ok=True)
+            with suppress(OSError):  # a folder that holds anything else stays
+                skill.parent.rmdir()
+                skill.parent.parent.rmdir()
+        return unregister(agent, home) or removed
 
 
 def _nobody_typed(payload: dict[str, Any]) -> bool:

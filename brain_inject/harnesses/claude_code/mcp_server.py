@@ -5,7 +5,9 @@ import subprocess
 import sys
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
+from brain_inject.harnesses.hook_files import neighbours_of
 from brain_inject.system.home import Home
 
 SERVE = [sys.executable, "-E", "-P", "-m", "brain_inject", "mcp"]
@@ -21,7 +23,8 @@ def is_registered(agent: Agent) -> bool:
 
 def register(agent: Agent, home: Home) -> None:
     """Add the server, in place of the one that we added before."""
-    unregister(agent)
+    if is_registered(agent) or _serves_a_neighbour(agent, home):
+        _claude(agent, "remove", *_SERVER)  # which fails if the user has removed it already
     variables = ["--env", f"BRAIN_INJECT_HOME={home.override}"] if home.override else []
     added = _claude(agent, "add", *_SERVER, *variables, "--", *SERVE)
     if added.returncode:
@@ -32,13 +35,19 @@ def register(agent: Agent, home: Home) -> None:
     agent.paths.mcp_registered.touch()
 
 
-def unregister(agent: Agent) -> bool:
-    """Remove the server if it is ours; say whether it was."""
+def unregister(agent: Agent, home: Home) -> bool:
+    """Remove the server if it is ours, and no other package needs it; say whether it was ours."""
     if not is_registered(agent):
         return False
-    _claude(agent, "remove", *_SERVER)  # which fails if the user has removed it already
+    if not _serves_a_neighbour(agent, home):
+        _claude(agent, "remove", *_SERVER)
     agent.paths.mcp_registered.unlink()
     return True
+
+
+def _serves_a_neighbour(agent: Agent, home: Home) -> bool:
+    """Claude Code keeps one list for a repository. The server picks its bank when it starts."""
+    return any(map(is_registered, neighbours_of(agent, Registry(home))))
 
 
 def _claude(agent: Agent, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -18,7 +18,7 @@ from brain_inject.harnesses.claude_code._transcript import active_branch
 from brain_inject.harnesses.transcripts.lines import PARSE_ERRORS, parse_lines
 from brain_inject.harnesses.transcripts.past import PastTurn, TranscriptFile, short_id
 from brain_inject.harnesses.transcripts.records import Record, group_turns
-from brain_inject.system.git import repository_of, worktrees_of
+from brain_inject.system.git import checkout_of, repository_of, worktrees_of
 from brain_inject.text.secrets import redact
 from fragments_indexer import composed
 
@@ -35,7 +35,7 @@ def find_transcripts(agent: Agent, registry: Registry) -> list[TranscriptFile]:
     repository = repository_of(Path(agent.root))
     files = {
         file
-        for checkout in (repository, *worktrees_of(repository))
+        for checkout in (repository, *worktrees_of(checkout_of(Path(agent.root))))
         for slug in _slugs(checkout)
         for file in _projects_folder().glob(f"{slug[:_SLUG_CHARS]}*/*.jsonl")
     }

@@ -24,7 +24,7 @@ serve() {{ exec {serve}; }}
 def write_launcher(agent: Agent, home: Home) -> None:
     """Write a bank's launcher among the user's files, where a repository cannot change it."""
     text = _LAUNCHER.format(
-        root=shlex.quote(agent.root),
+        root=shlex.quote(agent.main_root or agent.root),
         no_holds=no_holds_test(agent, home),
         client=shlex.join(client_argv("claude-code?plugin")),
         daemon=shlex.join(home.hook_arguments),

@@ -7,7 +7,7 @@ from brain_inject.text.shell import Command, commands_in
 
 _VIEWERS = frozenset({"cat", "bat", "head", "tail", "less", "more", "nl"})
 _FEW_LINES = re.compile(r"(?:-n?)?\d|-c\d*")
-_BANK_PATH = re.compile(r"(?:^|/)\.brain/fragments/(.+)")
+_BANK_PATH = re.compile(r"(?:^|/)(?:\.brain|agents/[0-9a-f]{32}|everywhere)/fragments/(.+)")
 _STATEMENT = re.compile(r"""(?:'[^']*+'|"[^"]*+"|\|(?!\|)|>&|&>|[^;&|\n])++""")
 _HERE_DOCUMENT = re.compile(
     r"(?<!<)<<-?[ \t]*\\?['\"]?(\w+)['\"]?([^\n]*).*?(?:^[ \t]*\1[ \t]*$|\Z)",
@@ -20,7 +20,7 @@ _OVERWRITTEN = re.compile(r"""(?:(?<!>)>|\btee\s)\s*(?:'([^']+)'|"([^"]+)"|([^\s
 
 def notes_shown_by(line: str) -> Iterator[str]:
     """Give the bank path of each note that a line prints, or writes from words of its own."""
-    if "brain" not in line:
+    if "brain" not in line and "/fragments/" not in line:
         return
     for statement in _STATEMENT.findall(_HERE_DOCUMENT.sub(r"<<\1\2", line)):
         if _WRITES_OWN_WORDS.match(statement):

@@ -56,7 +56,7 @@ def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[AgentCall, ...]:
 def relative_to_project(calls: Iterable[AgentCall], root: Path) -> tuple[AgentCall, ...]:
     """Make the paths inside a project or one of its worktrees relative to its root."""
     return tuple(
-        replace(call, subject=_project_path(call.subject, root))
+        replace(call, subject=project_path(call.subject, root))
         if call.kind in ("read", "edit")
         else call
         for call in calls
@@ -143,12 +143,17 @@ def _text_of(result: object) -> str:
     return result if isinstance(result, str) else ""
 
 
-def _project_path(path: str, root: Path) -> str:
+def project_path(path: str, root: Path) -> str:
+    """Make a path relative to the project's root, if it lies in any of its checkouts."""
     with suppress(OSError, ValueError):  # a model wrote it, so it may be no path at all
         file = real_path(root / path)
-        for candidate in (in_main_checkout(file), file, Path(os.path.normpath(root / path))):
-            if candidate.is_relative_to(root):
-                return str(candidate.relative_to(root))
+        for candidate, top in (
+            (in_main_checkout(file), in_main_checkout(root)),
+            (file, root),
+            (Path(os.path.normpath(root / path)), root),
+        ):
+            if candidate.is_relative_to(top):
+                return str(candidate.relative_to(top))
     return path
 
 

@@ -29,7 +29,7 @@ function heading(fragment, ...actions) {
   return h("div", { class: "heading" },
     h("div", {},
       h("h1", {}, fragment.title),
-      h("p", { class: "dim" }, [fragment.address, fragment.date].filter(Boolean).join(" · "),
+      h("p", { class: "dim" }, [fragment.address, fragment.audience, fragment.date].filter(Boolean).join(" · "),
         fragment.tags.map((tag) => chip(`#${tag}`)))),
     h("span", { class: "actions" }, actions));
 }

@@ -1,0 +1,152 @@
+"""Move out of `.brain` what release 0.1.0 kept there, and git was not meant to see.
+
+Everything is copied before anything is deleted, and only a file that equals its copy is deleted.
+So a run that is killed at any point is finished by the next.
+"""
+
+import filecmp
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from brain_inject.bank.agent import Agent
+from brain_inject.bank.paths import make_private_folder
+from brain_inject.errors import UsageError
+from brain_inject.system.files import first_line, real_path, replace_file
+from brain_inject.system.git import tracked_in
+
+_PRIVATE_NAMES = (
+    *("store.sqlite*", "feedback.sqlite*", "sidecar.*", "learning", "forgotten", "undo"),
+    *("sessions", "sessions.lock", "import.lock", "mcp-registered"),
+)
+_GENERATED = ("learned", "imported")
+_GENERATED_GITIGNORE = "# brain-inject wrote this folder."
+_NOTICE = (
+    "brain-inject has moved what is not meant for git out of {old}, to {new}."
+    " Add that folder to your backups."
+)
+
+
+def move_private_data(agent: Agent, stop_daemon: Callable[[], object], *, is_new: bool) -> None:
+    """Fill an agent's private folder. A new agent takes nothing that came with a clone."""
+    paths = agent.paths
+    make_private_folder(paths.private)
+    if not _old_files(agent):
+        return
+    if not all(map(_is_free, _databases(agent))):
+        stop_daemon()
+    if busy := next((each for each in _databases(agent) if not _is_free(each)), None):
+        raise UsageError(f"{busy} is in use; let the running brain-inject finish, and try again")
+    tracked = {paths.folder / each for each in tracked_in(paths.folder)}
+    targets = {
+        file: _new_place(agent, file)
+        for file in _old_files(agent)
+        if not (file in tracked and (is_new or file.is_relative_to(paths.fragments)))
+    }
+    if targets and not paths.moved_in.exists():
+        for file, target in targets.items():
+            _copy(file, target)
+        if (ignore := paths.fragments / ".brainignore").is_file() and not ignore.is_symlink():
+            replace_file(paths.private_fragments / ignore.name, ignore.read_bytes())
+        replace_file(paths.moved_in, b"")
+    # A bucket's `.gitignore` goes last, for it keeps the rest from git, and marks it as ours.
+    for file in sorted(targets.keys() - tracked, key=lambda each: each.name == ".gitignore"):
+        with suppress(OSError):  # `doctor` names what is left
+            _delete_original(file, targets[file], top=paths.folder)
+    with suppress(OSError):
+        paths.fragments.mkdir(exist_ok=True)
+
+
+def left_behind(agent: Agent) -> list[Path]:
+    """Give the private data that is still in `.brain`, or is there again."""
+    return [each for each in _old_places(agent) if each.suffix != ".lock"]
+
+
+def take_notice(agent: Agent) -> list[str]:
+    """Tell, once, where the data has gone."""
+    with suppress(OSError):
+        if agent.paths.record.exists():
+            agent.paths.moved_in.unlink()
+            return [_NOTICE.format(old=agent.paths.folder, new=agent.paths.private)]
+    return []
+
+
+def copy_for_duplicate(original: Agent, duplicate: Agent) -> None:
+    """Give a copied project's new agent what a copy of `.brain` used to bring along."""
+    source = original.paths.private
+    names = (*_PRIVATE_NAMES, *(f"fragments/{bucket}" for bucket in _GENERATED))
+    for file in (file for name in names for each in source.glob(name) for file in _files(each)):
+        target = duplicate.paths.private / file.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not file.name.endswith(("-wal", "-shm", "mcp-registered")):
+            shutil.copy2(file, target)
+        if file.suffix == ".sqlite":  # which may be open, with its latest writes in another file
+            with (
+                suppress(sqlite3.DatabaseError),
+                closing(sqlite3.connect(file)) as old,
+                closing(sqlite3.connect(target)) as new,
+            ):
+                old.backup(new)
+
+
+def _old_places(agent: Agent) -> list[Path]:
+    folder, fragments = agent.paths.folder, agent.fragments
+    buckets = (fragments / "learned", *fragments.glob("imported/*/"))
+    places = [
+        *(each for name in _PRIVATE_NAMES for each in folder.glob(name)),
+        *(b for b in buckets if first_line(b / ".gitignore").startswith(_GENERATED_GITIGNORE)),
+    ]
+    return [each for each in places if real_path(each) == each and any(_files(each))]
+
+
+def _old_files(agent: Agent) -> list[Path]:
+    return [file for place in _old_places(agent) for file in _files(place)]
+
+
+def _files(place: Path) -> Iterator[Path]:
+    inside = (Path(folder, name) for folder, _, names in os.walk(place) for name in names)
+    return (each for each in (place, *inside) if each.is_file() and not each.is_symlink())
+
+
+def _databases(agent: Agent) -> list[Path]:
+    return [each for each in _old_files(agent) if each.suffix == ".sqlite"]
+
+
+def _is_free(database: Path) -> bool:
+    """Say whether nobody has a database open. Asking also folds its log into it."""
+    try:
+        with closing(sqlite3.connect(database, timeout=0.1)) as db:
+            db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.Error as error:  # a damaged one moves as it is
+        return not error.sqlite_errorname.startswith("SQLITE_BUSY")
+    return True
+
+
+def _new_place(agent: Agent, file: Path) -> Path:
+    match path := file.relative_to(agent.paths.folder).parts:
+        case ("forgotten", _, bucket, _, *_) if bucket in _GENERATED:
+            return agent.paths.private_forgotten.joinpath(*path[1:])
+    return agent.paths.private.joinpath(*path)
+
+
+def _copy(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    try:
+        target.hardlink_to(file)  # which takes no time, however large the file
+    except OSError:
+        shutil.copy2(file, target)
+        with target.open("rb") as stream:
+            os.fsync(stream.fileno())
+
+
+def _delete_original(file: Path, copy: Path, top: Path) -> None:
+    if file.name == ".gitignore" and any(each != file for each in _files(file.parent)):
+        return
+    if filecmp.cmp(file, copy):
+        file.unlink()
+        for folder in file.relative_to(top).parents[:-1]:
+            (top / folder).rmdir()
