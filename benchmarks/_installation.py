@@ -33,6 +33,11 @@ class Project:
         """The bank's folder."""
         return self.root / ".brain" / "fragments"
 
+    @property
+    def private(self) -> Path:
+        """The folder of what is not meant for git."""
+        return Registry(self.home).find(self.root).paths.private
+
     def create(self, notes: Mapping[str, bytes]) -> "Project":
         """Run `init`, and only then write the notes, so that no daemon is indexing them."""
         self.root.mkdir(parents=True, exist_ok=True)

@@ -83,7 +83,7 @@ def triggers(program: Path, data: Path, out: Path, name: str) -> None:
     files = {each["path"]: each["text"].encode() for each in notes}
     with project_with_model(program, folder, files, through_files(folder / "requests")) as project:
         print(project.run("triggers"))
-    kept = json.loads((project.root / ".brain/sidecar.json").read_text())["triggers"]
+    kept = json.loads((project.private / "sidecar.json").read_text())["triggers"]
     written = {each["note"]["address"]: each["triggers"] for each in kept}
     parts = {part: rows_of(data, name, part) for part in ("notes", "sessions", "labels")}
     parts["triggers"] = [{"path": path, **written.get(path, {})} for path in files]
@@ -107,7 +107,9 @@ def learn(program: Path, data: Path, out: Path, name: str) -> None:
         "needed": {
             n["path"]: n["text"] for n in rows_of(data, name, "notes") if n["path"] in needed
         },
-        "learned": {file.name: file.read_text() for file in sorted(project.notes.glob("*/*.md"))},
+        "learned": {
+            file.name: file.read_text() for file in sorted(project.private.glob("fragments/*/*.md"))
+        },
         "waiting": {each["path"]: each["text"] for each in waiting if each["kind"] == "new"},
     }
     (folder / "to-judge.json").write_text(json.dumps(to_judge, indent=1, ensure_ascii=False))

@@ -40,7 +40,8 @@ def copied_from(root: Path, agents: Mapping[str, Agent]) -> Agent | None:
     """Give the agent of the project that a folder is a whole copy of, with its git folder."""
     checkout = checkout_of(root)
     for each in claimed_by(root, checkout, agents):
-        is_whole = is_marked(replace(each, root=str(root)), checkout)
+        has_own_git = checkout and checkout.git_dir == checkout.top / ".git"
+        is_whole = has_own_git and is_marked(replace(each, root=str(root)), checkout)
         if is_whole or not (checkout or checkout_of(Path(each.root))):
             return each
     return None

@@ -33,10 +33,11 @@ def add(
     brain-inject collection add docs --glob "*.md,!drafts/**"
     """
     from brain_inject.bank.collections import add_collection
-    from brain_inject.bank.team_collections import share
+    from brain_inject.bank.team_collections import share, team_collections
 
     home, agent = Home.find(), this_agent()
     recalled = bank_settings(home, agent).tiers
+    team_collections(agent)  # which refuses a damaged list before anything has changed
     added = add_collection(home, agent, Path(folder).expanduser(), name=name, tier=tier, glob=glob)
     is_shared = share(agent, [added])
     bring_up_to_date(bank_client())

@@ -22,7 +22,11 @@ def join_the_team(agent: Agent, home: Home) -> Agent:
     """Add the collections that the team lists, and give the agent with them."""
     from brain_inject.bank.collections import join_team_collections
 
-    for line in join_team_collections(home, agent):
+    try:
+        refused = join_team_collections(home, agent)
+    except UsageError as error:
+        refused = [str(error)]
+    for line in refused:
         warn(f"warning: {line}")
     return Registry(home).find(Path(agent.root))
 

@@ -67,10 +67,8 @@ def list_fragments(
         width = min(max(len(each.address) for each in listed), _MAX_ADDRESS_WIDTH)
         for each in listed:
             labels = "".join(f" #{tag}" for tag in each.tags)
-            whose = each.audience or ""
-            echo(
-                f"{each.address:{width}}  {whose:10}  {each.date or ''!s:10}  {each.title}{labels}"
-            )
+            labels += f"  [{each.audience}]" if each.audience else ""
+            echo(f"{each.address:{width}}  {each.date or ''!s:10}  {each.title}{labels}")
 
 
 def show(

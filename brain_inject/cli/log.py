@@ -92,12 +92,12 @@ def print_turn(decision: RecallDecision, label: str) -> None:
 
 def print_candidates(decision: RecallDecision, indent: str = "  ") -> None:
     """Print a turn's candidates as a table."""
-    echo(f"{indent}score  similarity  outcome     audience    fragment", dim=True)
+    echo(f"{indent}score  similarity  outcome     fragment", dim=True)
     for each in decision.candidates:
         similarity = "-" if each.similarity is None else f"{each.similarity:.2f}"
-        row = f"{indent}{each.score:5.2f}  {similarity:>10}  {each.outcome:10}"
-        row += f"  {each.audience or '':10}  {each.address}"
+        row = f"{indent}{each.score:5.2f}  {similarity:>10}  {each.outcome:10}  {each.address}"
         row += f" ({each.trigger})" if each.trigger else ""
+        row += f"  [{each.audience}]" if each.audience else ""
         echo(row, bold=each.outcome == "shown")
 
 

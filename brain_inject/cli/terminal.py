@@ -34,7 +34,7 @@ def this_agent() -> Agent:
             raise
         raise NoBankError(
             f"{folder} has no bank, since {root}/.brain is not registered, as after a clone or"
-            f" a copy; if you trust it, run `brain-inject init` in {root} to join"
+            f" a copy; if you trust it, run `brain-inject init` in {root}"
         ) from None
     if agent.paths.moved_in.exists():
         from brain_inject.bank.migration import take_notice

@@ -23,7 +23,7 @@ from brain_inject.harnesses.hook_settings import (
 )
 from brain_inject.harnesses.transcripts.records import clean_text
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in, keys_in
-from brain_inject.system.git_exclude import stop_excluding
+from brain_inject.system.git_exclude import stop_ignoring
 from brain_inject.system.home import Home
 
 
@@ -130,7 +130,7 @@ class CommandHookHarness(Harness):
         # A file that we could not rewrite is no obstacle if it holds nothing of ours.
         if not (mentions_our_hook(file) and set_hooks(file, {})):
             return False
-        stop_excluding(file.parent, [file.name])
+        stop_ignoring(file)
         if file.read_bytes() == b"{}\n" and not file.is_symlink():
             file.unlink()
             with suppress(OSError):

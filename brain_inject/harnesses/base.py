@@ -14,7 +14,7 @@ from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record
 from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.session import RecentHistory
-from brain_inject.system.git_exclude import exclude
+from brain_inject.system.git_exclude import ignore_file
 from brain_inject.system.home import Home
 
 Moment = Literal["start", "prompt", "command", "tools", "delegate", "subagent", "stop", "end"]
@@ -154,7 +154,7 @@ class Harness(ABC):
     def keep_out_of_git(self, agent: Agent) -> None:
         """Have git ignore those files, on every branch."""
         for file in self.files_in_project(agent):
-            exclude(file.parent, [file.name])
+            ignore_file(file)
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read a whole transcript with its tool calls. Give no prompt if it is another's."""
@@ -169,8 +169,8 @@ class Harness(ABC):
         return []
 
     def is_instruction_file(self, file: Path, letta_agent: str) -> bool:
-        """Say, by its path alone, whether it puts a file into the context by itself."""
-        return file.name in self.instruction_names
+        """Say, by its path alone, whether it puts a file of another name into the context."""
+        return False
 
     def reinstall_problem(self, message: str, agent: Agent, home: Home) -> HookProblem:
         """Describe a problem that installing again would mend."""

@@ -12,25 +12,27 @@ from brain_inject.harnesses.table import HARNESSES
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _INCLUSION = re.compile(r"(?<!\S)@(\S*[^\s.,;:)])")
 _MAX_INCLUDE_DEPTH = 5
+_NAMES = {name for each in HARNESSES.values() for name in each.instruction_names}
 
 
 class Instructions:
     """An agent's instruction files, tested with `in`. Recalling one would only repeat it."""
 
     def __init__(self, agent: Agent, letta_agent: str = "", harness: str = "") -> None:
-        """Take the name of the harness in use. Without one, every harness's files count."""
+        """Take the name of the harness in use, if known. Its rules folder counts only for it.
+
+        A file such as `AGENTS.md` counts for all, since harnesses can be told to read each other's.
+        """
         self._agent, self._letta_agent = agent, letta_agent
-        is_known = harness and HARNESSES[harness].instruction_names
-        self._harnesses = [HARNESSES[harness]] if is_known else list(HARNESSES.values())
+        self._in_use = [HARNESSES[harness]] if harness else list(HARNESSES.values())
 
     @cached_property
     def _files(self) -> set[Path]:
         """The instruction files and all that they include. Most prompts never need them."""
         root = Path(self._agent.root)
-        names = {name for each in self._harnesses for name in each.instruction_names}
         folders = [root, *root.parents]
-        folders += [folder for h in self._harnesses for folder in h.instruction_folders(root)]
-        found = {file for f in folders for name in names if _is_file(file := f / name)}
+        folders += [folder for h in HARNESSES.values() for folder in h.instruction_folders(root)]
+        found = {file for f in folders for name in _NAMES if _is_file(file := f / name)}
         files: set[Path] = set()
         for _ in range(_MAX_INCLUDE_DEPTH + 1):
             files |= (new := {file.resolve() for file in found} - files)
@@ -39,7 +41,8 @@ class Instructions:
 
     def __contains__(self, file: object) -> bool:
         return isinstance(file, Path) and (
-            any(each.is_instruction_file(file, self._letta_agent) for each in self._harnesses)
+            file.name in _NAMES
+            or any(each.is_instruction_file(file, self._letta_agent) for each in self._in_use)
             or file.resolve() in self._files
         )
 

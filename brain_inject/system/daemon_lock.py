@@ -4,7 +4,6 @@ A daemon holds a lock on `daemon.lock` for its whole life, and the file names it
 The system frees the lock however the process ends, so leftover files mean nothing.
 """
 
-import fcntl
 import os
 import signal
 import time
@@ -17,6 +16,8 @@ STOP_TIMEOUT_S = 10
 
 def daemon_pid(home: Home) -> int | None:
     """Give the daemon's process id, if there is a daemon."""
+    import fcntl  # on Windows, `Home` must first get to say that it is not supported
+
     file = home.daemon_lock
     with suppress(FileNotFoundError), file.open("rb") as stream:
         try:

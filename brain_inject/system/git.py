@@ -48,7 +48,7 @@ def checkout_of(folder: Path) -> Checkout | None:
         points_back = real_path(git_dir / first_line(git_dir / "gitdir")) == top / ".git"
         if git_dir == common_dir or (points_back and git_dir.parent == common_dir / "worktrees"):
             return Checkout(top, git_dir, common_dir)
-    return Checkout(top, top / ".git", top / ".git")
+    return Checkout(top, git_dir := real_path(top / ".git"), git_dir)
 
 
 def repository_of(folder: Path) -> Path:

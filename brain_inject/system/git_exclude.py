@@ -1,5 +1,6 @@
 """Have git ignore files on every branch, through `info/exclude`, which is never committed."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,12 +19,27 @@ def exclude(root: Path, patterns: Iterable[str]) -> None:
             _write(checkout, [*lines, *([] if _HEADING in lines else [_HEADING]), *missing])
 
 
-def stop_excluding(root: Path, patterns: Iterable[str]) -> None:
-    """Take out patterns that `exclude` has added. The user's own, above ours, stay."""
-    if (checkout := _sound_checkout(root)) and _HEADING in (lines := _read(checkout)):
-        start, gone = lines.index(_HEADING), _anchored(checkout, root, patterns)
+def ignore_file(file: Path) -> None:
+    """Have git ignore one file, even if its folder is not in a repository yet."""
+    if _sound_checkout(file.parent):
+        exclude(file.parent, [file.name])
+    elif not os.path.lexists(gitignore := file.with_name(".gitignore")):
+        replace_file(gitignore, _gitignore_for(file))
+
+
+def stop_ignoring(file: Path) -> None:
+    """Take back what `ignore_file` did. The user's own patterns, above ours, stay."""
+    gitignore = file.with_name(".gitignore")
+    if gitignore.is_file() and gitignore.read_bytes() == _gitignore_for(file):
+        gitignore.unlink()
+    if (checkout := _sound_checkout(file.parent)) and _HEADING in (lines := _read(checkout)):
+        start, gone = lines.index(_HEADING), _anchored(checkout, file.parent, [file.name])
         ours = [each for each in lines[start + 1 :] if each not in gone]
         _write(checkout, [*lines[:start], *([_HEADING, *ours] if ours else [])])
+
+
+def _gitignore_for(file: Path) -> bytes:
+    return _HEADING + f"\n/.gitignore\n/{file.name}\n".encode()
 
 
 def _sound_checkout(root: Path) -> Checkout | None:

@@ -9,7 +9,7 @@ def test_list_shows_what_is_on_disk_now(project):
     project.write({"new.md": "---\ndate: 2026-03-04\ntags: [pets]\n---\n# Otters\n\nThey swim."})
     lines = project.run("list").stdout.splitlines()
     assert [line.split()[0] for line in lines] == sorted([*NOTES, "new.md"])
-    assert ["new.md", "2026-03-04", "Otters", "#pets"] in [line.split() for line in lines]
+    assert ["new.md", "2026-03-04", "Otters", "#pets", "[team]"] in [line.split() for line in lines]
 
 
 def test_a_bank_that_is_not_registered_is_named_from_a_subfolder(project):

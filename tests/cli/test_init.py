@@ -36,9 +36,10 @@ def test_init_makes_recall_work_and_says_what_to_do_next(project):
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
     skill = (project.root / ".claude/skills/brain-inject/SKILL.md").read_text()
     assert all(f"brain-inject {command}" in skill for command in ("remember", "search"))
-    for_git = project.git("ls-files", "--others", "--exclude-standard", ".brain").split()
+    for_git = project.git("ls-files", "--others", "--exclude-standard").split()
     assert set(for_git) == {
         ".brain/.gitignore",
+        ".brain/README.md",
         ".brain/format",
         *(f".brain/fragments/{path}" for path in NOTES),
     }

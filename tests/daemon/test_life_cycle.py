@@ -194,9 +194,9 @@ def test_a_harness_that_reaches_the_same_home_through_a_link_recalls(home, embed
 CLOSE_WITH_NO_TIME = """
 import os, pathlib, sys
 from brain_inject.system.home import Home
-from brain_inject.daemon import service as module
+from brain_inject.daemon import open_banks, service as module
 
-module._CLOSE_TIMEOUT_S = 0
+open_banks._CLOSE_TIMEOUT_S = 0
 service = module.Service(Home.find())
 for root in sys.argv[1:]:
     service.bank(pathlib.Path(root)).refresher.wait()

@@ -14,11 +14,12 @@ from tests.rigs.user import Project, write_files
 
 def test_a_sound_bank_passes_every_check_and_the_trial_leaves_no_turn(project):
     found = report(project, "doctor")
-    assert [(each["check"], each["status"]) for each in found["findings"]] == [
+    own = [each for each in found["findings"] if each["check"] != "other agents"]
+    assert [(each["check"], each["status"]) for each in own] == [
         (name, "ok")
         for name in [
             *("index", "content", "registration", "threshold", "repeats"),
-            *("hooks", "daemon", "model", "settings", "back ends"),
+            *("hooks", "daemon", "model", "settings", "back ends", "git"),
         ]
     ]
     assert "fired the hook, which recalled a fragment" in found["findings"][5]["message"]
@@ -81,7 +82,7 @@ def test_a_clone_is_not_registered_unasked(project):
     shutil.copytree(project.root / ".brain", clone.root / ".brain")
     (found,) = problems(clone, "--fix")
     assert "if you trust it" in found["fix"]
-    assert str(clone.root) not in Registry(project.user.home).agents()
+    assert str(clone.root) not in [a.root for a in Registry(project.user.home).agents().values()]
 
 
 @pytest.mark.parametrize(
@@ -89,14 +90,15 @@ def test_a_clone_is_not_registered_unasked(project):
     [
         (".brain/fragments/old.md", "Crème brûlée".encode("cp1252"), "index", "UTF-8"),
         (".brain/config.toml", "top_kk = 1", "settings", "did you mean `top_k`"),
-        (".brain/store.sqlite", "no database" * 50, "back ends", "is damaged"),
-        (".brain/feedback.sqlite", "no database" * 50, "back ends", "is damaged"),
+        ("store.sqlite", "no database" * 50, "back ends", "is damaged"),
+        ("feedback.sqlite", "no database" * 50, "back ends", "is damaged"),
         (".brain/config.toml", 'tiers = ["docs"]', "content", "names docs, which this bank lacks"),
         (".claude/settings.json", '{"disableAllHooks": true}', "hooks", "disableAllHooks"),
     ],
     ids=["encoding", "settings", "store", "feedback", "tier", "hooks off"],
 )
 def test_a_broken_file_is_named_and_left_as_it_is(project, file, content, check, words):
+    file = project.paths.private / file if file.endswith(".sqlite") else file
     write_files(project.root, {file: content})
     before = (project.root / file).read_bytes()
     project.index()
@@ -107,10 +109,10 @@ def test_a_broken_file_is_named_and_left_as_it_is(project, file, content, check,
 
 
 def test_an_emptied_store_is_named_and_its_write_ahead_log_is_left(project):
-    write_files(project.root / ".brain", {"store.sqlite": "", "store.sqlite-wal": "what is left"})
+    write_files(project.paths.private, {"store.sqlite": "", "store.sqlite-wal": "what is left"})
     (found,) = problems(project)
     assert "is damaged (it is empty)" in found["message"]
-    assert (project.root / ".brain" / "store.sqlite-wal").read_text() == "what is left"
+    assert (project.paths.private / "store.sqlite-wal").read_text() == "what is left"
 
 
 def test_a_store_that_cannot_be_reached_is_named_without_its_password(user):

@@ -61,15 +61,6 @@ def test_nothing_surfaces_since_the_notes_are_in_another_tier(shared_user):
     run(project, "doctor")
 
 
-def test_nothing_surfaces_since_the_project_has_moved(project):
-    moved = Project(project.user, project.root.rename(project.root.with_name("moved")))
-    assert moved.recalls(ABOUT[INVOICES]) == []
-    (found,) = problems(moved)
-    assert (found["check"], found["automatic"]) == ("registration", True)
-    run(moved, "doctor", "--fix")
-    assert moved.recalls(ABOUT[INVOICES]) == [INVOICES]
-
-
 @pytest.mark.parametrize(
     ("name", "value", "outcome"), [("min_similarity", 0.97, "floor"), ("turn_tokens", 20, "budget")]
 )

@@ -102,7 +102,7 @@ class WatchedBank(Project):
         hits = self.json("search", "spare oars locker", "-n", "1000")
         found = {hit["text"] for hit in hits}
         yield from (text for text in self.remembered if text not in found)
-        lessons = [file.read_text() for file in self.fragments.glob("learned/*.md")]
+        lessons = [file.read_text() for file in self.paths.private_fragments.glob("learned/*.md")]
         if [OWNERS[self.name].text in lesson for lesson in lessons] != [True]:
             yield f"the one lesson of {self.name}: {lessons}"
 

@@ -1,4 +1,4 @@
-"""What the watcher makes of events, also of those that only macOS or a flood brings about."""
+"""What the watcher of whole trees makes of events, also of those that only macOS brings about."""
 
 import queue
 from contextlib import closing
@@ -6,14 +6,19 @@ from contextlib import closing
 import pytest
 from watchdog import events
 
-from fragments_indexer import _watching
+from fragments_indexer import Collection, _watching
 
 
 class Listener:
     def __init__(self, folder):
         self.folder = folder
         self._calls = queue.SimpleQueue()
-        self.watcher = _watching.Watcher([folder], lambda: self._calls.put(True))
+        self.watcher = _watching.TreeWatcher([folder], lambda: self._calls.put(True))
+
+    def scan(self):
+        self.watcher.before_scan()
+        Collection("notes", self.folder).scan(self.watcher.watch)
+        self.watcher.after_scan()
 
     def hears(self):
         return self._calls.get(timeout=30)
@@ -34,7 +39,7 @@ def listener(tmp_path):
 def armed(listener):
     (listener.folder / "bucket").mkdir(parents=True)
     (listener.folder / "a.md").touch(0o200)
-    listener.watcher.arm()
+    listener.scan()
     return listener
 
 
@@ -51,7 +56,7 @@ def test_a_bucket_that_may_have_become_readable_is_to_be_watched_anew(armed):
 
 def test_a_remade_folder_is_heard_where_events_of_subfolders_are_dropped(listener, monkeypatch):
     monkeypatch.setattr(_watching, "_FOLDER_EVENTS", [])  # as watchdog does on macOS
-    listener.watcher.arm()
+    listener.scan()
     listener.folder.mkdir(parents=True)
     assert listener.hears()
 
@@ -59,7 +64,7 @@ def test_a_remade_folder_is_heard_where_events_of_subfolders_are_dropped(listene
 def test_a_folder_that_was_replaced_from_further_up_is_watched_after_the_next_scan(armed, tmp_path):
     armed.folder.parent.rename(tmp_path / "old")
     armed.folder.mkdir(parents=True)
-    armed.watcher.arm()
+    armed.scan()
     (armed.folder / "a.md").touch()
     assert armed.hears()
 

@@ -152,7 +152,7 @@ def test_a_frozen_daemon_leaves_the_turn_alone_and_recall_comes_back(user):
 
 
 def test_the_terminal_shows_what_surfaced_and_once_what_impairs_recall(project, mod):
-    (project.root / ".brain" / "feedback.sqlite").write_text("not a database")
+    (project.paths.feedback).write_text("not a database")
     turn = mod.turn(interface="terminal")
     recalled, warning = turn["shown"]
     assert (recalled, turn["diagnostics"]) == (f"recalled {INVOICES}", [warning])

@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.forget import forgotten
+from brain_inject.bank.mirror import Mirror
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.instructions import Instructions
 from brain_inject.importing.notes import import_notes
 from brain_inject.importing.sections import sections
+from brain_inject.tending.changes import apply
+from brain_inject.tending.plans import plan_move
 from fragments_indexer import Triggers, parse_fragment
 from tests.rigs.claude_home import claude_folder_of, recorded_chat
 from tests.rigs.notes import ABOUT, INVOICES, NOTES
@@ -33,9 +36,9 @@ class ImportingProject:
 
     def __init__(self, root):
         self.root = root
-        self.agent = Agent("id", "shop", str(root))
+        self.agent = Agent("id", "shop", str(root), data=root.parent / ".data")
         self.agent.fragments.mkdir(parents=True)
-        self.imported = self.agent.fragments / "imported"
+        self.imported = self.agent.paths.private_fragments / "imported"
 
     def bring(self, source, files=None):
         write_files(self.root, files or {})
@@ -128,7 +131,7 @@ def test_sources_of_one_name_keep_apart_and_outlive_a_move(importer, home):
     for place in ("a", "b"):
         importer.bring(f"{place}/notes.md", {f"{place}/notes.md": f"From {place}."})
     assert importer.bodies() == {"notes/notes.md": "From a.", "notes-2/notes.md": "From b."}
-    moved = Agent("id", "shop", str(importer.root.rename(home / "moved")))
+    moved = importer.agent.moved_to(importer.root.rename(home / "moved"))
     report = import_notes(moved, home / "moved/b/notes.md", ())
     assert (report.folder.name, report.outcomes) == ("notes-2", {"notes.md": "unchanged"})
 
@@ -138,7 +141,8 @@ def test_a_folder_is_copied_file_by_file_and_a_bad_file_is_named(importer):
     importer.bring("wiki", {"wiki/ops/long.md": LONG, "wiki/a.md": "A.", **left_out})
     before = importer.bodies()
     assert before.keys() == {"wiki/ops/long.md", "wiki/a.md"}
-    (problem,) = importer.bring("wiki", {"wiki/a.md": b"caf\xe9"}).problems
+    problem, others = importer.bring("wiki", {"wiki/a.md": b"caf\xe9"}).problems
+    assert "logo.png" in others
     assert problem.startswith(f"{importer.root / 'wiki/a.md'}: not UTF-8")
     assert importer.bodies() == before
 
@@ -204,32 +208,63 @@ def test_a_record_that_cannot_be_trusted_is_refused(importer, change, cause):
         importer.bring("NOTES.md")
 
 
-def test_init_names_the_auto_memory_and_import_makes_it_surface(project):
+def test_the_auto_memory_can_be_copied_and_then_surfaces(project):
     (project.fragments / INVOICES).unlink()
     write_files(claude_folder_of(project) / "memory", MEMORY)
-    write_files(project.root, {"NOTES.md": LONG})
-    recorded_chat(project).transcript.exchange("Hello.", "Hi.")
-    found = " ".join(project.run("init").stdout.split())
-    assert "1 note in auto-memory brain-inject import " in found
-    assert "1 past conversation brain-inject import --sessions" in found
-    assert "brain-inject import NOTES.md" in found
-
     assert "1 new" in project.run("import").stdout
     assert project.recalls(ABOUT[INVOICES]) == ["imported/auto-memory/invoices.md"]
+    assert "auto-memory" not in project.run("init").stdout
 
 
-def test_git_leaves_an_import_out_until_the_user_says_otherwise(project):
+def test_an_import_is_private_until_its_bucket_is_moved_among_the_teams_notes(project):
     def for_git():
         return project.git("ls-files", "--others", "--exclude-standard", ".brain/*/imported/*")
 
     project.git("init")
     write_files(project.root, {"NOTES.md": LONG})
-    said = project.run("import", "NOTES.md").stdout
+    assert "They are private" in project.run("import", "NOTES.md").stdout
     assert not for_git()
-    Path(said.partition("until you delete ")[2].rstrip(".\n")).unlink()
+    shutil.move(project.paths.private_fragments / "imported", project.fragments)
     write_files(project.root, {"NOTES.md": f"{LONG}## More\nText."})
     assert "1 new, 3 unchanged" in project.run("import", "NOTES.md").stdout
     assert "notes/more.md" in for_git()
+
+
+@pytest.mark.parametrize("interruptions", [[0], [4], [4, 2], [2, 5, 1]])
+def test_interrupted_imports_leave_no_copy_behind(importer, monkeypatch, interruptions):
+    def version(number, count=6):
+        return {f"wiki/{name}.md": f"Version {number}." for name in range(count)}
+
+    for number, writes in enumerate(interruptions):
+        left, put = iter(range(writes)), Mirror.put
+        with monkeypatch.context() as patch, pytest.raises(StopIteration):  # noqa: PT012
+            patch.setattr(Mirror, "put", lambda *a, n=left, put=put: (next(n), put(*a))[1])
+            importer.bring("wiki", version(number))
+    (importer.root / "wiki/0.md").unlink()
+    importer.bring("wiki", dict(list(version("last").items())[1:]))
+    assert importer.bodies() == {f"wiki/{name}.md": "Version last." for name in range(1, 6)}
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_link_that_move_has_mended_freezes_no_copy(importer, is_edited):
+    write_files(importer.agent.fragments, {"vpn.md": "Use it."})
+    importer.bring("wiki", {"wiki/a.md": "See [[vpn]]."})
+    if is_edited:
+        write_files(importer.imported, {"wiki/a.md": "Mine. See [[vpn]]."})
+    apply(importer.agent, plan_move(importer.agent, "vpn.md", "tunnel.md"))
+    assert importer.bring("wiki").outcomes == {"a.md": "unchanged"}
+    assert "[[tunnel]]" in importer.bodies()["wiki/a.md"]
+    report = importer.bring("wiki", {"wiki/a.md": "New."})
+    assert report.outcomes == {"a.md": "kept" if is_edited else "updated"}
+
+
+def test_each_file_of_a_folder_is_read_or_named(importer):
+    names = ("a.md", "b.mdx", "c.rst", "d.org")
+    report = importer.bring("wiki", {f"wiki/{name}": "Text." for name in names})
+    assert report.outcomes == {"a.md": "new", "b.mdx": "new"}
+    assert "c.rst, d.org" in report.problems[0]
+    with pytest.raises(UsageError, match=r"left out.*e\.rst"):
+        importer.bring("other", {"other/e.rst": "Text."})
 
 
 def test_auto_memory_that_is_missing_or_another_projects_too_is_not_taken(shared_user, project):
@@ -244,7 +279,7 @@ def test_a_copy_that_became_a_loop_of_links_is_named(shared_user, tmp_path):
     project = shared_user.project()
     write_files(tmp_path, {"notes/vpn.md": "Use the VPN."})
     project.run("import", tmp_path / "notes")
-    (copy,) = project.fragments.rglob("*.md")
+    (copy,) = project.paths.private_fragments.rglob("*.md")
     copy.unlink()
     copy.symlink_to(copy.name)
     write_files(tmp_path, {"notes/vpn.md": "Use the new VPN."})

@@ -24,7 +24,7 @@ def project(project):
 
 
 def copies(project):
-    return sorted((project.root / ".brain/sessions").rglob("*.md"))
+    return sorted(project.paths.sessions.rglob("*.md"))
 
 
 def found(project):

@@ -25,8 +25,8 @@ class LearningProject:
 
     def __init__(self, project, capsys):
         self.project, self._capsys = project, capsys
-        self.root, self.bucket = project.root, project.fragments / "learned"
         self.agent = Registry(project.user.home).register(project.root)
+        self.root, self.bucket = project.root, self.agent.paths.private_fragments / "learned"
         self._seconds = itertools.count(1_800_000_000)
 
     def run(self, *arguments, status=0):

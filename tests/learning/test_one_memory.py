@@ -233,7 +233,7 @@ def test_every_rejected_wording_stays_away(learner):
 
 def test_the_lessons_of_release_0_1_are_kept_and_gain_triggers(learner, model):
     for folder in ("learning", "fragments/learned"):
-        shutil.copytree(FORMAT_1 / folder, learner.agent.paths.folder / folder)
+        shutil.copytree(FORMAT_1 / folder, learner.agent.paths.private / folder)
     before = learner.fragments
     assert "no change" in learner.run("learn")
     assert learner.fragments == before

@@ -117,7 +117,7 @@ def test_a_new_note_does_not_inherit_the_mute_of_a_deleted_one(project):
 
 
 def test_a_mute_holds_until_it_is_cleared_and_stays_out_of_git(project):
-    file = project.root / ".brain" / "feedback.sqlite"
+    file = project.paths.feedback
     assert (report(project, "feedback"), file.exists()) == ([], False)
     run(project, "feedback", "mute", INVOICES)
     assert project.recalls(ABOUT[INVOICES]) == []
@@ -151,7 +151,7 @@ def test_what_cannot_be_meant_is_refused(project):
 
 def test_a_newer_file_is_refused_while_recall_goes_on_and_says_so(project):
     run(project, "feedback", "mute", INVOICES)
-    with closing(sqlite3.connect(project.root / ".brain" / "feedback.sqlite")) as db:
+    with closing(sqlite3.connect(project.paths.feedback)) as db:
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(UsageError, match="newer brain-inject"):
         run(project, "feedback", "mute", MIGRATIONS)

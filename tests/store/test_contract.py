@@ -57,7 +57,7 @@ def test_the_chosen_back_end_is_the_one_in_use(agent, back_end):
     agent.write("semantic", "a", 1)
     place, *counts = agent.project.run("store", "status").stdout.splitlines()
     in_file = back_end in ("sqlite", "qdrant")
-    assert (agent.project.root / ".brain" / "store.sqlite").exists() == in_file
+    assert (agent.project.paths.store).exists() == in_file
     assert place.startswith("postgresql://") != in_file
     assert ("Apache AGE" in place) == (back_end == "age")
     assert ["semantic", "1"] in [line.split() for line in counts]

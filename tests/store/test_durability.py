@@ -32,7 +32,7 @@ SAVED = (FORMAT_1 / "store.sqlite").read_bytes()
 
 
 def file_of(agent):
-    return agent.project.root / ".brain" / "store.sqlite"
+    return agent.project.paths.store
 
 
 def test_acknowledged_writes_survive_kill_9_and_a_subscriber_sees_each_once(user, new_agent):

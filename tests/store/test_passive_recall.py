@@ -139,7 +139,7 @@ def test_a_new_daemon_opens_the_store_by_itself(user, new_agent):
 
 def test_fragments_are_recalled_beside_a_damaged_store_which_is_named(host):
     project = host.project(NOTE)
-    (project.root / ".brain" / "store.sqlite").write_text("Not SQLite at all. " * 99)
+    (project.paths.store).write_text("Not SQLite at all. " * 99)
     start = (chat := project.chat()).fire("SessionStart", source="startup")
     answer = chat.submit(PROMPT)
     assert answer.paths == ["cohen.md"]
@@ -168,7 +168,7 @@ for name in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
     payload = json.dumps({"hook_event_name": name, "session_id": "s", "prompt": "hello"}).encode()
     call = HookCall(HARNESSES["claude-code"], payload, Path.cwd(), None, time.time() + 30)
     answer_hook(service, call)
-print(len(service.banks))
+print(len(service.banks.all()))
 service.close()
 print(*sys.modules.keys() & {"sqlalchemy", "brain_inject.store"}, flush=True)
 os._exit(0)  # without waiting for the model
@@ -179,4 +179,4 @@ def test_an_agent_without_a_store_loads_none_of_it(user, new_agent):
     root = new_agent(user).project.root
     command = [sys.executable, "-c", _TURNS_WITHOUT_A_STORE]
     assert subprocess.check_output(command, cwd=root, env=user.environment).split() == [b"1"]
-    assert not (root / ".brain" / "store.sqlite").exists()
+    assert not list(user.home.data.rglob("store.sqlite"))

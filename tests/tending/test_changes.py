@@ -253,9 +253,10 @@ def test_the_first_format_of_record_is_read_and_a_newer_one_refused(agent):
         ],
         "mode": 0o644,
     }
-    write_files(agent.paths.folder, {"fragments/b.md": "A", "undo/1-move.json": '{"format": 2}'})
+    write_files(agent.fragments, {"b.md": "A"})
+    write_files(agent.paths.undo, {"1-move.json": '{"format": 2}'})
     with pytest.raises(UsageError, match="newer brain-inject"):
         undo(agent, "move")
-    write_files(agent.paths.folder, {"undo/1-move.json": json.dumps(record | {"format": 1})})
+    write_files(agent.paths.undo, {"1-move.json": json.dumps(record | {"format": 1})})
     undo(agent, "move")
     assert files(agent) == {"a.md": "A"}

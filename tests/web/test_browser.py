@@ -193,7 +193,9 @@ def test_neurons_their_events_and_the_review_queue(page, visit, project):
     page.get_by_label("Keep this").get_by_role("button", name="Accept").click()
     page.get_by_label("Drop that").get_by_role("button", name="Reject").click()
     expect(page.get_by_label("Review queue")).to_contain_text("Nothing is waiting")
-    assert [file.name for file in project.fragments.glob("learned/*.md")] == ["keep-this.md"]
+    assert [file.name for file in project.paths.private_fragments.glob("learned/*.md")] == [
+        "keep-this.md"
+    ]
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page, visit):

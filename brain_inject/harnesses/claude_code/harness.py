@@ -29,6 +29,7 @@ from brain_inject.harnesses.transcripts.records import Record, clean_text
 from brain_inject.harnesses.transcripts.tool_calls import ToolUse, calls_in
 from brain_inject.recall.session import RecentHistory
 from brain_inject.system.files import replace_file
+from brain_inject.system.git_exclude import stop_ignoring
 from brain_inject.system.home import Home, bundled
 
 _SKILL = "skills/brain-inject/SKILL.md"
@@ -145,9 +146,8 @@ class ClaudeCode(CommandHookHarness):
         return [root / ".claude", config_folder()]
 
     def is_instruction_file(self, file: Path, letta_agent: str) -> bool:
-        """Say whether a file is a `CLAUDE.md`, the auto-memory's index or a rule."""
-        named = super().is_instruction_file(file, letta_agent)
-        return named or file.match("memory/MEMORY.md") or "/.claude/rules/" in str(file)
+        """Say whether a file is the auto-memory's index or a rule."""
+        return file.match("memory/MEMORY.md") or "/.claude/rules/" in str(file)
 
     def check_hooks(self, agent: Agent, home: Home) -> Iterator[HookProblem | HookTrial]:
         """Check the hooks in the project's settings, and then the plugin's."""
@@ -192,6 +192,7 @@ class ClaudeCode(CommandHookHarness):
                 removed |= set_hooks(file, {})
         for root in filter(None, (agent.root, agent.main_root)):
             (skill := Path(root, ".claude", _SKILL)).unlink(missing_ok=True)
+            stop_ignoring(skill)
             with suppress(OSError):  # a folder that holds anything else stays
                 skill.parent.rmdir()
                 skill.parent.parent.rmdir()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.identity import is_in_place
 from brain_inject.bank.settings import UserSettings
 from brain_inject.errors import UsageError
 from brain_inject.store.errors import ForbiddenError
@@ -20,8 +21,12 @@ class Teammates:
     @classmethod
     def of(cls, me: str, settings: UserSettings, registered: Iterable[Agent]) -> "Teammates":
         """Read the user's teams. Only a shared database has entries of agents from elsewhere."""
-        known = {agent.id: agent.name for agent in registered}
         mates = [mate for team in settings.teams if me in team.agents for mate in team.agents]
+        known = {
+            agent.id: agent.name
+            for agent in registered
+            if agent.id == me or (agent.id in mates and (settings.store_url or is_in_place(agent)))
+        }
         reachable = [mate for mate in mates if mate in known or settings.store_url]
         return cls(me, {agent: known.get(agent, agent) for agent in [me, *reachable]})
 

@@ -11,6 +11,7 @@ from brain_inject.harnesses.table import HARNESSES
 from tests.rigs.hook import SILENCE
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES
+from tests.rigs.repository import repository
 from tests.rigs.user import Project
 
 HOOKS = json.loads((CHECKOUT / "hooks/hooks.json").read_bytes())["hooks"]
@@ -47,6 +48,14 @@ def test_it_finds_the_bank_from_a_subfolder_or_worktree_but_not_a_nested_reposit
     assert by_plugin(project.chat(subfolder)).paths == [INVOICES]
     assert by_plugin(project.chat(worktree)).paths == [INVOICES]
     assert by_plugin(project.chat(project.root / "vendor")) == SILENCE
+
+
+def test_it_outlives_git_clean_and_a_move(shared_user):
+    project = repository(shared_user)
+    project.git("clean", "-fdx")
+    assert by_plugin(project.chat()).paths == [INVOICES]
+    moved = Project(shared_user, project.root.rename(f"{project.root} moved"))
+    assert by_plugin(moved.chat()).paths == [INVOICES]
 
 
 @pytest.mark.parametrize("plugin_first", [True, False])

@@ -9,6 +9,7 @@ from tests.rigs.claude_code import ClaudeCode
 from tests.rigs.installation import CHECKOUT
 from tests.rigs.messages_api import MessagesApi, ToolCall
 from tests.rigs.notes import ABOUT, CERTIFICATE, INVOICES, NOTES
+from tests.rigs.repository import empty_repository
 from tests.rigs.user import Project
 
 pytestmark = pytest.mark.external
@@ -60,6 +61,22 @@ def test_the_server_that_init_registers(project, claude):
     fresh = claude.ask(ABOUT[INVOICES], cwd=project.root).requests[0]
     assert '<fragment path="invoice-totals' in fresh.latest
     assert not [name for name in fresh.tools if "brain-inject" in name]
+
+
+def test_two_packages_of_one_repository_each_get_their_own_notes(user, claude):
+    top = empty_repository(user)
+    for name, note in (("one", INVOICES), ("two", CERTIFICATE)):
+        (package := Project(user, top.root / name)).write({note: NOTES[note]})
+        package.run("init", "--mcp")
+        (package.root / "sub").mkdir()
+    package.run("uninstall")
+    package.run("init", "--mcp")
+    for name, note in (("one", INVOICES), ("two", CERTIFICATE)):
+        replies = [ToolCall("mcp__brain-inject__show", {"path": note}), "Done."]
+        allowed = ["--allowedTools", "mcp__brain-inject"]
+        turn = claude.ask(ABOUT[note], *allowed, cwd=top.root / name / "sub", replies=replies)
+        assert turn.requests[0].latest.count(f'<fragment path="{note}"') == 1
+        assert NOTES[note].strip() in turn.requests[1].latest
 
 
 def test_the_plugin_from_a_local_marketplace(user, project, claude):
