@@ -114,7 +114,7 @@ def test_a_letta_agent_gets_what_is_kept_everywhere_only_when_asked(shop, user, 
         words = [{"type": "text", "text": ABOUT_HARBOUR}]
         payload = {"moment": "prompt", "agent_id": "agent-1", "session_id": session, "pid": 1}
         command = shop.hook_command("UserPromptSubmit").replace(" claude-code ", " letta ")
-        content = json.dumps(payload | {"input": [words], "history": []})
+        content = json.dumps(payload | {"input": [{"content": words}], "history": []})
         return HARBOUR in subprocess.getoutput(f"echo {shlex.quote(content)} | {command}")
 
     user.configure(every=1)

@@ -53,7 +53,7 @@ def test_what_needs_the_daemon_is_carried_out_at_the_next_hook(shop):
     recorded_chat(shop).transcript.exchange("migrate the database", "Done.")
     assert MIGRATIONS in in_sandbox(shop, "triggers", "todo").stdout
     assert (
-        "1 of 1" in in_sandbox(shop, "triggers", "check", "--when", "migrate the database").stdout
+        "(1 turn" in in_sandbox(shop, "triggers", "check", "--when", "migrate the database").stdout
     )
     triggers = json.dumps({MIGRATIONS: {"commands": ["alembic upgrade"]}})
     in_sandbox(shop, "triggers", "save", stdin=triggers)

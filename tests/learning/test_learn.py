@@ -17,6 +17,7 @@ from fragments_indexer import parse_fragment
 from tests.learning import known_facts
 from tests.learning.known_facts import PNPM, PORT, RETRACTION, REWORDED, YARN
 from tests.rigs.scripted_model import call, design, shown
+from tests.rigs.user import write_files
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -182,9 +183,9 @@ def test_no_number_of_lessons_pushes_one_out(learner, model):
 
 
 def test_what_a_person_wrote_or_edited_is_never_overwritten(learner):
-    learner.project.write({f"learned/{OF_PORT}": "My own."})
+    write_files(learner.bucket, {OF_PORT: "My own."})
     learner.teach(PNPM, PORT)
-    learner.project.write({f"learned/{OF_PNPM}": "My edit."})
+    write_files(learner.bucket, {OF_PNPM: "My edit."})
     before = learner.fragments
     learner.teach(PNPM)
     assert learner.fragments == before

@@ -258,7 +258,7 @@ def test_ask_answers_from_the_files_as_they_are_now(recalling, model):
 
     recalling.teach(PNPM)
     assert {INVOICES, OF_PNPM} <= set(known()[0])
-    (recalling.project.fragments / OF_PNPM).unlink()
+    recalling.project.file_of(OF_PNPM).unlink()
     recalling.project.write({INVOICES: "# Invoices\n\nRound up. <private>Zebras.</private>\n"})
     fragments, text = known()
     assert (OF_PNPM in fragments, "Round up." in text, "Zebras" in text) == (False, True, False)

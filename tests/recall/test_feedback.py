@@ -123,8 +123,7 @@ def test_a_mute_holds_until_it_is_cleared_and_stays_out_of_git(project):
     assert project.recalls(ABOUT[INVOICES]) == []
     assert report(project, "why", INVOICES)["outcome"] == "muted"
     assert report(project, "search", "invoice totals")[0]["path"] == INVOICES
-    project.git("init", "-q")
-    assert project.git("check-ignore", file).strip() == str(file)
+    assert (file.exists(), file.is_relative_to(project.root)) == (True, False)
     assert report(project, "feedback", "clear", INVOICES) == []
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
 
