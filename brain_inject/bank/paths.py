@@ -54,6 +54,8 @@ class BankPaths(ProjectPaths):
         """The requests from the outbox that could not be carried out, each with the reason."""
         self.mcp_registered = private / "mcp-registered"
         """A flag file, which exists if `init` registered the MCP server with Claude Code."""
+        self.hooks_installed = private / "hooks-installed"
+        """A flag file for each harness whose hooks are in the project, where git may delete them."""
         self.moved_in = private / "moved-in"
         """A flag file, from when data has been copied out of `.brain` until the user is told."""
 

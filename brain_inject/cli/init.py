@@ -67,6 +67,9 @@ def init(
     hooks_status = (
         install_hooks(HARNESSES["claude-code"], agent, home) if hooks else "left as they were"
     )
+    for harness in HARNESSES.values():
+        if hooks and harness.was_cleaned_away(agent):
+            hooks_status = f"{hooks_status}, {install_hooks(harness, agent, home)}"
     mcp_status = _offer_mcp(agent, home, wanted=mcp, ask=hooks)
     finish_setup(agent, home)
     echo(f"  Hooks   {hooks_status}")

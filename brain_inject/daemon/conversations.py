@@ -41,6 +41,8 @@ class Context:
     """For the id and subject of each recent tool call, the hook that reported it first."""
     chosen: frozenset[tuple[str, str]] | None = None
     """The bank's `hold` and `always` notes at the last event."""
+    kept_everywhere: frozenset[str] | None = None
+    """The notes that were kept for all projects then."""
     delegations: Delegations = field(default_factory=Delegations)
     """A conversation's own context keeps these for all its subagents, under their own lock."""
 

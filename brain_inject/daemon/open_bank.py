@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brain_inject.bank.agent import Agent
+from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.daemon.no_holds_flag import NoHoldsFlag
@@ -18,7 +18,7 @@ from brain_inject.recall.pipeline import Sources
 from brain_inject.walker.library import Library
 from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
-from fragments_indexer import IndexerError, Refresher
+from fragments_indexer import Collection, IndexerError, Refresher
 
 if TYPE_CHECKING:
     from brain_inject.recall.store_entries import StoreEntries
@@ -35,6 +35,8 @@ class OpenBank:
         self.walker = Walker(self._index, agent.tiers)
         self._sidecar = SidecarReader(agent, self._index)
         self.removed_files = RemovedFiles(Path(agent.root))
+        self.kept_everywhere: frozenset[str] = frozenset()
+        """The paths of the notes that the person keeps for all their projects."""
         self.refresher = Refresher(
             self._index, list(self._collections.values()), core.scheduler, self._after_sync
         )
@@ -119,5 +121,9 @@ class OpenBank:
 
     def _after_sync(self) -> None:
         self._sidecar.refresh()
+        if self.agent.everywhere:
+            self.kept_everywhere = frozenset(
+                Collection(OWN, self.agent.paths.everywhere_fragments).scan()
+            )
         self.walker.dates.refresh()
         self.removed_files.refresh()

@@ -126,6 +126,7 @@ class CommandHookHarness(Harness):
 
     def uninstall(self, agent: Agent) -> bool:
         """Remove the hooks, and their file and folder if that leaves them empty."""
+        self.installed_flag(agent).unlink(missing_ok=True)
         file = Path(agent.root, self.settings)
         # A file that we could not rewrite is no obstacle if it holds nothing of ours.
         if not (mentions_our_hook(file) and set_hooks(file, {})):
@@ -145,6 +146,9 @@ class CommandHookHarness(Harness):
         if any(map(mentions_our_hook, files := self.settings_files(agent))):
             checks = [each for file in files for each in self._check_file(file, agent, home)]
             yield from [each for each in checks if isinstance(each, HookProblem)] or checks[:1]
+        elif self.was_cleaned_away(agent):
+            message = f"{files[0]} has lost its hooks, as after `git clean -x`"
+            yield self.reinstall_problem(message, agent, home)
 
     def _commands(self, hooks: Iterable[Hook], agent: Agent, home: Home) -> dict[Hook, str]:
         """Write each hook's command. In a monorepo, one file may serve several banks."""

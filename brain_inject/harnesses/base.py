@@ -14,6 +14,7 @@ from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record
 from brain_inject.protocol.conversation import AgentCall, InContext
 from brain_inject.recall.session import RecentHistory
+from brain_inject.system.files import replace_file
 from brain_inject.system.git_exclude import ignore_file
 from brain_inject.system.home import Home
 
@@ -152,9 +153,20 @@ class Harness(ABC):
         return []
 
     def keep_out_of_git(self, agent: Agent) -> None:
-        """Have git ignore those files, on every branch."""
-        for file in self.files_in_project(agent):
+        """Have git ignore those files on every branch, and note that they ought to be there."""
+        for file in (files := self.files_in_project(agent)):
             ignore_file(file)
+        if files and not (agent.main_root or (flag := self.installed_flag(agent)).exists()):
+            replace_file(flag, b"")
+
+    def installed_flag(self, agent: Agent) -> Path:
+        """Give the file that exists from `install` until `uninstall`."""
+        return agent.paths.hooks_installed / self.name
+
+    def was_cleaned_away(self, agent: Agent) -> bool:
+        """Say whether the hooks are gone without `uninstall`, as after `git clean -x`."""
+        was_there = not agent.main_root and self.installed_flag(agent).exists()
+        return was_there and not self.files_in_project(agent)
 
     def read_transcript(self, lines: LineReader) -> Iterable[Record]:
         """Read a whole transcript with its tool calls. Give no prompt if it is another's."""

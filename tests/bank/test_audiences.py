@@ -95,6 +95,13 @@ def test_a_private_note_may_hold_a_command(shop):
     assert shop.chat().run("touch released").held
 
 
+def test_the_person_is_told_once_when_a_note_comes_to_be_kept_everywhere(shop):
+    (chat := shop.chat()).say("Hello there.")
+    shop.run("remember", HARBOUR, "--everywhere")
+    assert f"keeps {HARBOUR_PATH} for all your projects" in chat.say("Thank you.").notice
+    assert chat.say("Goodbye.").notice == ""
+
+
 def test_a_bank_can_decline_what_is_kept_everywhere(shop, user, refused):
     with user.acting():
         Bank(user.project().root).remember(HARBOUR, everywhere=True)

@@ -52,11 +52,14 @@ def test_git_add_takes_only_the_teams_files(shop):
     assert findings(shop, "git") == []
 
 
-def test_git_clean_loses_nothing_and_doctor_misses_the_hooks(shop):
+@pytest.mark.parametrize("remedy", [["init"], ["doctor", "--fix"]])
+def test_git_clean_loses_nothing_and_doctor_misses_the_hooks(shop, remedy):
     before = shop.agent.id
+    shop.run("install", "codex")
     shop.git("clean", "-fdx")
-    assert "no hook is installed" in findings(shop, "hooks", status=1)[0]["message"]
-    shop.run("init")
+    assert ["git clean" in f["message"] for f in findings(shop, "hooks", status=1)] == [True] * 2
+    shop.run(*remedy)
+    assert (shop.root / ".codex/hooks.json").exists()
     assert (shop.agent.id, changes(shop)) == (before, [])
     assert_whole(shop)
 

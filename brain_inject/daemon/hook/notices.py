@@ -11,6 +11,8 @@ from brain_inject.history.recall_log import TRIAL_PREFIX
 from brain_inject.learning.prerequisites import COMMANDS_NOTICE
 from brain_inject.text.printing import on_one_line
 
+_MAX_NAMED = 5
+
 
 def newly_chosen(bank: OpenBank, context: Context) -> list[str]:
     """Name each note that has got `hold` or `always` since the conversation's last event.
@@ -27,6 +29,21 @@ def newly_chosen(bank: OpenBank, context: Context) -> list[str]:
             f"brain-inject: {path} now {effect}. If you did not ask for that, edit the note."
         )
         for path, effect in sorted(now - before)
+    ]
+
+
+def newly_everywhere(bank: OpenBank, context: Context) -> list[str]:
+    """Name the notes that have come to be kept for all projects, which is the person's choice."""
+    if not bank.refresher.has_synced:
+        return []
+    before, context.kept_everywhere = context.kept_everywhere, (now := bank.kept_everywhere)
+    if before is None or before is now or not (new := sorted(now - before)):
+        return []
+    return [
+        on_one_line(
+            f"brain-inject now keeps {', '.join(new[:_MAX_NAMED])} for all your projects."
+            " If you did not ask for that, run `brain-inject move NOTE --private`."
+        )
     ]
 
 

@@ -14,7 +14,7 @@ import msgspec
 from brain_inject.bank.migration import take_notice
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.conversations import Context
-from brain_inject.daemon.hook.notices import newly_chosen, question_about_commands
+from brain_inject.daemon.hook.notices import newly_chosen, newly_everywhere, question_about_commands
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
@@ -276,6 +276,7 @@ class HookTurn:
         lines = [line for each in said for line in each.notices]
         if not self.event.subagent and time.time() < self.call.deadline:
             lines += newly_chosen(self.bank, self.context)
+            lines += newly_everywhere(self.bank, self.context)
             if self.event.moment == "prompt":
                 lines += question_about_commands(self.service, self.event.session)
                 is_trial = self.event.session.startswith(TRIAL_PREFIX)

@@ -180,6 +180,7 @@ class ClaudeCode(CommandHookHarness):
     def uninstall(self, agent: Agent) -> bool:
         """Remove the hooks, the skill, the MCP server and the plugin's launcher."""
         home = Home.find()
+        self.installed_flag(agent).unlink(missing_ok=True)
         in_use = {
             file
             for other in neighbours_of(agent, Registry(home))
