@@ -120,6 +120,13 @@ class _Glob:
         self._spec = GitIgnoreSpec.from_lines(patterns)
         starts = (fixed_folder(each) for each in patterns if not each.startswith("!"))
         self._starts = [each and f"{each}/" for each in starts]
+        self._plain = {each.strip("/") for each in patterns}
+
+    def spells_out(self, path: str) -> bool:
+        """Say whether the person has named a file or a folder, and not just matched it."""
+        path = composed(path)
+        leads_there = path.endswith("/") and any(each.startswith(path) for each in self._starts)
+        return leads_there or path.rstrip("/") in self._plain
 
     def allows(self, path: str) -> bool:
         """Say whether a file matches, or a folder, whose path ends in a slash, may hold a match."""
@@ -146,7 +153,8 @@ class _Place:
             return False
         if self.ignored and (out := self.ignored.check_file(composed(path)).include) is not None:
             return not out  # so a `!` there brings back what git ignores
-        return not (self.git and self.git.ignores(f"{self.folder}/{ending}"))
+        is_ignored = self.git and self.git.ignores(f"{self.folder}/{ending}")
+        return not is_ignored or bool(self.glob and self.glob.spells_out(path))
 
     def matters(self, name: str, is_folder: bool) -> bool:  # noqa: FBT001 - as in `Matters`
         return name in (IGNORE_FILE, GITIGNORE, _VENV_FILE) or self.wants(name, is_folder)

@@ -31,14 +31,19 @@ class GitRules:
         """
         rules, ancestry = cls(), [folder, *folder.parents]
         if top := next((each for each in ancestry if os.path.lexists(each / ".git")), None):
-            rules = rules._with(str(top), ".git/info/exclude")
+            rules = rules._with(str(top), _common_dir(top) / "info" / "exclude")
         for each in reversed(ancestry[: ancestry.index(top or folder) + 1]):
-            rules = (cls() if rules.ignores(f"{each}/") else rules).entering(str(each))
-        return cls() if rules.ignores(f"{folder}/{_ANY_NOTE}") else rules
+            rules = rules.entering(str(each))
+        with suppress(OSError):
+            inside = (f"{e}/" if e.is_dir() else str(e) for e in folder.glob("[!.]*"))
+            if rules.ignores(f"{folder}/{_ANY_NOTE}") and all(map(rules.ignores, inside)):
+                return cls()
+        return rules
 
     def entering(self, folder: str) -> "GitRules":
-        """Add a folder's own `.gitignore`."""
-        return self._with(folder, GITIGNORE)
+        """Add a folder's own `.gitignore`. One that is entered though ignored starts afresh."""
+        rules = GitRules() if self.ignores(f"{folder}/") else self
+        return rules._with(folder, Path(folder, GITIGNORE))
 
     def ignores(self, path: str) -> bool:
         """Judge an absolute path. That of a folder ends in a slash."""
@@ -48,8 +53,7 @@ class GitRules:
                 return verdict
         return False
 
-    def _with(self, folder: str, name: str) -> "GitRules":
-        file = Path(folder, name)
+    def _with(self, folder: str, file: Path) -> "GitRules":
         with suppress(OSError):
             if file.is_file() and file.stat().st_size <= _MAX_BYTES:
                 return GitRules((*self.layers, (folder, _parsed(file.read_bytes()))))
@@ -64,10 +68,21 @@ def fixed_folder(pattern: str) -> str:
     return "/".join(takewhile(lambda part: not re.search(r"[*?\[\\]", part), parts))
 
 
+def _common_dir(top: Path) -> Path:
+    """Give git's folder, to which a worktree or a submodule only points."""
+    folder = top / ".git"
+    with suppress(OSError, ValueError):
+        folder = top / folder.read_text("utf-8").removeprefix("gitdir: ").strip()
+        folder /= (folder / "commondir").read_text("utf-8").strip()
+    return folder
+
+
 @lru_cache(1024)
 def _parsed(content: bytes) -> GitIgnoreSpec:
     lines = composed(content.decode("utf-8-sig", "replace")).splitlines()
-    return GitIgnoreSpec.from_lines(filter(_is_valid, lines))
+    # To pathspec, though not to git, `docs/**` also means the folder itself.
+    patterns = (f"{each}/*" if each.endswith("/**") else each for each in lines)
+    return GitIgnoreSpec.from_lines(filter(_is_valid, patterns))
 
 
 def _is_valid(line: str) -> bool:

@@ -131,13 +131,15 @@ class Refresher:
                 self._report_progress(requested, embedded=True)
 
     def _sync_and_embed(self, requested: int, *, thorough: bool) -> None:
-        self._watcher.before_scan()
         self._index.restore()
         for name in self._index.collections() - {c.name for c in self._collections}:
             self._index.remove(name, self._index.versions(name))
-        for collection in self._collections:
-            sync(self._index, collection, thorough=thorough, watch=self._watcher.watch)
-        self._watcher.after_scan()
+        self._watcher.before_scan()
+        try:
+            for collection in self._collections:
+                sync(self._index, collection, thorough=thorough, watch=self._watcher.watch)
+        finally:
+            self._watcher.after_scan()
         self._after_sync()
         self.failure = None
         self._report_progress(requested, embedded=False)

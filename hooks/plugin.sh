@@ -41,7 +41,8 @@ load_launcher() {
         case $data in "~"/*) data=$HOME/${data#*/} ;; /*) ;; *) continue ;; esac
         if [ -f "$data/launchers/$id" ]; then
             . "$data/launchers/$id"
-            [ "$file" != "$bank/.brain/id" ] || [ "$root" -ef "$bank" ] || [ ! -e "$root/.brain/id" ]
+            [ "$file" != "$bank/.brain/id" ] || [ "$root" -ef "$bank" ] && return 0
+            ! { [ -f "$root/.brain/id" ] && read -r there <"$root/.brain/id" && [ "$there" = "$id" ]; }
             return
         fi
     done
@@ -50,9 +51,9 @@ load_launcher() {
 
 # Tell a teammate how to join, once for each clone.
 invite() {
-    told=${CLAUDE_PLUGIN_DATA:-}/told-$(printf %s "$notes" | cksum | tr ' ' -)
-    [ -n "$notes" ] && [ -n "${CLAUDE_PLUGIN_DATA:-}" ] && [ ! -e "$told" ] || return 0
-    mkdir -p "$CLAUDE_PLUGIN_DATA" && touch "$told" || return 0
+    [ -n "$notes" ] && [ -n "${CLAUDE_PLUGIN_DATA:-}" ] || return 0
+    told=$CLAUDE_PLUGIN_DATA/told-$(printf %s "$notes" | cksum | tr ' ' -)
+    [ ! -e "$told" ] && mkdir -p "$CLAUDE_PLUGIN_DATA" && touch "$told" || return 0
     printf '{"systemMessage": "brain-inject: %s %s"}\n' \
         "this project has notes for agents, which are not in use." \
         'If you trust them, run `brain-inject init` in the folder that holds .brain.'

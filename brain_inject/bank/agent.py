@@ -41,10 +41,8 @@ class AgentRecord:
     collections: tuple[AddedCollection, ...] = ()
     letta: tuple[str, ...] = ()
     """The ids of the Letta agents that read this bank, wherever they work."""
-    everywhere: bool = True
-    """Whether it reads the notes that the user keeps for all their projects."""
     letta_everywhere: tuple[str, ...] = ()
-    """The Letta agents that the user has given those notes."""
+    """The Letta agents that the user has given the notes that they keep everywhere."""
 
     def moved_to(self, root: Path) -> Self:
         """Give this agent with a new root. The collections inside the project move with it."""
@@ -65,6 +63,8 @@ class Agent(AgentRecord):
     """The user's data folder."""
     main_root: str = field(default="", kw_only=True)
     """The root at which it is registered, if that is another checkout's."""
+    everywhere: bool = field(default=True, kw_only=True)
+    """Whether it reads the notes that the user keeps for all their projects."""
 
     @cached_property
     def paths(self) -> BankPaths:

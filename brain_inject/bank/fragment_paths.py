@@ -1,10 +1,11 @@
 """Turn a name that a user gives into a path that is sure to lie inside the bank."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.audience import Audience
-from brain_inject.bank.paths import ProjectPaths, make_private_folder
+from brain_inject.bank.paths import make_private_folder
 from brain_inject.errors import UsageError
 from brain_inject.system.files import is_read_only, reject_symlink
 from brain_inject.system.git import is_ignored, is_tracked
@@ -48,13 +49,21 @@ def file_to_change(agent: Agent, path: str) -> Path:
     return reject_symlink(place.file)
 
 
+def checkout_for_writing(agent: Agent) -> Agent:
+    """Give the agent in the main checkout, if git ignores the team's notes in this worktree.
+
+    Removing a worktree deletes what git ignores there, without a word.
+    """
+    if agent.main_root and is_ignored(agent.fragments / "a.md", Path(agent.root)):
+        return replace(agent, root=agent.main_root, main_root="")
+    return agent
+
+
 def audience_folder(agent: Agent, audience: Audience) -> Path:
     """Give the folder for an audience's new notes, or say why none can be written there."""
     paths = agent.paths
     if audience == "team":
-        # Removing a worktree deletes what git ignores there, without a word.
-        is_at_risk = agent.main_root and is_ignored(paths.fragments / "a.md", Path(agent.root))
-        return ProjectPaths(agent.main_root).fragments if is_at_risk else paths.fragments
+        return checkout_for_writing(agent).fragments
     if audience == "everywhere" and not agent.everywhere:
         raise UsageError(
             "this project has declined the notes that are kept everywhere;"

@@ -7,7 +7,6 @@ alone, which moves with the project, and which a clone does not get. Elsewhere `
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
@@ -24,16 +23,21 @@ def agent_at(root: Path, checkout: Checkout | None, agents: Mapping[str, Agent])
     if here := next((each for each in claimed if is_at(each, root)), None):
         return here
     for each in claimed:
-        if not is_in_place(each) or _is_same_repository(checkout, checkout_of(Path(each.root))):
+        if not is_in_place(each) or _is_other_checkout(root, checkout, Path(each.root)):
             return each
     return None
 
 
-def _is_same_repository(one: Checkout | None, other: Checkout | None) -> bool:
-    """Compare two checkouts. A `.git` file that merely points at a repository does not count."""
-    if not (one and other and one.common_dir == other.common_dir):
+def _is_other_checkout(root: Path, checkout: Checkout | None, theirs: Path) -> bool:
+    """Say whether two folders are the same one in two checkouts of a repository.
+
+    A `.git` file that merely points at a repository does not count.
+    """
+    other = checkout_of(theirs)
+    if not (checkout and other and checkout.common_dir == other.common_dir):
         return False
-    return one.is_worktree or one.top == other.top or one.git_dir == one.top / ".git"
+    is_real = checkout.is_worktree or checkout.git_dir == checkout.top / ".git"
+    return is_real and root.relative_to(checkout.top) == theirs.relative_to(other.top)
 
 
 def copied_from(root: Path, agents: Mapping[str, Agent]) -> Agent | None:
@@ -41,7 +45,7 @@ def copied_from(root: Path, agents: Mapping[str, Agent]) -> Agent | None:
     checkout = checkout_of(root)
     for each in claimed_by(root, checkout, agents):
         has_own_git = checkout and checkout.git_dir == checkout.top / ".git"
-        is_whole = has_own_git and is_marked(replace(each, root=str(root)), checkout)
+        is_whole = has_own_git and is_marked(each.id, root, checkout)
         if is_whole or not (checkout or checkout_of(Path(each.root))):
             return each
     return None
@@ -83,9 +87,9 @@ def is_in_place(agent: Agent) -> bool:
     return False
 
 
-def is_marked(agent: Agent, checkout: Checkout | None) -> bool:
-    """Say whether git's own folder names the agent."""
-    return agent.id in map(first_line, _markers(Path(agent.root), checkout))
+def is_marked(agent_id: str, root: Path, checkout: Checkout | None) -> bool:
+    """Say whether git's own folder names the agent for a folder."""
+    return agent_id in map(first_line, _markers(root, checkout))
 
 
 def mark(agent: Agent, agents: Mapping[str, Agent]) -> None:
@@ -107,6 +111,14 @@ def unmark(agent: Agent) -> None:
             file.unlink()
 
 
+def unmark_package(before: Agent, now: Agent) -> None:
+    """Remove the id from where a package was, or the next folder of that name would get it."""
+    old, new = (Path(each.root) for each in (before, now))
+    for file in set(_markers(old, checkout_of(old))) - set(_markers(new, checkout_of(new))):
+        if first_line(file) == now.id:
+            file.unlink()
+
+
 def _came_with_clone(id_file: Path, agent: Agent) -> bool:
     """A committed id is in every clone, so it counts only until its bank has been upgraded."""
     return agent.paths.record.exists() and is_tracked(id_file)
@@ -123,4 +135,4 @@ def _markers(root: Path, checkout: Checkout | None) -> Iterator[Path]:
     """Give the files that may hold the id: a worktree's own, and then the repository's."""
     if checkout:
         for folder in dict.fromkeys((checkout.git_dir, checkout.common_dir)):
-            yield folder / "brain-inject" / root.relative_to(checkout.top) / ".id"
+            yield Path(folder, "brain-inject", *root.parts[len(checkout.top.parts) :], ".id")

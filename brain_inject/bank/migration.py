@@ -30,7 +30,7 @@ _NOTICE = (
 )
 
 
-def move_private_data(agent: Agent, stop_daemon: Callable[[], object], *, is_new: bool) -> None:
+def move_private_data(agent: Agent, stop_daemon: Callable[[], object]) -> None:
     """Fill an agent's private folder. A new agent takes nothing that came with a clone."""
     paths = agent.paths
     make_private_folder(paths.private)
@@ -44,25 +44,30 @@ def move_private_data(agent: Agent, stop_daemon: Callable[[], object], *, is_new
     targets = {
         file: _new_place(agent, file)
         for file in _old_files(agent)
-        if not (file in tracked and (is_new or file.is_relative_to(paths.fragments)))
+        if not (file in tracked and (paths.is_new.exists() or file.is_relative_to(paths.fragments)))
     }
     if targets and not paths.moved_in.exists():
         for file, target in targets.items():
-            _copy(file, target)
-        if (ignore := paths.fragments / ".brainignore").is_file() and not ignore.is_symlink():
+            _link_or_copy(file, target)
+        ignore = paths.fragments / ".brainignore"
+        if paths.private_fragments.exists() and ignore.is_file() and not ignore.is_symlink():
             replace_file(paths.private_fragments / ignore.name, ignore.read_bytes())
         replace_file(paths.moved_in, b"")
     # A bucket's `.gitignore` goes last, for it keeps the rest from git, and marks it as ours.
     for file in sorted(targets.keys() - tracked, key=lambda each: each.name == ".gitignore"):
         with suppress(OSError):  # `doctor` names what is left
-            _delete_original(file, targets[file], top=paths.folder)
+            _delete_original(file, targets[file], paths.folder, tracked)
+    for file, target in targets.items():
+        if file.exists() and target.exists() and file.samefile(target):
+            _copy(file, target)  # or what is written later would show in the file that stays
     with suppress(OSError):
         paths.fragments.mkdir(exist_ok=True)
 
 
 def left_behind(agent: Agent) -> list[Path]:
     """Give the private data that is still in `.brain`, or is there again."""
-    return [each for each in _old_places(agent) if each.suffix != ".lock"]
+    team = {agent.fragments / each for each in tracked_in(agent.fragments)}
+    return [p for p in _old_places(agent) if p.suffix != ".lock" and set(_files(p)) - team]
 
 
 def take_notice(agent: Agent) -> list[str]:
@@ -72,24 +77,6 @@ def take_notice(agent: Agent) -> list[str]:
             agent.paths.moved_in.unlink()
             return [_NOTICE.format(old=agent.paths.folder, new=agent.paths.private)]
     return []
-
-
-def copy_for_duplicate(original: Agent, duplicate: Agent) -> None:
-    """Give a copied project's new agent what a copy of `.brain` used to bring along."""
-    source = original.paths.private
-    names = (*_PRIVATE_NAMES, *(f"fragments/{bucket}" for bucket in _GENERATED))
-    for file in (file for name in names for each in source.glob(name) for file in _files(each)):
-        target = duplicate.paths.private / file.relative_to(source)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if not file.name.endswith(("-wal", "-shm", "mcp-registered")):
-            shutil.copy2(file, target)
-        if file.suffix == ".sqlite":  # which may be open, with its latest writes in another file
-            with (
-                suppress(sqlite3.DatabaseError),
-                closing(sqlite3.connect(file)) as old,
-                closing(sqlite3.connect(target)) as new,
-            ):
-                old.backup(new)
 
 
 def _old_places(agent: Agent) -> list[Path]:
@@ -132,19 +119,25 @@ def _new_place(agent: Agent, file: Path) -> Path:
     return agent.paths.private.joinpath(*path)
 
 
-def _copy(file: Path, target: Path) -> None:
+def _link_or_copy(file: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     try:
         target.hardlink_to(file)  # which takes no time, however large the file
     except OSError:
-        shutil.copy2(file, target)
-        with target.open("rb") as stream:
-            os.fsync(stream.fileno())
+        _copy(file, target)
 
 
-def _delete_original(file: Path, copy: Path, top: Path) -> None:
-    if file.name == ".gitignore" and any(each != file for each in _files(file.parent)):
+def _copy(file: Path, target: Path) -> None:
+    partial = target.with_name(".partial")
+    shutil.copy2(file, partial)
+    with partial.open("rb") as stream:
+        os.fsync(stream.fileno())
+    partial.replace(target)
+
+
+def _delete_original(file: Path, copy: Path, top: Path, tracked: set[Path]) -> None:
+    if file.name == ".gitignore" and set(_files(file.parent)) - tracked - {file}:
         return
     if filecmp.cmp(file, copy):
         file.unlink()

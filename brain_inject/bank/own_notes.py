@@ -98,7 +98,7 @@ class OwnNotes(Collection):
 
         If its own branch is older than the bank, it reads them all.
         """
-        has_bank = self.main and tracked_in(self.folder.parent)
+        has_bank = self.main and tracked_in(self.folder.parent) & tracked_in(self.main.parent)
         return tracked_in(self.main) if self.main and has_bank else set()
 
 

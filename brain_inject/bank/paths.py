@@ -55,7 +55,11 @@ class BankPaths(ProjectPaths):
         self.mcp_registered = private / "mcp-registered"
         """A flag file, which exists if `init` registered the MCP server with Claude Code."""
         self.hooks_installed = private / "hooks-installed"
-        """A flag file for each harness whose hooks are in the project, where git may delete them."""
+        """A flag file for each harness whose hooks are in the project, for git may delete them."""
+        self.declines_everywhere = private / "declines-everywhere"
+        """A flag file. Release 0.1.0 would drop such a field from the registry."""
+        self.is_new = private / "is-new"
+        """A flag file, while `init` is making the agent."""
         self.moved_in = private / "moved-in"
         """A flag file, from when data has been copied out of `.brain` until the user is told."""
 

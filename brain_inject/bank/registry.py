@@ -92,14 +92,15 @@ class Registry:
 
         For Letta agents, which are named, declining leaves the bank's other readers as they are.
         """
-        with self.editing() as agents:
-            stored, named = agents[agent.id], set(letta_agents)
-            given = set(stored.letta_everywhere)
-            agents[agent.id] = replace(
-                stored,
-                everywhere=on or (stored.everywhere and bool(named)),
-                letta_everywhere=tuple(sorted(given | named if on else given - named)),
-            )
+        if named := set(letta_agents):
+            with self.editing() as agents:
+                given = set((stored := agents[agent.id]).letta_everywhere)
+                given = given | named if on else given - named
+                agents[agent.id] = replace(stored, letta_everywhere=tuple(sorted(given)))
+        if on:
+            agent.paths.declines_everywhere.unlink(missing_ok=True)
+        elif not named:
+            agent.paths.declines_everywhere.touch()
 
     def register(self, folder: Path, name: str | None = None) -> Agent:
         """Make a folder's bank and list it.
@@ -114,14 +115,13 @@ class Registry:
                 agent = Agent(uuid.uuid4().hex, root.name, str(root), data=self._data)
                 make_private_folder(agent.paths.private)
                 if original := identity.copied_from(root, agents):
-                    from brain_inject.bank.migration import copy_for_duplicate
+                    from brain_inject.bank.copies import copy_for_duplicate
 
                     copy_for_duplicate(original, agent)
-                self._move_in(agent, is_new=True)
+                agent.paths.is_new.touch()
                 self._write_id(agent, agents)
-                _write_record(agent.paths.record, agent)
             agents[agent.id] = agent = replace(agent, name=name or agent.name)
-        if not (agent := self._open(agent, root)).main_root:
+        if not (agent := self._open(agent, root, checkout_of(root))).main_root:
             self._write_id(agent, agents)
         return agent
 
@@ -167,53 +167,54 @@ class Registry:
     def _data(self) -> Path:
         return real_path(self._home.data)
 
-    def _locate(self, folder: Path) -> tuple[Agent, Path] | None:
+    def _locate(self, folder: Path) -> tuple[Agent, Path, Checkout | None] | None:
         """Give a folder's agent as it is registered, and the project's root in this checkout."""
         agents, checkout = self.agents(), checkout_of(folder)
-        roots = {each.root for each in agents.values()}
         for path in _folders_above(folder, checkout):
             if agent := identity.agent_at(path, checkout, agents):
-                return agent, path
+                return agent, path, checkout
             if identity.has_id(path, checkout):
                 break
-            if str(path) in roots:
+            if any(each.root == str(path) for each in agents.values()):
                 _check_access(ProjectPaths(path))
         return None
 
-    def _open(self, agent: Agent, root: Path) -> Agent:
+    def _open(self, agent: Agent, root: Path, checkout: Checkout | None) -> Agent:
         check_bank_format(ProjectPaths(root))
         is_here = identity.is_at(agent, root)
         has_moved = not (is_here or identity.is_in_place(agent))
         if has_moved or not agent.paths.record.exists():
             agent = self._settle(agent, true_path(root) if has_moved else Path(agent.root))
-        if not (is_here or has_moved):
-            return _seen_from(root, agent)
-        if (checkout := checkout_of(root)) and not identity.is_marked(agent, checkout):
+        elif is_here and checkout and not identity.is_marked(agent.id, root, checkout):
             with suppress(OSError):  # the project has become a repository since
                 identity.mark(agent, self.agents())
-        return agent
+        if agent.paths.declines_everywhere.exists():
+            agent = replace(agent, everywhere=False)
+        return agent if is_here or has_moved else _seen_from(root, agent)
 
     def _settle(self, agent: Agent, root: Path) -> Agent:
         """Register an agent at its root, with its private data out of the project."""
+        from brain_inject.bank.migration import move_private_data
+
         if is_read_only(self.file.parent):  # as in a sandbox; the next hook does this
             return agent.moved_to(root)
         with self.editing() as agents:
-            agent = agents.get(agent.id, agent).moved_to(root)
+            before = agents.get(agent.id, agent)
+            agents[agent.id] = agent = _with_own_sessions(before.moved_to(root))
             with suppress(OSError):  # `.brain/id` still tells
                 identity.mark(agent, agents)
+                if before.root != agent.root:
+                    identity.unmark_package(before, agent)
             if not agent.paths.record.exists():
-                self._move_in(agent, is_new=False)
-            agents[agent.id] = agent = _with_own_sessions(agent)
-        _write_record(agent.paths.record, agent)
+                move_private_data(agent, self._stop_other_daemon)
+                _write_record(self.file, *agents.values())
+                _write_record(agent.paths.record, agent)
+                agent.paths.is_new.unlink(missing_ok=True)
         return agent
 
-    def _move_in(self, agent: Agent, *, is_new: bool) -> None:
-        from brain_inject.bank.migration import move_private_data
-
-        def stop_other_daemon() -> bool:
-            return daemon_pid(self._home) != os.getpid() and stop_daemon(self._home)
-
-        move_private_data(agent, stop_other_daemon, is_new=is_new)
+    def _stop_other_daemon(self) -> None:
+        if daemon_pid(self._home) != os.getpid():
+            stop_daemon(self._home)
 
     @staticmethod
     def _write_id(agent: Agent, agents: dict[str, Agent]) -> None:

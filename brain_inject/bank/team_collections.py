@@ -71,7 +71,8 @@ def _resolved(agent: Agent, listed: AddedCollection) -> Path:
 
 def _is_the_teams(agent: Agent, folder: Path) -> bool:
     checkout = checkout_of(root := Path(agent.root))
-    if not folder.is_relative_to(top := checkout.top if checkout else root):
+    is_own = checkout and checkout.top != real_path(Path.home())  # and not one of dotfiles
+    if not folder.is_relative_to(top := checkout.top if checkout and is_own else root):
         return False
     if ".git" in folder.relative_to(top).parts or folder.is_relative_to(agent.data / "agents"):
         return False

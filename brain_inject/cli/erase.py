@@ -3,6 +3,7 @@
 import shutil
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -42,7 +43,9 @@ def erase(
         raise UsageError(f"this would delete {what}; add --yes if you mean it")
     if not yes:
         typer.confirm(f"Delete {what} for good?", abort=True)
-    for harness in HARNESSES.values() if identity.is_in_place(agent) else [HARNESSES["letta"]]:
+    if is_there := identity.is_in_place(agent):
+        agent = registry.find(Path(agent.root))  # which takes an old bank's data out of it
+    for harness in HARNESSES.values() if is_there else [HARNESSES["letta"]]:
         harness.uninstall(agent)
     identity.unmark(agent)  # so that no hook brings it back to life meanwhile
     stop_daemon(home)

@@ -28,7 +28,11 @@ def join_the_team(agent: Agent, home: Home) -> Agent:
         refused = [str(error)]
     for line in refused:
         warn(f"warning: {line}")
-    return Registry(home).find(Path(agent.root))
+    joined = Registry(home).find(Path(agent.root))
+    for each in joined.collections:
+        if each not in agent.collections:
+            echo(f"Added the team's collection {each.name}: {each.path}")
+    return joined
 
 
 def offer_existing_notes(agent: Agent, home: Home, harness: str, *, ask: bool) -> None:

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from brain_inject.bank.agent import Agent
 from brain_inject.bank.audience import audience_meant
+from brain_inject.bank.fragment_paths import checkout_for_writing
 from brain_inject.cli.fragments import resolve_name
 from brain_inject.cli.index import bring_up_to_date, request_reindex
 from brain_inject.cli.terminal import (
@@ -78,7 +80,7 @@ def split(
     if undo:
         _undo("split", alone=not (fragment or at or dry_run), as_json=as_json)
     elif fragment:
-        plan = plan_split(this_agent(), resolve_name(fragment), at or ())
+        plan = plan_split(_agent(), resolve_name(fragment), at or ())
         _apply(plan, dry_run=dry_run, as_json=as_json)
     else:
         raise UsageError("name the fragment to split; `brain-inject tidy` suggests some")
@@ -109,7 +111,7 @@ def move(
     if undo:
         _undo("move", alone=not (fragment or dry_run or audience), as_json=as_json)
     elif fragment and (to or audience):
-        plan = plan_move(this_agent(), resolve_name(fragment), to or "", audience)
+        plan = plan_move(_agent(), resolve_name(fragment), to or "", audience)
         _apply(plan, dry_run=dry_run, as_json=as_json)
     else:
         raise UsageError(
@@ -117,10 +119,14 @@ def move(
         )
 
 
+def _agent() -> Agent:
+    return checkout_for_writing(this_agent())
+
+
 def _apply(plan: changes.ChangePlan, *, dry_run: bool, as_json: bool) -> None:
     outcome = plan.outcome
     if not dry_run:
-        changes.apply(this_agent(), plan)
+        changes.apply(_agent(), plan)
         request_reindex()
     if as_json:
         print_json(outcome)
@@ -144,7 +150,7 @@ def _apply(plan: changes.ChangePlan, *, dry_run: bool, as_json: bool) -> None:
 def _undo(action: changes.Action, *, alone: bool, as_json: bool) -> None:
     if not alone:
         raise UsageError(f"--undo takes back the last {action}; give it nothing else but --json")
-    outcome = changes.undo(this_agent(), action)
+    outcome = changes.undo(_agent(), action)
     request_reindex()
     if as_json:
         print_json(outcome)

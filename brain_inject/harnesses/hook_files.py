@@ -1,4 +1,4 @@
-"""Where a project's hook files go, and how they stay out of git. They name this machine's paths."""
+"""Where in a repository a bank lies, which decides the files that must list its hooks."""
 
 from pathlib import Path
 

@@ -64,6 +64,8 @@ class ChangePlan:
     format: int = _FORMAT
     agent: str = ""
     """The id of the agent that made it. A record from elsewhere may not choose an audience."""
+    worktree: str = ""
+    """The worktree in which it was made, if any. It is undone there alone."""
 
 
 def apply(agent: Agent, plan: ChangePlan) -> None:
@@ -91,9 +93,7 @@ def apply(agent: Agent, plan: ChangePlan) -> None:
 def undo(agent: Agent, action: Action) -> Outcome:
     """Take back the latest change of a kind, even one that a crash left half made."""
     with locked(agent) as folder:
-        if not (record := max(folder.glob(f"*-{action}.json"), default=None)):
-            raise UsageError(f"there is no {action} to undo")
-        plan = decode_record(record, record.read_bytes(), ChangePlan, newest=_FORMAT)
+        record, plan = _latest(agent, folder, action)
         edits = _placed(agent, plan)
         for place, edit in edits.items():
             # A new file's name is claimed by an empty file, and a crash may leave it at that.
@@ -117,6 +117,14 @@ def locked(agent: Agent) -> Iterator[Path]:
     folder.mkdir(mode=0o700, exist_ok=True)
     with FileLock(reject_symlink(folder / "lock")):
         yield folder
+
+
+def _latest(agent: Agent, folder: Path, action: Action) -> tuple[Path, ChangePlan]:
+    for record in sorted(folder.glob(f"*-{action}.json"), reverse=True):
+        plan = decode_record(record, record.read_bytes(), ChangePlan, newest=_FORMAT)
+        if plan.worktree == (agent.root if agent.main_root else ""):
+            return record, plan
+    raise UsageError(f"there is no {action} to undo")
 
 
 def _placed(agent: Agent, plan: ChangePlan) -> dict[NotePlace, FileEdit]:

@@ -125,7 +125,8 @@ def _plan(
         if before.get(place) != after.get(place)
     )
     outcome = Outcome(action, old, tuple(texts), tuple(relinked), target.audience)
-    return ChangePlan(outcome, edits, source.file.stat().st_mode & 0o777, agent=agent.id)
+    mode, worktree = source.file.stat().st_mode & 0o777, agent.root if agent.main_root else ""
+    return ChangePlan(outcome, edits, mode, agent=agent.id, worktree=worktree)
 
 
 def _may_name(agent: Agent, path: str, target: NotePlace) -> bool:

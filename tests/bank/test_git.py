@@ -161,3 +161,17 @@ def test_doctor_says_which_team_notes_git_clean_would_delete(shop):
     assert "1 team note not yet in git" in findings(shop, "git")[0]["message"]
     write_files(shop.root, {".brain/fragments/.gitignore": "walruses*"})
     assert "git ignores 1 team note" in findings(shop, "git")[0]["message"]
+
+
+def test_a_copied_package_or_a_new_one_in_a_moved_ones_place_is_not_its_agent(shared_user):
+    top = empty_repository(shared_user)
+    (package := Project(shared_user, top.root / "a")).run("init")
+    package.run("remember", HARBOUR, "--private")
+    commit(top)
+    top.git("mv", "a", "moved")
+    assert HARBOUR_PATH in top.run("list", cwd=top.root / "moved").stdout
+    shutil.copytree(top.root / "moved", top.root / "copy")
+    for other in (Project(shared_user, top.root / name) for name in ("a", "copy")):
+        other.run("list", status=1)
+        other.run("init")
+        assert other.json("list") == []

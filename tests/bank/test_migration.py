@@ -6,11 +6,13 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from brain_inject.bank.forget import forgotten
+from brain_inject.bank.migration import left_behind
 from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
 from brain_inject.harnesses.table import HARNESSES
@@ -88,20 +90,23 @@ def test_a_hook_moves_it_too_and_keeps_itself_out_of_git(user):
     assert changes(project) == []
 
 
-@pytest.mark.parametrize("has_links", [True, False])
-def test_a_move_that_is_killed_at_any_step_is_finished_by_the_next(user, has_links):
+@pytest.mark.parametrize(("has_links", "is_known"), [(True, True), (False, True), (True, False)])
+def test_a_move_that_is_killed_at_any_step_is_finished_by_the_next(user, has_links, is_known):
     project, registry = old_project(user), Registry(user.home)
+    if not is_known:  # as on a new machine
+        registry.file.unlink()
+    open_bank = partial(registry.find if is_known else registry.register, project.root)
     before = contents(project.root / ".brain")
     saved = {
         each: shutil.copytree(each, f"{each}-saved") for each in (project.root, user.home.data)
     }
     for step in itertools.count():
-        was_killed = _killed_at(step, lambda: registry.find(project.root), has_links=has_links)
+        was_killed = _killed_at(step, open_bank, has_links=has_links)
         assert changes(project) == []
-        agent = registry.find(project.root)
+        agent = open_bank()
         project.git("clean", "-fdx")
         lost = before - contents(project.root / ".brain", agent.paths.private)
-        assert ({name for name, _ in lost}, agent.keeps_sessions) == ({"id"}, True), step
+        assert ({name for name, _ in lost}, agent.keeps_sessions) == ({"id"}, is_known), step
         if not was_killed:
             break
         for folder, copy in saved.items():
@@ -147,13 +152,22 @@ def test_a_note_that_was_committed_from_a_generated_bucket_stays_the_teams(user)
     project.git("add", "--force", f".brain/fragments/{LEARNED}")
     commit(project)
     assert (project.agent.notes.place_of(LEARNED).audience, changes(project)) == ("team", [])
+    assert left_behind(project.agent) == []
+
+
+def test_erasing_an_agent_that_was_never_upgraded_takes_its_data_too(user):
+    project = old_project(user)
+    user.run("erase", "old", "--yes")
+    assert list(user.folder.rglob("*.sqlite")) == changes(project) == []
 
 
 def test_a_clone_takes_no_private_data_that_was_committed_and_doctor_names_it(user):
     project = old_project(user)
     project.git("add", "--force", ".brain")
     commit(project)
-    assert project.paths.store.exists()
+    project.run("store", "write", "semantic", "later", "--text", "Not for git.")
+    user.stop_daemon()
+    assert ("Sicily" in _dump(project.paths.store), changes(project)) == (True, [])
     (clone := clone_of(project)).run("init")
     assert not clone.paths.store.exists()
     messages = [each["message"] for each in findings(clone, "git", status=1)]

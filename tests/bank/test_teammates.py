@@ -16,7 +16,9 @@ from tests.rigs.repository import (
     findings,
     repository,
 )
-from tests.rigs.user import write_files
+from tests.rigs.user import Project, write_files
+
+LIST = ".brain/collections.toml"
 
 
 @pytest.fixture
@@ -68,3 +70,12 @@ def test_a_clone_says_how_to_join_and_a_hook_that_runs_there_says_so_once(
     with patch.object(clone, "hook_command", lambda _: command):
         first, second = (chat.fire("SessionStart", source="startup") for _ in range(2))
     assert (first.block, "brain-inject init" in first.notice, second) == ("", True, SILENCE)
+
+
+def test_a_repository_of_dotfiles_does_not_open_the_home_folder_to_a_project(user):
+    write_files(user.folder, {"Documents/diary.md": HARBOUR, "Documents/tracked.md": "A walrus."})
+    (home := Project(user, user.folder)).git("init")
+    home.git("add", "Documents/tracked.md")
+    listed = '[[collections]]\nname = "a"\ntier = "brain"\npath = "../Documents"\n'
+    write_files((project := Project(user, user.folder / "unpacked")).root, {LIST: listed})
+    assert "outside the repository" in project.run("init").stderr

@@ -44,6 +44,7 @@ def test_nothing_done_in_a_worktree_dirties_the_main_checkout_or_makes_an_agent(
     worktree.run("remember", HARBOUR, "--replaces", INVOICES)
     worktree.run("move", MIGRATIONS, "ops")
     worktree.run("doctor")
+    assert "no move to undo" in shop.run("move", "--undo", status=1).stderr
     assert (changes(shop), len(changes(worktree))) == ([], 4)
 
 
@@ -58,6 +59,8 @@ def test_notes_that_are_on_no_branch_count_in_every_checkout(shop, options):
 def test_a_worktree_older_than_the_bank_reads_the_main_notes_but_cannot_change_them(shop, refused):
     worktree = worktree_of(shop, "old")
     worktree.run("remember", HARBOUR)
+    commit(worktree)
+    worktree.index()
     assert worktree.recalls(ABOUT[INVOICES]) == [INVOICES]
     for command in (["forget", INVOICES], ["move", INVOICES, "ops"]):
         assert "not on this branch" in refused(worktree, *command)
@@ -67,6 +70,8 @@ def test_a_worktree_older_than_the_bank_reads_the_main_notes_but_cannot_change_t
 def test_a_note_that_git_would_ignore_outlives_the_worktree(shared_user):
     shop = repository(shared_user, files={".gitignore": ".brain\n"})
     (worktree := worktree_of(shop)).run("remember", HARBOUR)
+    for audience in ("--private", "--team"):
+        worktree.run("move", HARBOUR_PATH, audience)
     shop.git("worktree", "remove", worktree.root)
     assert (HARBOUR in shop.run("show", HARBOUR_PATH).stdout, changes(shop)) == (True, [])
 

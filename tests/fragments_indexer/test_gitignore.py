@@ -36,6 +36,8 @@ def scanned(folder, glob=None):
         {".gitignore": b"!\n\\\n[z-a]\n# caf\xe9\n/a.md\n"},
         {".git/info/exclude": "c.md\na.md\n", "docs/.gitignore": "!c.md\n/keep/"},
         {"build/.gitignore": "*"},
+        {".gitignore": "/*\n!/docs/\n"},
+        {".gitignore": "docs/**\n!docs/c.md\n"},
     ],
 )
 def test_it_reads_what_git_would_add(top, rules):
@@ -50,6 +52,11 @@ def test_it_reads_what_git_would_add(top, rules):
 def test_a_folder_that_the_person_has_named_is_read_though_git_ignores_it(top, rules):
     write_files(top, rules)
     assert scanned(top / "docs/keep") == ["draft-e.md"]
+
+
+def test_what_a_glob_spells_out_is_read_though_git_ignores_it(top):
+    write_files(top, {".gitignore": "a.md\ndocs/\nbuild\n"})
+    assert scanned(top, "a.md,docs/keep/**,b.*") == ["a.md", "docs/keep/draft-e.md"]
 
 
 def test_brainignore_overrules_git_and_a_virtual_environment_is_no_memory(top):

@@ -20,6 +20,7 @@ from brain_inject.errors import NoBankError
 from brain_inject.harnesses.base import MID_TURN, HookEvent
 from brain_inject.protocol.conversation import InContext
 from brain_inject.recall.pipeline import listens_in_turn
+from brain_inject.system.git import checkout_of
 
 _TASK_TIMEOUT_S = 0.4
 
@@ -60,7 +61,8 @@ def _find_bank(service: Service, event: HookEvent) -> OpenBank:
     if event.project:
         agent = registry.find(event.project)
         # The agent may have gone into one of its worktrees since it started.
-        went_on = event.cwd and event.cwd != str(event.project)
+        there = checkout_of(Path(event.cwd)) if event.cwd != str(event.project) else None
+        went_on = there and there != checkout_of(Path(agent.root))
         if went_on and registry.is_folder_of(agent, event.cwd):
             agent = registry.find(Path(event.cwd))
         return service.banks.of(agent)
