@@ -3,8 +3,11 @@
 import itertools
 import logging
 import os
+import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from watchdog.observers import inotify_c as inotify
@@ -16,7 +19,9 @@ _IN = inotify.InotifyConstants
 _CONTENT = _IN.IN_CLOSE_WRITE | _IN.IN_ATTRIB
 _NAMES = _IN.IN_CREATE | _IN.IN_DELETE | _IN.IN_MOVED_FROM | _IN.IN_MOVED_TO
 _MASK = inotify.Mask(_CONTENT | _NAMES | _IN.IN_DELETE_SELF | _IN.IN_MOVE_SELF)
+_PAUSE_S = 0.01
 
+_starting = threading.Lock()
 _ids = itertools.count()
 _log = logging.getLogger(__name__)
 
@@ -42,7 +47,7 @@ class InotifyWatcher:
         """Watch one folder's own entries. Call it before they are listed."""
         listener, name = _Listener(matters, self._on_change), inotify.CallbackId(next(_ids))
         try:
-            add = inotify.InotifyFD.get_instance().add_callback
+            add = _events().add_callback
             self._watches.append((add(os.fsencode(folder), _MASK, listener, name), name))
         except (FileNotFoundError, NotADirectoryError):
             return  # the watch above it tells when it is there
@@ -63,7 +68,28 @@ class InotifyWatcher:
     def _drop(self, count: int) -> None:
         dropped, self._watches = self._watches[:count], self._watches[count:]
         if dropped:
-            inotify.InotifyFD.get_instance().remove_callbacks(dropped)
+            _events().remove_callbacks(dropped)
+
+
+class _PacedEvents(inotify.InotifyFD):
+    """The process's one inotify instance."""
+
+    def run(self) -> None:
+        while True:
+            for event in self.read_events():
+                self.handle_event(event)
+            time.sleep(_PAUSE_S)  # meanwhile the kernel folds a busy file's events into one
+
+
+def _events() -> _PacedEvents:
+    with _starting:
+        return _started_events()
+
+
+@cache
+def _started_events() -> _PacedEvents:
+    (events := _PacedEvents()).start()
+    return events
 
 
 @dataclass(frozen=True, slots=True)

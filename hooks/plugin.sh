@@ -25,7 +25,7 @@ find_bank() {
         for file in "$bank/.brain/id" ${git:+"$git/brain-inject$below/.id"} ${main:+"$main$below/.brain/id"}; do
             [ -f "$file" ] && read -r id <"$file" && load_launcher && return 0
         done
-        [ -d "$bank/.brain/fragments" ] && notes=${notes:-$bank}
+        [ -d "$bank/.brain/fragments" ] || [ -f "$bank/.brain/format" ] && notes=${notes:-$bank}
         [ -f "$bank/.brain/id" ] || [ "$bank" = "$top" ] && return 1
         bank=${bank%/*}
     done

@@ -122,6 +122,15 @@ class Agent(AgentRecord):
         """Whether the user has asked for copies of its past conversations."""
         return any(each.path == str(self.paths.sessions) for each in self.collections)
 
+    def with_own_sessions(self) -> Self:
+        """Point the `sessions` collection at the private folder, wherever its copies were."""
+        ends = ("/.brain/sessions", f"/{self.id}/sessions")
+        collections = tuple(
+            replace(each, path=str(self.paths.sessions)) if each.path.endswith(ends) else each
+            for each in self.collections
+        )
+        return replace(self, collections=collections)
+
 
 def address_of(collection: str, path: str) -> str:
     """Name a fragment: by its path in the bank, or as `collection:path` elsewhere."""

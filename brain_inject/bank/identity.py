@@ -11,7 +11,7 @@ from pathlib import Path
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.paths import ProjectPaths
-from brain_inject.bank.project_files import EXCLUDED
+from brain_inject.bank.project_files import EXCLUDED, make_project_files
 from brain_inject.system.files import first_line, real_path, replace_file
 from brain_inject.system.git import Checkout, checkout_of, is_tracked
 from brain_inject.system.git_exclude import exclude
@@ -101,6 +101,14 @@ def mark(agent: Agent, agents: Mapping[str, Agent]) -> None:
         if checkout.is_worktree and _others_in_repository(agent, checkout, agents):
             marker = markers[0]  # an earlier release gave this worktree an agent of its own
         replace_file(marker, f"{agent.id}\n".encode())
+
+
+def write_id(agent: Agent, agents: Mapping[str, Agent]) -> None:
+    """Make a project's `.brain` if it is missing, and name the agent there and to git."""
+    mark(agent, agents)
+    make_project_files(Path(agent.root))
+    if not is_tracked(agent.paths.id):  # a teammate's, committed by mistake
+        replace_file(agent.paths.id, f"{agent.id}\n".encode())
 
 
 def unmark(agent: Agent) -> None:

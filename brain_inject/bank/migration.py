@@ -8,12 +8,12 @@ import filecmp
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.paths import make_private_folder
+from brain_inject.bank.notices import leave_notice
 from brain_inject.errors import UsageError
 from brain_inject.system.files import first_line, real_path, replace_file
 from brain_inject.system.git import tracked_in
@@ -30,14 +30,11 @@ _NOTICE = (
 )
 
 
-def move_private_data(agent: Agent, stop_daemon: Callable[[], object]) -> None:
+def move_private_data(agent: Agent) -> None:
     """Fill an agent's private folder. A new agent takes nothing that came with a clone."""
     paths = agent.paths
-    make_private_folder(paths.private)
     if not _old_files(agent):
         return
-    if not all(map(_is_free, _databases(agent))):
-        stop_daemon()
     if busy := next((each for each in _databases(agent) if not _is_free(each)), None):
         raise UsageError(f"{busy} is in use; let the running brain-inject finish, and try again")
     tracked = {paths.folder / each for each in tracked_in(paths.folder)}
@@ -52,6 +49,7 @@ def move_private_data(agent: Agent, stop_daemon: Callable[[], object]) -> None:
         ignore = paths.fragments / ".brainignore"
         if paths.private_fragments.exists() and ignore.is_file() and not ignore.is_symlink():
             replace_file(paths.private_fragments / ignore.name, ignore.read_bytes())
+        leave_notice(agent, "upgrade", _NOTICE.format(old=paths.folder, new=paths.private))
         replace_file(paths.moved_in, b"")
     # A bucket's `.gitignore` goes last, for it keeps the rest from git, and marks it as ours.
     for file in sorted(targets.keys() - tracked, key=lambda each: each.name == ".gitignore"):
@@ -68,15 +66,6 @@ def left_behind(agent: Agent) -> list[Path]:
     """Give the private data that is still in `.brain`, or is there again."""
     team = {agent.fragments / each for each in tracked_in(agent.fragments)}
     return [p for p in _old_places(agent) if p.suffix != ".lock" and set(_files(p)) - team]
-
-
-def take_notice(agent: Agent) -> list[str]:
-    """Tell, once, where the data has gone."""
-    with suppress(OSError):
-        if agent.paths.record.exists():
-            agent.paths.moved_in.unlink()
-            return [_NOTICE.format(old=agent.paths.folder, new=agent.paths.private)]
-    return []
 
 
 def _old_places(agent: Agent) -> list[Path]:

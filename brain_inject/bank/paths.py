@@ -61,7 +61,8 @@ class BankPaths(ProjectPaths):
         self.is_new = private / "is-new"
         """A flag file, while `init` is making the agent."""
         self.moved_in = private / "moved-in"
-        """A flag file, from when data has been copied out of `.brain` until the user is told."""
+        """A flag file, once all private data has been copied out of `.brain`."""
+        self.notices = private / "notices"
 
         self.everywhere = everywhere = data / "everywhere"
         """The one folder that all of the user's agents share."""

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from brain_inject.bank.paths import BANK_FOLDER, ProjectPaths
 from brain_inject.errors import UsageError
-from brain_inject.system.files import first_line, replace_file
+from brain_inject.system.files import check_utf8, first_line, replace_file, true_path
 from brain_inject.system.formats import check_format
-from brain_inject.system.git import ask_git
+from brain_inject.system.git import checkout_of, is_on_a_branch
 
 _BANK_FORMAT = 1
 """The format of `.brain`'s layout and fragments. A bank without a `format` file has format 1."""
@@ -45,6 +45,20 @@ def check_no_links(paths: ProjectPaths) -> None:
             raise UsageError(f"{path} is a link, but a bank must be its agent's own; copy it in")
 
 
+def checked_root(folder: Path) -> Path:
+    """Resolve a folder that is to have a bank, and refuse one that cannot."""
+    check_utf8(root := true_path(folder))
+    check_no_links(ProjectPaths(root))
+    check_bank_format(ProjectPaths(root))
+    checkout = checkout_of(root)
+    if checkout and not checkout.is_worktree and "/worktrees/" in first_line(checkout.top / ".git"):
+        raise UsageError(
+            f"{checkout.top} is a worktree that has lost its repository, as after a move;"
+            " run `git worktree repair` in whichever of the two has moved"
+        )
+    return root
+
+
 def make_project_files(root: Path) -> None:
     """Write the files that are missing.
 
@@ -54,8 +68,7 @@ def make_project_files(root: Path) -> None:
     paths.fragments.mkdir(parents=True, exist_ok=True)
     if paths.format.exists() and paths.gitignore.exists():
         return
-    branches = ask_git(root, "for-each-ref", "--format=%(refname)", "refs/heads").split()
-    if any(ask_git(root, "ls-tree", each, "--", f"{BANK_FOLDER}/format") for each in branches):
+    if is_on_a_branch(paths.format, root):
         return
     gitignore = _GITIGNORE + "".join(f"!/{name}\n" for name in SHARED)
     texts = {paths.format: f"{_BANK_FORMAT}\n", paths.gitignore: gitignore, paths.readme: _README}

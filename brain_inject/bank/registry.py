@@ -1,7 +1,6 @@
 """The list of this user's agents, and which of them a folder belongs to."""
 
 import os
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,8 +12,9 @@ import msgspec
 
 from brain_inject.bank import identity
 from brain_inject.bank.agent import Agent, AgentRecord
+from brain_inject.bank.notices import leave_notice
 from brain_inject.bank.paths import ProjectPaths, make_private_folder
-from brain_inject.bank.project_files import check_bank_format, check_no_links, make_project_files
+from brain_inject.bank.project_files import check_bank_format, checked_root
 from brain_inject.errors import NoBankError, UsageError
 from brain_inject.system.daemon_lock import daemon_pid, stop_daemon
 from brain_inject.system.files import check_utf8, is_read_only, real_path, replace_file, true_path
@@ -41,7 +41,7 @@ class Registry:
     def agents(self) -> dict[str, Agent]:
         """Give every registered agent by its id."""
         try:
-            return dict(_decode(self.file.read_bytes(), self.file))
+            return read_agents(self.file)
         except FileNotFoundError:
             return {}
 
@@ -58,7 +58,10 @@ class Registry:
     def nearest_bank(folder: Path) -> Path | None:
         """Give the nearest project at or above a folder that has a bank, registered or not."""
         folders = _folders_above(folder := real_path(folder), checkout_of(folder))
-        return next((path for path in folders if ProjectPaths(path).fragments.is_dir()), None)
+        banks = map(ProjectPaths, folders)
+        return next(
+            (b.folder.parent for b in banks if b.fragments.is_dir() or b.format.is_file()), None
+        )
 
     def is_folder_of(self, agent: Agent, folder: str) -> bool:
         """Say whether a conversation that began in a folder was this agent's."""
@@ -70,6 +73,13 @@ class Registry:
     def without_project(self) -> list[Agent]:
         """Give the agents whose project has been deleted, replaced, or moved and not used since."""
         return [each for each in self.agents().values() if not identity.is_in_place(each)]
+
+    def upgrade_all(self) -> None:
+        """Take the private data out of every project that still holds it, before git can."""
+        for each in self.agents().values():
+            if not each.paths.record.exists():
+                with suppress(UsageError, OSError):  # it is said when that project is next used
+                    self.find(Path(each.root))
 
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
@@ -107,47 +117,25 @@ class Registry:
 
         A moved project and a worktree have their agent already. A clone or a copy gets a new one.
         """
-        root = _checked_root(folder)
+        root = checked_root(folder)
         check_utf8(name or "")
         root.mkdir(parents=True, exist_ok=True)
         with self.editing() as agents:
             if not (agent := identity.agent_at(root, checkout_of(root), agents)):
-                agent = Agent(uuid.uuid4().hex, root.name, str(root), data=self._data)
+                agent = Agent(
+                    uuid.uuid4().hex, root.name, str(root), data=real_path(self._home.data)
+                )
                 make_private_folder(agent.paths.private)
                 if original := identity.copied_from(root, agents):
                     from brain_inject.bank.copies import copy_for_duplicate
 
                     copy_for_duplicate(original, agent)
                 agent.paths.is_new.touch()
-                self._write_id(agent, agents)
+                identity.write_id(agent, agents)
             agents[agent.id] = agent = replace(agent, name=name or agent.name)
         if not (agent := self._open(agent, root, checkout_of(root))).main_root:
-            self._write_id(agent, agents)
+            identity.write_id(agent, agents)
         return agent
-
-    def restore(self, folder: Path, backup: Path) -> None:
-        """Give a project the agent whose private folder, or a copy of it, `backup` is."""
-        root, file = _checked_root(folder), backup / "agent.json"
-        saved = _decode(file.read_bytes(), file) if file.is_file() else {}
-        if len(saved) != 1 or not (agent_id := min(saved)).isalnum():
-            raise UsageError(f"{backup} is not an agent's private folder, which holds agent.json")
-        with self.editing() as agents:
-            agent = replace(saved[agent_id], data=self._data)
-            known = agents.get(agent_id)
-            if known and identity.is_in_place(known) and not identity.is_at(known, root):
-                raise UsageError(
-                    f"{known.name} is at work in {known.root}, so it needs no restoring"
-                )
-            if real_path(backup) != agent.paths.private:
-                stop_daemon(self._home)
-                _copy_back(backup, agent.paths.private)
-            taken = {name for each in agents.values() if each.id != agent_id for name in each.letta}
-            letta = tuple(name for name in agent.letta if name not in taken)
-            agent = _with_own_sessions(replace(agent.moved_to(root), letta=letta))
-            for other in identity.claimed_by(root, checkout_of(root), agents):
-                identity.unmark(replace(other, root=str(root)))
-            self._write_id(agent, agents)
-            agents[agent_id] = agent
 
     @contextmanager
     def editing(self) -> Iterator[dict[str, Agent]]:
@@ -162,10 +150,6 @@ class Registry:
             for each in agents.values():
                 if each != before.get(each.id) and each.paths.record.exists():
                     _write_record(each.paths.record, each)
-
-    @property
-    def _data(self) -> Path:
-        return real_path(self._home.data)
 
     def _locate(self, folder: Path) -> tuple[Agent, Path, Checkout | None] | None:
         """Give a folder's agent as it is registered, and the project's root in this checkout."""
@@ -200,27 +184,33 @@ class Registry:
             return agent.moved_to(root)
         with self.editing() as agents:
             before = agents.get(agent.id, agent)
-            agents[agent.id] = agent = _with_own_sessions(before.moved_to(root))
+            agents[agent.id] = agent = before.moved_to(root).with_own_sessions()
+            _prepare_private_folder(before, agent)
             with suppress(OSError):  # `.brain/id` still tells
                 identity.mark(agent, agents)
                 if before.root != agent.root:
                     identity.unmark_package(before, agent)
             if not agent.paths.record.exists():
-                move_private_data(agent, self._stop_other_daemon)
+                if not (agent.paths.is_new.exists() or daemon_pid(self._home) == os.getpid()):
+                    stop_daemon(self._home)  # it may be of the release that wrote to `.brain`
+                move_private_data(agent)
                 _write_record(self.file, *agents.values())
                 _write_record(agent.paths.record, agent)
                 agent.paths.is_new.unlink(missing_ok=True)
         return agent
 
-    def _stop_other_daemon(self) -> None:
-        if daemon_pid(self._home) != os.getpid():
-            stop_daemon(self._home)
 
-    @staticmethod
-    def _write_id(agent: Agent, agents: dict[str, Agent]) -> None:
-        identity.mark(agent, agents)
-        make_project_files(Path(agent.root))
-        replace_file(agent.paths.id, f"{agent.id}\n".encode())
+def _prepare_private_folder(before: Agent, agent: Agent) -> None:
+    """Make the folder if need be, and leave word of what the person may not expect."""
+    root, private = Path(agent.root), agent.paths.private
+    was_lost = not private.exists() and identity.is_marked(agent.id, root, checkout_of(root))
+    make_private_folder(private)
+    if was_lost:
+        line = f"brain-inject has lost {private}; `init --restore BACKUP` puts a copy back."
+        leave_notice(agent, "lost", line)
+    if before.root != agent.root:
+        line = f"brain-inject has followed {agent.name} from {before.root} to {agent.root}."
+        leave_notice(agent, "moved", line)
 
 
 def _seen_from(root: Path, agent: Agent) -> Agent:
@@ -233,36 +223,15 @@ def _seen_from(root: Path, agent: Agent) -> Agent:
     return replace(agent, root=str(root), main_root=agent.root, collections=collections)
 
 
-def _with_own_sessions(agent: Agent) -> Agent:
-    """Point the `sessions` collection at the private folder, wherever its copies were before."""
-    ends = ("/.brain/sessions", f"/{agent.id}/sessions")
-    collections = tuple(
-        replace(each, path=str(agent.paths.sessions)) if each.path.endswith(ends) else each
-        for each in agent.collections
-    )
-    return replace(agent, collections=collections)
-
-
 def _folders_above(folder: Path, checkout: Checkout | None) -> list[Path]:
     """Give a folder and its parents, nearest first, within its checkout."""
     ancestry = [folder, *folder.parents]
     return ancestry[: ancestry.index(checkout.top) + 1] if checkout else ancestry
 
 
-def _checked_root(folder: Path) -> Path:
-    check_utf8(root := true_path(folder))
-    check_no_links(ProjectPaths(root))
-    check_bank_format(ProjectPaths(root))
-    return root
-
-
-def _copy_back(backup: Path, private: Path) -> None:
-    if private.exists():
-        raise UsageError(f"{private} is still there; restore that folder, or move it away first")
-    partial = private.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    shutil.copytree(backup, partial).chmod(0o700)
-    partial.rename(private)
+def read_agents(file: Path) -> dict[str, Agent]:
+    """Give the agents of the registry's file, or of a private folder's, by id."""
+    return dict(_decode(file.read_bytes(), file))
 
 
 def _write_record(file: Path, *agents: Agent) -> None:

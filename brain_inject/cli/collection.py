@@ -34,6 +34,7 @@ def add(
     """
     from brain_inject.bank.collections import add_collection
     from brain_inject.bank.team_collections import share, team_collections
+    from brain_inject.importing.other_files import unread_notes_in
 
     home, agent = Home.find(), this_agent()
     recalled = bank_settings(home, agent).tiers
@@ -45,6 +46,8 @@ def add(
     echo(f"Added {added.name} to the tier {added.tier}: {counted(count, 'fragment')}.")
     if is_shared:
         echo(f"Teammates get it at `init`, once you commit {agent.paths.collections}.")
+    for line in [] if added.glob else unread_notes_in(Path(added.path)):
+        warn(f"warning: {line}")
     if not count:
         warn(f"No file in {added.path} matches {added.glob or 'Markdown or .txt'} yet.")
     if not {added.tier, ALL} & set(recalled):

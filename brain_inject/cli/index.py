@@ -4,6 +4,7 @@ from pathlib import Path
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.embedding_model import fetch_model, is_model_on_disk
+from brain_inject.bank.notices import take_notices
 from brain_inject.bank.settings import bank_settings
 from brain_inject.cli.daemon import describe_daemon
 from brain_inject.cli.terminal import (
@@ -56,6 +57,8 @@ def finish_setup(agent: Agent, home: Home) -> None:
     if not is_model_on_disk(home):
         fetch_model(home, warn)
     bank = bring_up_to_date(Client(home, Path(agent.root)))
+    for line in take_notices(agent):
+        warn(line)
     echo(f"{agent.name} is ready.", bold=True)
     if agent.main_root:
         echo(f"  This worktree shares the agent of {agent.main_root}, with its own branch's notes.")

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ import typer
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.project_files import add_readme
 from brain_inject.bank.registry import Registry
+from brain_inject.bank.restoring import possible_predecessors, restore_agent
 from brain_inject.bank.settings import bank_settings
 from brain_inject.cli.existing_notes import join_the_team, offer_existing_notes
 from brain_inject.cli.index import finish_setup
@@ -54,8 +56,8 @@ def init(
     """Make this project's bank and install the Claude Code hooks. Safe to repeat."""
     registry = Registry(home := Home.find())
     if restore:
-        registry.restore(Path.cwd(), restore.expanduser())
-    known = registry.agents()
+        restore_agent(home, Path.cwd(), restore.expanduser())
+    known, predecessors = registry.agents(), possible_predecessors(registry, Path.cwd())
     agent = registry.register(Path.cwd(), name)
     if everywhere is not None:
         registry.set_everywhere(agent, on=everywhere)
@@ -75,7 +77,7 @@ def init(
     echo(f"  Hooks   {hooks_status}")
     echo(f"  MCP     {mcp_status}")
     if agent.id not in known:
-        _point_to_earlier_agents(agent, registry)
+        _point_to_predecessors(predecessors)
     offer_existing_notes(agent, home, "claude-code", ask=agent.id not in known)
     _point_to_conversations(agent, registry)
     echo(_NEXT_STEPS)
@@ -90,11 +92,10 @@ def _share_with_team(agent: Agent) -> None:
     add_readme(agent.paths)
 
 
-def _point_to_earlier_agents(agent: Agent, registry: Registry) -> None:
-    for earlier in registry.without_project():
-        if earlier.root == agent.root and earlier.paths.record.exists():
-            echo("\nThis is a new agent. To go on with the one that worked in this folder before:")
-            echo(f"  brain-inject init --restore {shlex.quote(str(earlier.paths.private))}")
+def _point_to_predecessors(agents: Iterable[Agent]) -> None:
+    for each in agents:
+        echo(f"\nThis is a new agent. To go on here with the one that has worked in {each.root}:")
+        echo(f"  brain-inject init --restore {shlex.quote(str(each.paths.private))}")
 
 
 def _point_to_conversations(agent: Agent, registry: Registry) -> None:

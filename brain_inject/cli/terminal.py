@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.notices import take_notices
 from brain_inject.bank.registry import Registry
 from brain_inject.errors import NoBankError
 from brain_inject.protocol.client import Client
@@ -36,11 +37,8 @@ def this_agent() -> Agent:
             f"{folder} has no bank, since {root}/.brain is not registered, as after a clone or"
             f" a copy; if you trust it, run `brain-inject init` in {root}"
         ) from None
-    if agent.paths.moved_in.exists():
-        from brain_inject.bank.migration import take_notice
-
-        for line in take_notice(agent):
-            warn(line)
+    for line in take_notices(agent):
+        warn(line)
     return agent
 
 

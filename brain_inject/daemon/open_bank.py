@@ -15,6 +15,7 @@ from brain_inject.harnesses.instructions import Instructions
 from brain_inject.protocol.status import BankStatus
 from brain_inject.recall.feedback import Feedback
 from brain_inject.recall.pipeline import Sources
+from brain_inject.system.git import is_on_a_branch
 from brain_inject.walker.library import Library
 from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
@@ -83,7 +84,7 @@ class OpenBank:
     def status(self) -> BankStatus:
         """Count what is indexed, and name what is not."""
         up_to_date = self.refresher.wait(0, vectors=True)
-        census = self._index.census()
+        census, root = self._index.census(), Path(self.agent.root)
         problems = [
             f"{self._collections[name].file_of(path)}: {cause}"
             for name, path, cause in census.problems
@@ -92,7 +93,7 @@ class OpenBank:
         problems += [
             f"{added.path}: it is gone; `brain-inject collection remove {added.name}` drops it"
             for added in self.agent.collections
-            if not Path(added.path).is_dir()
+            if not (Path(added.path).is_dir() or is_on_a_branch(Path(added.path), root))
         ]
         return BankStatus(
             name=self.agent.name,

@@ -80,9 +80,7 @@ class OpenBanks:
                     break
 
     def _open(self, agent: Agent, folder: Path) -> OpenBank:
-        with suppress(OSError):  # for hooks that an earlier release installed; `doctor` checks
-            for harness in HARNESSES.values():
-                harness.keep_out_of_git(agent)
+        keep_hooks_out_of_git(agent)
         if folder.name != agent.id and not folder.exists():
             with suppress(IndexerError):  # with the copy, a new worktree recalls at once
                 copy_index(folder.with_name(agent.id), folder)
@@ -100,3 +98,10 @@ class OpenBanks:
         with self._core.busy():
             if failure := run_child(agent.root, {}, _OUTBOX_MODULE):
                 _log.error("emptying %s failed: %s", agent.paths.outbox, failure)
+
+
+def keep_hooks_out_of_git(agent: Agent) -> None:
+    """See to hooks that an earlier release installed, or that a new `.git` knows nothing of."""
+    with suppress(OSError):  # `doctor` names what git would add
+        for harness in HARNESSES.values():
+            harness.keep_out_of_git(agent)

@@ -47,7 +47,7 @@ def index(context: CheckContext) -> Iterator[Finding]:
         fix = "mend the file, or name it in its folder's .brainignore"
         if problem.startswith(str(context.agent.paths.sidecar)):
             fix = "until then, only the triggers in front matter count"
-        yield Finding("problem", problem, fix)
+        yield Finding("problem", problem, None if "collection remove" in problem else fix)
 
 
 def content(context: CheckContext) -> Iterator[Finding]:

@@ -9,10 +9,19 @@ from brain_inject.bank.agent import Agent
 from brain_inject.bank.collections import missing_team_collections
 from brain_inject.bank.migration import left_behind
 from brain_inject.bank.project_files import EXCLUDED, SHARED
+from brain_inject.bank.registry import Registry
 from brain_inject.doctor._context import CheckContext
 from brain_inject.doctor.findings import Finding, first_few
+from brain_inject.harnesses.hook_files import neighbours_of
 from brain_inject.harnesses.table import HARNESSES
-from brain_inject.system.git import ask_git, checkout_of, is_ignored, is_tracked, tracked_in
+from brain_inject.system.git import (
+    ask_git,
+    checkout_of,
+    in_main_checkout,
+    is_ignored,
+    is_tracked,
+    tracked_in,
+)
 from brain_inject.system.git_exclude import exclude
 from brain_inject.text.printing import counted
 
@@ -23,6 +32,7 @@ def git(context: CheckContext) -> Iterator[Finding]:
     findings = [*_left_in_project(agent), *_team_collections(agent)]
     if in_repository := checkout_of(Path(agent.root)):
         findings += [*_committed(agent), *_not_ignored(agent), *_team_notes(agent)]
+        findings += _second_agent(agent, Registry(context.home))
     where = "out of git's reach" if in_repository else "outside the project"
     yield from findings or [Finding("ok", f"private data is {where}, in {agent.paths.private}")]
 
@@ -31,9 +41,10 @@ def _left_in_project(agent: Agent) -> Iterator[Finding]:
     if places := [str(each.relative_to(agent.root)) for each in left_behind(agent)]:
         yield Finding(
             "problem",
-            f"private data in the project is not in use: {first_few(places)}; an earlier release"
+            f"private data is within git's reach: {first_few(places)}; an earlier release"
             " has written it since the upgrade, or git has brought it",
-            f"move what you need to the same name in {agent.paths.private}, and delete the rest",
+            "keep what you need, and delete it: `move NOTE --private` takes a note, and `store"
+            " import` what the earlier release's `store export` prints",
         )
 
 
@@ -81,6 +92,14 @@ def _team_notes(agent: Agent) -> Iterator[Finding]:
     elif new := notes & set(listed().split("\0")):
         message = f"{counted(len(new), 'team note')} not yet in git, which `git clean` deletes"
         yield Finding("note", message, "commit them, or `brain-inject move NOTE --private`")
+
+
+def _second_agent(agent: Agent, registry: Registry) -> Iterator[Finding]:
+    main = in_main_checkout(Path(agent.root))
+    for other in neighbours_of(agent, registry):
+        if other.root == str(main):
+            message = f"this worktree has an agent of its own, apart from that of {main}"
+            yield Finding("note", message, "to have one for both, run `brain-inject erase` here")
 
 
 def _hook_files(agent: Agent) -> list[Path]:

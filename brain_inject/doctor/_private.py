@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from brain_inject.bank.notices import take_notices
 from brain_inject.bank.registry import Registry
 from brain_inject.doctor._context import CheckContext
 from brain_inject.doctor.findings import Finding, first_few
@@ -15,6 +16,7 @@ _MAX_AGENTS = 5
 def private_data(context: CheckContext) -> Iterator[Finding]:
     """Check the agent's own private data."""
     agent, notes = context.agent, context.agent.notes
+    yield from (Finding("note", line) for line in take_notices(agent))
     if clashes := [path for path in notes.scan() if notes.place_of(path).path != path]:
         message = f"another audience's note has the name of {first_few(sorted(clashes))}"
         yield Finding("note", message, "both are recalled; `brain-inject move` renames one")
@@ -31,11 +33,13 @@ def lost_agents(context: CheckContext) -> Iterator[Finding]:
     for each in lost[:_MAX_AGENTS]:
         restore = f"brain-inject init --restore {shlex.quote(str(each.paths.private))}"
         state = "is no longer in" if Path(each.root).is_dir() else "is gone from"
+        is_kept = each.paths.record.exists()
+        data = "is kept" if is_kept else "was still in its .brain"
+        for_clone = f" for a new clone, run `{restore}` in it;" if is_kept else ""
         yield Finding(
             "note",
-            f"{each.name}'s project {state} {each.root}, and its private data is kept",
-            f"if it has moved, use it there; for a new clone, run `{restore}` in it;"
-            f" or else `brain-inject erase {each.id}`",
+            f"{each.name}'s project {state} {each.root}, and its private data {data}",
+            f"if it has moved, use it there;{for_clone} or else `brain-inject erase {each.id}`",
         )
     if rest := [each.name for each in lost[_MAX_AGENTS:]]:
         yield Finding("note", f"so are the projects of {first_few(rest)}")

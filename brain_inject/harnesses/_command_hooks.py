@@ -152,8 +152,7 @@ class CommandHookHarness(Harness):
 
     def _commands(self, hooks: Iterable[Hook], agent: Agent, home: Home) -> dict[Hook, str]:
         """Write each hook's command. In a monorepo, one file may serve several banks."""
-        agents = (agent, *neighbours_of(agent, Registry(home)))
-        only = None if any(map(is_below_top, agents)) else agent
+        only = None if is_below_top(agent) or neighbours_of(agent, Registry(home)) else agent
         return {hook: hook_command(self.name, hook.moment, only, home) for hook in hooks}
 
     def _check_file(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.identity import is_in_place
 from brain_inject.bank.registry import Registry
 from brain_inject.system.git import checkout_of, repository_of
 
@@ -22,5 +23,5 @@ def is_below_top(agent: Agent) -> bool:
 def neighbours_of(agent: Agent, registry: Registry) -> list[Agent]:
     """Give the other agents of the same repository, which share the files at its top."""
     top, others = repository_top(agent), registry.agents().values()
-    nearby = (each for each in others if each.id != agent.id and Path(each.root).is_dir())
-    return [each for each in nearby if repository_top(each) == top]
+    nearby = (each for each in others if each.id != agent.id and repository_top(each) == top)
+    return list(filter(is_in_place, nearby))

@@ -12,12 +12,12 @@ from brain_inject.bank.forget import forget
 from brain_inject.bank.fragment_paths import audience_folder, bucket_folder
 from brain_inject.bank.mirror import Mirror, Outcome
 from brain_inject.errors import UsageError
+from brain_inject.importing.other_files import other_files_in
 from brain_inject.importing.sections import demote_title, sections
 from brain_inject.text.front_matter import render_fragment
 from brain_inject.text.names import numbered, stem_for
 from brain_inject.text.secrets import redact
 from fragments_indexer import (
-    SUFFIXES,
     TRIGGER_LISTS,
     Collection,
     Fragment,
@@ -29,9 +29,6 @@ from fragments_indexer import (
 AUTO_MEMORY = "auto-memory"
 MAX_FILES = 20_000
 _BUCKET = "imported"
-_MAX_NAMED = 10
-_OTHER_MARKUP = (".rst", ".org", ".adoc", ".asciidoc", ".textile", ".wiki", ".html")
-"""Files that look like notes, and so are named first among those left out."""
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages"})
 
 
@@ -58,22 +55,6 @@ def notes_in(folder: Path, loaded: Container[Path]) -> list[str]:
     if len(paths) > MAX_FILES:
         raise UsageError(f"{folder} holds over {MAX_FILES:,} notes; import a part of it")
     return [path for path in paths if folder / path not in loaded]
-
-
-def other_files_in(folder: Path) -> list[str]:
-    """Name, in one line if there are any, a folder's files that are not read as notes."""
-    paths = sorted(
-        (path for path in Collection("", folder, "*").scan() if _is_other_file(path)),
-        key=lambda path: not path.lower().endswith(_OTHER_MARKUP),
-    )
-    more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
-    named = ", ".join(paths[:_MAX_NAMED]) + more
-    hint = "; `collection add --glob` reads other text as it is"
-    return [f"left out, as neither Markdown nor .txt: {named}{hint}"] if paths else []
-
-
-def _is_other_file(path: str) -> bool:
-    return _DEPENDENCY_FOLDERS.isdisjoint(path.split("/")) and not path.lower().endswith(SUFFIXES)
 
 
 def import_notes(

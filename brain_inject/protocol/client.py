@@ -85,7 +85,12 @@ class Client:
                 break
         if status != 200:
             raise _ERRORS.get(status, DaemonError)(answer.decode())
-        result: Result = msgspec.convert(json.loads(answer), operation.result)
+        try:
+            result: Result = msgspec.convert(json.loads(answer), operation.result)
+        except msgspec.ValidationError:
+            raise DaemonError(
+                "the daemon is another release's; run `brain-inject daemon stop`"
+            ) from None
         return result
 
     def wait_for_model(self) -> DaemonStatus:

@@ -14,10 +14,10 @@ from brain_inject.recall._block_builder import BlockBuilder, Offer
 from brain_inject.recall._caveats import DISAGREES_WITH, with_caveats
 from brain_inject.recall._chosen import always_offers, always_tokens, hold_offers
 from brain_inject.recall._gate import Candidate
-from brain_inject.recall._packages import of_other_packages
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.feedback import Feedback
+from brain_inject.recall.packages import of_other_packages
 from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Passage

@@ -9,7 +9,7 @@ from brain_inject.bank.settings import Settings
 from brain_inject.history.decisions import SILENCES, RecallDecision
 from brain_inject.protocol.conversation import Conversation
 from brain_inject.protocol.why import Explanation
-from brain_inject.recall._packages import of_other_packages
+from brain_inject.recall.packages import of_other_packages
 from brain_inject.recall.pipeline import Sources
 from brain_inject.walker.addresses import address
 from brain_inject.walker.library import Library

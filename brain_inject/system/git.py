@@ -113,3 +113,10 @@ def is_tracked(file: Path) -> bool:
 def is_ignored(path: Path, inside: Path) -> bool:
     """Say whether git ignores a path that lies inside a folder. The path need not exist."""
     return bool(ask_git(inside, "check-ignore", "--", f"./{path.relative_to(inside)}"))
+
+
+def is_on_a_branch(path: Path, inside: Path) -> bool:
+    """Say whether any local branch has a file or a folder, which need not be there now."""
+    branches = ask_git(inside, "for-each-ref", "--format=%(objectname):", "refs/heads").split()
+    name = f"./{os.path.relpath(path, inside)}"
+    return any(ask_git(inside, "rev-parse", "--verify", each + name) for each in set(branches))

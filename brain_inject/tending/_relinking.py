@@ -32,6 +32,8 @@ class Relinker:
     old: BankSnapshot
     new: BankSnapshot
     destination: Destination
+    may_name: Callable[[str, str], bool]
+    """Says whether the note at one new path may be given a link to another."""
 
     def relink(self, old_path: str, new_path: str) -> str:
         """Return the text at `new_path`, which came from `old_path`, with its links rewritten."""
@@ -58,6 +60,8 @@ class Relinker:
             slash = "/" if target.endswith("/") else ""
             return _href(old_file, new_path, form) + slash + original[len(target) :]
         path, heading = self.destination(old_target, heading)
+        if not self.may_name(new_path, path):
+            return original
         new_target = self.new.resolve(link, new_path) if target else new_path
         # Other programs read a Markdown link only as a path, so one that was a path must stay one.
         path_breaks = not is_wiki and old_file == old_target and new_file != path

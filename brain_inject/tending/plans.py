@@ -28,6 +28,8 @@ _IDENTITY_FIELDS = re.compile(
     r"(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*",
     re.MULTILINE | re.IGNORECASE,
 )
+_SOURCE_FIELD = re.compile(r"\A(---\n(?:(?!---).*\n)*?)source: .*\n")
+"""What `import` and `learn` write of a note's origin: a path or a conversation of this machine."""
 _DEFINITION = re.compile(r"^ {0,3}(\[[^\[\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILINE)
 _BULLET = re.compile(r"\A {0,3}[-*+] ")
 
@@ -54,7 +56,8 @@ def plan_move(
     def destination(path: str, heading: str) -> tuple[str, str]:
         return target.path if path == old else path, heading
 
-    return _plan("move", snapshot, old, {target.path: snapshot.texts[old]}, destination, target)
+    text = _SOURCE_FIELD.sub(r"\1", snapshot.texts[old]) if leaves_bucket else snapshot.texts[old]
+    return _plan("move", snapshot, old, {target.path: text}, destination, target)
 
 
 def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
@@ -107,7 +110,13 @@ def _plan(
 ) -> ChangePlan:
     """Plan to put `texts` in the place of `old`. New files go to the audience of `target`."""
     agent, source = snapshot.agent, snapshot.agent.notes.place_of(old)
-    relinker = Relinker(snapshot, snapshot.replacing(old, texts), destination)
+
+    def may_name(note: str, linked: str) -> bool:
+        """A private name must not get into git, or into other projects, by a mended link."""
+        own, other = (target if p in texts else agent.notes.place_of(p) for p in (note, linked))
+        return own.folder != agent.notes.main and own.audience in ("private", other.audience)
+
+    relinker = Relinker(snapshot, snapshot.replacing(old, texts), destination, may_name)
     before: dict[NotePlace, str] = {source: snapshot.texts[old]}
     after: dict[NotePlace, str] = {}
     relinked = []
@@ -115,7 +124,7 @@ def _plan(
         text = relinker.relink(old if path in texts else path, path)
         if path in texts:
             after[target._replace(path=source.path if path == old else path)] = text
-        elif text != snapshot.texts[path] and _may_name(agent, path, target):
+        elif text != snapshot.texts[path]:
             place = agent.notes.place_of(path)
             before[place], after[place] = snapshot.texts[path], text
             relinked.append(path)
@@ -127,12 +136,6 @@ def _plan(
     outcome = Outcome(action, old, tuple(texts), tuple(relinked), target.audience)
     mode, worktree = source.file.stat().st_mode & 0o777, agent.root if agent.main_root else ""
     return ChangePlan(outcome, edits, mode, agent=agent.id, worktree=worktree)
-
-
-def _may_name(agent: Agent, path: str, target: NotePlace) -> bool:
-    """Say whether a note's links may be mended. A private name must not get into git that way."""
-    place = agent.notes.place_of(path)
-    return place.folder != agent.notes.main and place.audience in ("private", target.audience)
 
 
 def _own_place(agent: Agent, path: str) -> NotePlace:

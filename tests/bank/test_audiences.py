@@ -56,10 +56,16 @@ def test_move_changes_the_audience_with_the_feedback_and_can_be_undone(shop):
 
 
 def test_a_learned_note_is_shared_in_one_step_and_outside_its_bucket(shop):
-    learned = {"learned/crane.md": HARBOUR, "learned/.written.json": "{}"}
+    text = f"kind: rule\n---\n{HARBOUR} See [this](secret.md)."
+    learned = {
+        "learned/crane.md": f'---\nsource: "~/clients/acme"\n{text}',
+        "learned/secret.md": "A walrus.",
+        "learned/.written.json": "{}",
+    }
     write_files(shop.paths.private_fragments, learned)
     shop.run("move", "learned/crane.md", "--team")
     assert changes(shop) == [".brain/fragments/crane.md"]
+    assert (shop.fragments / "crane.md").read_text() == f"---\n{text}"
 
 
 @pytest.mark.parametrize("audience", ["private", "everywhere"])

@@ -39,7 +39,7 @@ def test_a_copy_of_the_private_folder_restores_an_agent_on_another_machine(shop,
     private = shop.json("status")["bank"]["private_folder"]
     shop.run("daemon", "stop")
     backup = shutil.copytree(private, tmp_path / "backup")
-    assert "is at work" in refused(clone_of(shop), "init", "--restore", backup)
+    assert "is still there" in refused(clone_of(shop), "init", "--restore", backup)
     with temporary_user() as other:
         clone = clone_of(shop, other, other.folder / "shop")
         assert "agent.json" in refused(clone, "init", "--restore", tmp_path)
@@ -82,3 +82,11 @@ def test_the_daemon_drops_the_indexes_of_projects_and_worktrees_that_are_gone(sh
     core.scheduler.shutdown()
     assert [each.name[:32] for each in user.home.cache.glob("*/*")] == [other.agent.id] * 2
     assert [each.name for each in files_with(user, HARBOUR) if each.suffix == ".md"]
+
+
+def test_a_lost_private_folder_is_named_and_can_be_restored(shop, user, tmp_path):
+    user.stop_daemon()
+    shutil.move(shop.paths.private, tmp_path / "backup")
+    assert "has lost" in findings(shop, "private data")[0]["message"]
+    shop.run("init", "--restore", tmp_path / "backup")
+    assert HARBOUR_PATH in shop.recalls(ABOUT_HARBOUR)

@@ -175,3 +175,37 @@ def test_a_copied_package_or_a_new_one_in_a_moved_ones_place_is_not_its_agent(sh
         other.run("list", status=1)
         other.run("init")
         assert other.json("list") == []
+
+
+def test_a_backup_copy_that_takes_a_moved_projects_agent_says_so_and_gives_it_back(shop):
+    copy = Project(shop.user, shutil.copytree(shop.root, shop.root.with_suffix(".bak")))
+    moved = Project(shop.user, shop.root.rename(f"{shop.root}-moved"))
+    assert f"to {copy.root}." in copy.run("list").stderr
+    follow_restore(moved)
+    assert_whole(moved)
+    copy.run("list", status=1)
+
+
+def test_a_package_that_a_teammate_has_renamed_can_go_on_with_its_agent(shared_user):
+    top = empty_repository(shared_user)
+    (package := Project(shared_user, top.root / "pkg")).run("init")
+    package.run("remember", HARBOUR, "--private")
+    commit(top)
+    (theirs := clone_of(top)).git("mv", "pkg", "lib")
+    commit(theirs)
+    top.git("pull", "--quiet", theirs.root)
+    follow_restore(renamed := Project(shared_user, top.root / "lib"))
+    assert HARBOUR_PATH in renamed.run("list").stdout
+
+
+def test_a_collection_that_is_on_another_branch_is_no_problem(shop):
+    write_files(shop.root, {"docs/a.md": "An otter."})
+    shop.run("collection", "add", "docs")
+    commit(shop)
+    shop.git("switch", "old")
+    assert findings(shop, "index") == []
+
+
+def follow_restore(project):
+    said = project.run("init").stdout
+    project.run(*shlex.split(next(line for line in said.splitlines() if "--restore" in line))[1:])

@@ -20,6 +20,7 @@ from tests.bank.test_format import FORMAT_1, LEARNED
 from tests.learning.known_facts import PROMPT
 from tests.rigs.repository import changes, clone_of, commit, empty_repository, findings
 from tests.rigs.user import Project, write_files
+from tests.rigs.waiting import eventually
 
 BUCKET_GITIGNORE = "# brain-inject wrote this folder. To have git track it, delete this file.\n*\n"
 NOT_IN_THE_FIXTURE = {
@@ -171,7 +172,19 @@ def test_a_clone_takes_no_private_data_that_was_committed_and_doctor_names_it(us
     (clone := clone_of(project)).run("init")
     assert not clone.paths.store.exists()
     messages = [each["message"] for each in findings(clone, "git", status=1)]
-    assert [("not in use" in each, "git tracks" in each) for each in messages[:2]] == [
+    assert [("within git's reach" in each, "git tracks" in each) for each in messages[:2]] == [
         (True, False),
         (False, True),
     ]
+
+
+def test_the_daemon_upgrades_the_projects_that_nobody_has_opened(user):
+    project = old_project(user)
+    user.run("daemon", "start")
+    eventually(lambda: not (project.root / ".brain/store.sqlite").exists())
+    eventually(lambda: list(user.home.data.glob("agents/*/agent.json")))
+
+
+def test_a_daemon_that_was_running_before_the_move_is_stopped(user):
+    user.run("daemon", "start")
+    assert (old_project(user).paths.store.exists(), user.daemon_pid()) == (True, None)

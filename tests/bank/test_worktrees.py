@@ -111,3 +111,9 @@ def test_an_agent_that_an_earlier_release_gave_a_worktree_stays_its_own(shop):
     assert worktree.agent.id == "0" * 32
     worktree.git("clean", "-fdx")
     assert worktree.agent.id == "0" * 32 != shop.agent.id == worktree_of(shop).agent.id
+
+
+def test_init_in_a_worktree_whose_repository_has_moved_makes_no_agent(shop, refused):
+    worktree = worktree_of(shop)
+    shop.root.rename(f"{shop.root}-moved")
+    assert "git worktree repair" in refused(worktree, "init")

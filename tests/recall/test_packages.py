@@ -31,6 +31,9 @@ def test_run_the_tests_means_those_of_the_package_that_the_agent_is_in(packages)
     (chat := project.chat()).cwd = top / "api" / "src"
     assert chat.submit("run the tests").paths == [API]
     assert project.json("why", WEB)["outcome"] == "package"
+    for package, note in (("web", WEB), ("api", API)):
+        found = project.run("search", "run the tests", "-n", "1", cwd=top / package).stdout
+        assert note in found
 
 
 def test_naming_the_other_package_or_meeting_its_error_brings_its_note(packages):

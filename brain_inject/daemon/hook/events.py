@@ -15,6 +15,7 @@ from brain_inject.daemon.hook.notices import invitation
 from brain_inject.daemon.hook.turn import HookCall, HookTurn
 from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
+from brain_inject.daemon.open_banks import keep_hooks_out_of_git
 from brain_inject.daemon.service import Service
 from brain_inject.errors import NoBankError
 from brain_inject.harnesses.base import MID_TURN, HookEvent
@@ -108,6 +109,8 @@ def _handle_event(
     finally:
         if event.moment not in MID_TURN:
             service.run_later(lambda: service.store.prepare(bank.agent))
+        if event.moment == "start":
+            service.run_later(lambda: keep_hooks_out_of_git(bank.agent))
         if event.moment != "tools":
             service.run_later(lambda: service.banks.set_no_holds_flag(bank))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from brain_inject.bank.migration import take_notice
+from brain_inject.bank.notices import take_notices
 from brain_inject.bank.settings import Settings
 from brain_inject.daemon.conversations import Context
 from brain_inject.daemon.hook.notices import newly_chosen, newly_everywhere, question_about_commands
@@ -19,7 +19,7 @@ from brain_inject.daemon.jobs.recorder import Recorder
 from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.harnesses.base import Harness, HookEvent
-from brain_inject.harnesses.transcripts.tool_calls import project_path, relative_to_project
+from brain_inject.harnesses.transcripts.tool_calls import relative_to_project, subfolder_of
 from brain_inject.history.decisions import Moment
 from brain_inject.history.recall_log import TRIAL_PREFIX
 from brain_inject.protocol.conversation import AgentCall, Conversation, InContext
@@ -189,9 +189,10 @@ class HookTurn:
     def _recall(self, read_conversation: Callable[[], Conversation], moment: Moment) -> _Said:
         """Run recall, and record the decision."""
         urgent = self.service.model.embedder.precedence.urgent
+        folder = subfolder_of(self.event.cwd, Path(self.bank.agent.root))
         self.bank.wait_for_first_sync(self.call.time_left())
         with urgent():
-            conversation = msgspec.structs.replace(read_conversation(), folder=self._folder())
+            conversation = msgspec.structs.replace(read_conversation(), folder=folder)
         sources = self._sources()
         with urgent():
             result = recall(conversation, sources, self.settings)
@@ -230,13 +231,6 @@ class HookTurn:
         sources = self.bank.sources(entries)
         with self.service.model.embedder.precedence.urgent():
             prime(with_last_reply(conversation, self.event.text), sources, self.settings)
-
-    def _folder(self) -> str:
-        """Give the subfolder of the project that the agent is in, or "" if it is in none."""
-        if self.event.cwd in ("", self.bank.agent.root):
-            return ""
-        path = project_path(self.event.cwd, Path(self.bank.agent.root))
-        return "" if path.startswith(("/", ".")) else path
 
     def _history(self, lookback_bytes: int = 0) -> RecentHistory:
         event = replace(self.event, lookback_bytes=lookback_bytes) if lookback_bytes else self.event
@@ -280,6 +274,6 @@ class HookTurn:
             if self.event.moment == "prompt":
                 lines += question_about_commands(self.service, self.event.session)
                 is_trial = self.event.session.startswith(TRIAL_PREFIX)
-                lines += [] if is_trial else take_notice(self.bank.agent)
+                lines += [] if is_trial else take_notices(self.bank.agent)
         notice = "\n".join(lines)
         return self.call.harness.output(self.event, block, notice) if block or notice else b""

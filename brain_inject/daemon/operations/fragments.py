@@ -4,17 +4,24 @@ A slow import that only one of them needs is made inside that function.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from brain_inject.bank.settings import bank_settings
+from brain_inject.daemon.open_bank import OpenBank
 from brain_inject.daemon.service import Service
 from brain_inject.errors import UsageError
+from brain_inject.harnesses.transcripts.tool_calls import subfolder_of
 from brain_inject.protocol.browsing import Listed, Selection, Shown, Trail, Walk
-from brain_inject.protocol.search import Hit, Query
+from brain_inject.protocol.conversation import Conversation
+from brain_inject.protocol.search import MAX_HITS, Hit, Query
 from brain_inject.protocol.tidy import PhraseQuery, Suggestion
+from brain_inject.recall.packages import of_other_packages
 from fragments_indexer import IndexerError
 
 _EMBEDDING_TIMEOUT_S = 30
+_MORE_HITS, _OTHER_PACKAGE = 10, 0.5
+"""In a monorepo, another package's note is ranked as if it had this share of its score."""
 _TWIN_MODEL_TIMEOUT_S, _TWIN_VECTORS_TIMEOUT_S = 3, 0.3
 
 
@@ -22,13 +29,27 @@ def search(service: Service, project: Path, query: Query) -> list[Hit]:
     """Search a bank. If the agent learns, a search that finds nothing is noted as a gap."""
     bank = service.ready_bank(project, vectors=query.mode != "keyword")
     with service.model.embedder.precedence.urgent():
-        hits = bank.library.search(query)
+        hits = _this_package_first(bank, project, query)
     if bank.agent.paths.learning.exists():
         from brain_inject.learning.gaps import is_gap, note_gap
 
         if is_gap(query, hits):
             service.run_later(lambda: note_gap(bank.agent, query.text))
     return hits
+
+
+def _this_package_first(bank: OpenBank, folder: Path, query: Query) -> list[Hit]:
+    root = Path(bank.agent.root)
+    moment = Conversation(query.text, folder=subfolder_of(str(folder), root))
+    if not (others := of_other_packages(moment, bank.walker.triggers, root)):
+        return bank.library.search(query)
+    wider = max(query.limit, min(query.limit + _MORE_HITS, MAX_HITS)) if query.limit > 0 else 0
+    hits = bank.library.search(replace(query, limit=wider))
+    return sorted(
+        hits,
+        key=lambda hit: hit.score * (_OTHER_PACKAGE if hit.address in others else 1),
+        reverse=True,
+    )[: query.limit]
 
 
 def search_while_typing(service: Service, project: Path, query: Query) -> list[Hit]:

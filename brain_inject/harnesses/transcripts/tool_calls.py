@@ -56,11 +56,17 @@ def calls_in(uses: Iterable[ToolUse], cwd: str = "") -> tuple[AgentCall, ...]:
 def relative_to_project(calls: Iterable[AgentCall], root: Path) -> tuple[AgentCall, ...]:
     """Make the paths inside a project or one of its worktrees relative to its root."""
     return tuple(
-        replace(call, subject=project_path(call.subject, root))
+        replace(call, subject=_project_path(call.subject, root))
         if call.kind in ("read", "edit")
         else call
         for call in calls
     )
+
+
+def subfolder_of(folder: str, root: Path) -> str:
+    """Give a folder's path in a project, or "" if it is the root or lies outside."""
+    path = "" if folder in ("", str(root)) else _project_path(folder, root)
+    return "" if path.startswith(("/", ".")) else path
 
 
 def keys_in(uses: Iterable[ToolUse]) -> InContext:
@@ -143,7 +149,7 @@ def _text_of(result: object) -> str:
     return result if isinstance(result, str) else ""
 
 
-def project_path(path: str, root: Path) -> str:
+def _project_path(path: str, root: Path) -> str:
     """Make a path relative to the project's root, if it lies in any of its checkouts."""
     with suppress(OSError, ValueError):  # a model wrote it, so it may be no path at all
         file = real_path(root / path)
