@@ -74,13 +74,6 @@ class Registry:
         """Give the agents whose project has been deleted, replaced, or moved and not used since."""
         return [each for each in self.agents().values() if not identity.is_in_place(each)]
 
-    def upgrade_all(self) -> None:
-        """Take the private data out of every project that still holds it, before git can."""
-        for each in self.agents().values():
-            if not each.paths.record.exists():
-                with suppress(UsageError, OSError):  # it is said when that project is next used
-                    self.find(Path(each.root))
-
     def bound_to(self, letta_agent: str) -> Agent | None:
         """Give the agent whose bank a Letta agent reads, if that bank is still in its place."""
         agent = next((each for each in self.agents().values() if letta_agent in each.letta), None)

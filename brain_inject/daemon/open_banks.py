@@ -12,6 +12,7 @@ from brain_inject.bank.caches import caches_of, index_folder, names_in_use
 from brain_inject.bank.identity import is_in_place
 from brain_inject.daemon.core import DaemonCore
 from brain_inject.daemon.open_bank import OpenBank
+from brain_inject.errors import UsageError
 from brain_inject.harnesses.table import HARNESSES
 from brain_inject.system.processes import run_child
 from fragments_indexer import IndexerError, copy_index
@@ -58,6 +59,14 @@ class OpenBanks:
         with self._lock:
             for bank in self._banks.values():
                 bank.refresher.refresh()
+
+    def upgrade_all(self) -> None:
+        """Put every project of an earlier release out of git's reach, opened or not."""
+        registry = self._core.registry
+        for each in registry.agents().values():
+            if not each.paths.record.exists():
+                with suppress(UsageError, OSError):  # it is said when that project is next used
+                    keep_hooks_out_of_git(registry.find(Path(each.root)))
 
     def prune(self) -> None:
         """Delete the indexes of projects and worktrees that are gone, with the text in them."""

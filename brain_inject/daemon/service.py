@@ -26,7 +26,7 @@ class Service(DaemonCore):
         self.scheduler.add_job(
             self.banks.prune, "interval", minutes=_PRUNE_EVERY_MINUTES, misfire_grace_time=None
         )
-        self.scheduler.add_job(self.registry.upgrade_all, misfire_grace_time=None)
+        self.scheduler.add_job(self.banks.upgrade_all, misfire_grace_time=None)
         clear_all_flags(home)
         self.run_later(lambda: self.conversations.prune(home.socket.parent))
 

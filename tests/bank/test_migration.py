@@ -180,9 +180,10 @@ def test_a_clone_takes_no_private_data_that_was_committed_and_doctor_names_it(us
 
 def test_the_daemon_upgrades_the_projects_that_nobody_has_opened(user):
     project = old_project(user)
+    write_files(project.root, {".claude/settings.local.json": '{"hook": "hooks/client.py"}'})
     user.run("daemon", "start")
-    eventually(lambda: not (project.root / ".brain/store.sqlite").exists())
-    eventually(lambda: list(user.home.data.glob("agents/*/agent.json")))
+    eventually(lambda: changes(project) == [])
+    assert not (project.root / ".brain/store.sqlite").exists()
 
 
 def test_a_daemon_that_was_running_before_the_move_is_stopped(user):
