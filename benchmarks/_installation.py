@@ -41,6 +41,8 @@ class Project:
     def create(self, notes: Mapping[str, bytes]) -> "Project":
         """Run `init`, and only then write the notes, so that no daemon is indexing them."""
         self.root.mkdir(parents=True, exist_ok=True)
+        # Otherwise it would be a package of the repository around it, and put its hooks there.
+        self.time("git", "init", "--quiet")
         self.run("init")
         self.run("daemon", "stop")
         write_notes(self.notes, notes.items())
