@@ -184,6 +184,7 @@ def test_the_daemon_upgrades_the_projects_that_nobody_has_opened(user):
     user.run("daemon", "start")
     eventually(lambda: changes(project) == [])
     assert not (project.root / ".brain/store.sqlite").exists()
+    assert list(user.home.data.glob("agents/*/agent.json"))
 
 
 def test_a_daemon_that_was_running_before_the_move_is_stopped(user):
