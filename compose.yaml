@@ -19,7 +19,7 @@ services:
     restart: unless-stopped
 
   qdrant:
-    image: qdrant/qdrant:v1.16.3
+    image: qdrant/qdrant:v1.21.0
     environment:
       QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?choose a key for Qdrant}
       QDRANT__TELEMETRY_DISABLED: "true"

@@ -90,11 +90,13 @@ class Bank:
         replaces: str | os.PathLike[str] = "",
         private: bool = False,
         everywhere: bool = False,
+        not_secret: bool = False,
     ) -> Path:
         """Write a fragment with its triggers, and give its file. The next search finds it.
 
         It is the team's, unless it is `private` to you here, or yours `everywhere`.
         The fragment that it `replaces` is forgotten. One that is very near is named in the log.
+        `not_secret` keeps what was wrongly taken for a credential.
         """
         lists = {"when": when, "commands": commands, "paths": paths, "errors": errors}
         triggers = {key: _as_tuple(each) for key, each in lists.items()}
@@ -106,8 +108,9 @@ class Bank:
             triggers={"kind": kind, **triggers, "always": always, "hold": hold},
             replaces=os.fspath(replaces),
             audience=audience_meant(private=private, everywhere=everywhere),
+            not_secret=not_secret,
         )
-        for line in index_and_advise(self._agent, self._client, file, text):
+        for line in index_and_advise(self._agent, self._client, file, text, not_secret=not_secret):
             _log.warning("%s: %s", file, line)
         return file
 

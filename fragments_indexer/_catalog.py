@@ -22,6 +22,7 @@ from fragments_indexer._embedding import Vector
 from fragments_indexer._keywords import Terms, terms_of
 from fragments_indexer._markdown import Fragment, digest_of
 from fragments_indexer._names import composed
+from fragments_indexer._prose import inline_tags
 from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
 from fragments_indexer._triggers import NO_TRIGGERS, Triggers
 
@@ -31,7 +32,8 @@ PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -500;  -- kB: every bank has two catalogs, and the system caches their files
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, collection TEXT, path TEXT, stamp TEXT, digest TEXT, problem TEXT,
-    title TEXT, title_terms TEXT, tags TEXT, date TEXT, chunks INTEGER, UNIQUE (collection, path));
+    title TEXT, title_terms TEXT, tags TEXT, date TEXT, chunks INTEGER, aliases TEXT,
+    UNIQUE (collection, path));
 CREATE TABLE IF NOT EXISTS chunks (
     id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, position INTEGER, key TEXT,
     terms BLOB, text TEXT);
@@ -65,12 +67,14 @@ class FileRows:
         fragment = Fragment("", "", warning=content) if isinstance(content, str) else content
         path = PurePosixPath(source.path)
         title = fragment.title or re.sub(r"[-_ ]+", " ", composed(path.stem))
-        labels = " ".join([*path.parent.parts, *fragment.tags, "" if fragment.title else title])
-        chunks = [
-            (digest_of(words.encode()), words, terms_of(f"{labels}\n{words}"), chunk.text)
-            for chunk in split(fragment, chunk_chars)
-            for words in [chunk.searchable]
-        ]
+        names = [*fragment.tags, *fragment.aliases, "" if fragment.title else title]
+        labels, comments = " ".join([*path.parent.parts, *names]), fragment.comments
+        chunks = []
+        for chunk in split(fragment, chunk_chars):
+            words = chunk.searchable
+            terms = terms_of(f"{labels}\n{words}\n{chunk.urls}\n{comments[:chunk_chars]}")
+            chunks.append((digest_of(words.encode()), words, terms, chunk.text))
+            comments = ""
         file = (
             source.collection,
             source.path,
@@ -79,9 +83,10 @@ class FileRows:
             fragment.warning,
             title,
             json.dumps(list(terms_of(f"{title} {fragment.description}"))),
-            json.dumps(fragment.tags),
+            json.dumps(list(dict.fromkeys([*fragment.tags, *inline_tags(fragment.body)]))),
             fragment.date and fragment.date.isoformat(),
             len(chunks),
+            json.dumps(fragment.aliases),
         )
         return cls(file, chunks, fragment.triggers)
 
@@ -144,6 +149,10 @@ class Catalog:
             for collection, path, title, tags, date, chunks, first in self._db.execute(query)
         ]
 
+    def aliases(self) -> dict[tuple[str, str], list[str]]:
+        query = "SELECT collection, path, aliases FROM files WHERE aliases != '[]'"
+        return {row[:2]: json.loads(row[2]) for row in self._db.execute(query)}
+
     def triggers(self) -> list[FileTriggers]:
         vectors: dict[int, dict[str, Vector]] = defaultdict(dict)
         query = "SELECT file, text, vector FROM phrases JOIN vectors USING (key)"
@@ -185,6 +194,12 @@ class Catalog:
                 FROM (SELECT id FROM files WHERE collection = ? ORDER BY digest LIMIT ?) sampled)"""
         rows = self._db.execute(query, [collection, limit])
         return [(text, np.frombuffer(vector, np.float32)) for text, vector in rows]
+
+    def sample_texts(self, limit: int) -> list[str]:
+        query = """
+            SELECT (SELECT text FROM chunks WHERE file = sampled.id ORDER BY key LIMIT 1)
+            FROM (SELECT id FROM files WHERE chunks ORDER BY digest LIMIT ?) sampled"""
+        return self._column(query, limit)
 
     def chunk_ids(self) -> list[int]:
         return self._column("SELECT id FROM chunks")
@@ -302,7 +317,7 @@ class Catalog:
         return [row[0] for row in deleted]
 
     def _insert(self, rows: FileRows, change: Counter[int]) -> list[int]:
-        query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         (file_id,) = self._column(query, *rows.file)
         self._insert_triggers(file_id, rows.triggers, rows.triggers)
         ids = []

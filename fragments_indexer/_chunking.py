@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from semantic_text_splitter import MarkdownSplitter
 
-from fragments_indexer._markdown import Fragment, Heading, cut_at, headings
+from fragments_indexer._keywords import terms_of
+from fragments_indexer._markdown import Fragment, Heading, cut_at, headings, with_bare_headings
 from fragments_indexer._scraps import is_label, without_blobs, without_decoration
 
 CHUNK_CHARS = 1000
@@ -15,7 +16,10 @@ _MAX_DESCRIPTION_CHARS = 400
 _MAX_SCRAP_SHARE = 0.3
 """The share of a chunk's size that the scraps folded into it may have."""
 _WINDOW_CHARS = 32_000
+_MIN_STATEMENT_WORDS = 3
 
+_URL = re.compile(r"https?://[^\s)>\]\"'`]+")
+_FIELD_NAME = re.compile(r"(?:^|(?<=; )|(?<=\())([^;:()]{1,200}): ")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|https?://\S+")
 _MARKUP = re.compile(r"^ *```\w*|[`*\[\]|#>]+|[-=_+~.─━]{3,}", re.MULTILINE)
 
@@ -27,11 +31,20 @@ class Chunk:
     context: str
     """The fragment's title and description, and the headings above the passage."""
     text: str
+    field_names: frozenset[str] = frozenset()
 
     @property
     def searchable(self) -> str:
         """What is embedded. It leaves out the file's name, so that renaming costs nothing."""
-        return f"{self.context}\n{plain(self.text)}".strip()
+        text = self.text
+        if names := self.field_names:
+            text = _FIELD_NAME.sub(lambda name: "" if name[1] in names else name[0], text)
+        return f"{self.context}\n{plain(text)}".strip()
+
+    @property
+    def urls(self) -> str:
+        """The web addresses that it holds, but for pictures. They are found by keyword only."""
+        return " ".join(_URL.findall(without_decoration(self.text))) if "://" in self.text else ""
 
 
 def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
@@ -44,7 +57,7 @@ def split(fragment: Fragment, size: int = CHUNK_CHARS) -> list[Chunk]:
         for text in ([section] if len(section) <= size else _split_in_windows(section, size))
     ]
     chunks = [
-        Chunk(". ".join(filter(None, [*title, piece.context])), piece.text)
+        Chunk(". ".join(filter(None, [*title, piece.context])), piece.text, fragment.field_names)
         for piece in _fold_scraps(pieces, size)
     ]
     if not chunks and (only := body or fragment.description or fragment.title):
@@ -108,11 +121,21 @@ def _split_in_windows(text: str, size: int) -> Iterator[str]:
     yield from splitter.chunks(text[start:])
 
 
-def _sections(body: str) -> Iterator[tuple[str, str]]:
-    """Give the text under each heading, with the trail of headings that leads to it."""
+def _sections(body: str) -> list[tuple[str, str]]:
+    """Give the text under each heading, with the trail of headings that leads to it.
+
+    A heading with nothing under it is text itself. A short one, such as a template leaves empty,
+    stays with the text above it.
+    """
     trail: list[Heading] = []
-    for heading, text in cut_at(body, headings(body)):
+    sections: list[tuple[str, list[str]]] = []
+    for heading, text in with_bare_headings(cut_at(body, headings(body))):
         if heading:
             trail = [*(above for above in trail if above.level < heading.level), heading]
-        if text := text.strip():
-            yield " > ".join(above.text for above in trail), text
+        is_bare = heading and text == heading.text
+        if is_bare and heading and sections and len(terms_of(text)) < _MIN_STATEMENT_WORDS:
+            sections[-1][1].append(body[heading.start : heading.end].strip())
+        elif text:
+            above = trail[:-1] if is_bare else trail
+            sections.append((" > ".join(each.text for each in above), [text.strip()]))
+    return [(context, "\n\n".join(texts)) for context, texts in sections]

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import qdrant_edge as edge
 
-from fragments_indexer._embedding import Vector
 from fragments_indexer._filter import PAYLOAD_TYPES, Filter, payload_of
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Passage
+from fragments_indexer._shard import Lookup
 
 _DENSE, _SPARSE = "meaning", "words"
 _SEAL = "seal.json"
@@ -22,6 +22,9 @@ _SEAL = "seal.json"
 
 class EdgeShard:
     """A shard on disk. It opens empty unless it was closed cleanly and is still as it was left."""
+
+    is_remote = emptied = False
+    outage: str | None = None
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -61,18 +64,20 @@ class EdgeShard:
         self.dead += len(ids)
         self._shard.update(edge.UpdateOperation.delete_points(list(ids)))
 
-    def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
-        if not self._has_vectors:
-            return []
-        return self._query(edge.Query.Nearest(vector.tolist(), _DENSE), limit, within)
+    def lacking(self, ids: Sequence[int]) -> Sequence[int]:
+        return ids
 
-    def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
-        if not terms:
-            return []
-        return self._query(edge.Query.Nearest(_sparse(terms), _SPARSE), limit, within)
+    def find(self, lookups: Sequence[Lookup]) -> list[list[int]]:
+        return list(map(self._find, lookups))
 
-    def _query(self, query: edge.Query, limit: int, within: Filter) -> list[int]:
-        request = edge.QueryRequest(limit, query=query, filter=_conditions(within))
+    def _find(self, lookup: Lookup) -> list[int]:
+        if not (self._has_vectors if lookup.has_vector else lookup.terms):
+            return []
+        if isinstance(lookup.query, dict):
+            query = edge.Query.Nearest(_sparse(lookup.query), _SPARSE)
+        else:
+            query = edge.Query.Nearest(lookup.query.tolist(), _DENSE)
+        request = edge.QueryRequest(lookup.limit, query=query, filter=_conditions(lookup.within))
         return [point.id for point in self._shard.query(request) if isinstance(point.id, int)]
 
     def _load(self) -> bool:

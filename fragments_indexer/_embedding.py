@@ -25,6 +25,7 @@ Vector = NDArray[np.float32]
 
 _MAX_THREADS = 4
 _CACHED_TEXTS = 512
+_TRIAL_SENTENCES = 44
 _MIN_TRANSLATION_SIMILARITY = 0.4
 
 
@@ -56,7 +57,7 @@ class Embedder:
         """Load the model, downloading it first if the cache lacks it."""
         self._loaded = load_model(self.model, self._cache)
         self._submit_cached.cache_clear()
-        first, *translations = self.embed(_background.TRANSLATIONS)
+        first, *translations = self._try_out()
         self._centre = self._find_centre(first)
         similarity = self.centred(np.array(translations)) @ self.centred(first)
         self._multilingual = bool(similarity.min() > _MIN_TRANSLATION_SIMILARITY)
@@ -88,6 +89,19 @@ class Embedder:
             return self._embed_one(text)
 
         return list(self._background.map(embed_when_idle, texts))
+
+    def _try_out(self) -> list[Vector]:
+        """Embed the translations, and a text of full length, which is where many a model fails."""
+        sentence = _background.TRANSLATIONS[0]
+        try:
+            with_long_text = self.embed([*_background.TRANSLATIONS, sentence * _TRIAL_SENTENCES])
+            if not np.isfinite(with_long_text).all():
+                raise ValueError("its vectors are not numbers")
+        except Exception as error:  # onnxruntime and tokenizers share no narrower base
+            self._loaded = None
+            cause = " ".join(str(error).split())
+            raise ModelUnavailableError(f"the model {self.model} cannot run: {cause}") from error
+        return with_long_text[:-1]
 
     def _submit(self, text: str) -> Future[Vector]:
         return self._foreground.submit(self._embed_one, text)

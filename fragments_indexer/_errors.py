@@ -11,3 +11,7 @@ class UnreadableFragmentError(IndexerError):
 
 class ModelUnavailableError(IndexerError):
     """The embedding model is unknown, damaged or cannot be downloaded."""
+
+
+class ServerUnavailableError(IndexerError):
+    """The Qdrant server is down, slow or busy. What it holds is not in doubt."""

@@ -1,11 +1,9 @@
 """A searchable index: the catalog and the Qdrant shard, kept in step."""
 
-import shutil
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from json import JSONDecodeError
@@ -15,29 +13,26 @@ from typing import TypeVar
 from cachetools import LRUCache
 
 from fragments_indexer._background import rarities
-from fragments_indexer._catalog import Catalog, FileRows
-from fragments_indexer._chunking import CHUNK_CHARS
+from fragments_indexer._catalog import FileRows
+from fragments_indexer._chunking import CHUNK_CHARS, plain
 from fragments_indexer._edge import EdgeShard
 from fragments_indexer._embedding import Embedder, Vector
-from fragments_indexer._errors import IndexerError
+from fragments_indexer._errors import IndexerError, ServerUnavailableError
 from fragments_indexer._filter import Filter
+from fragments_indexer._index_folder import IndexFolder, copy_catalog
 from fragments_indexer._keywords import Terms
 from fragments_indexer._records import Census, FileTriggers, Outline, Passage, Source
-from fragments_indexer._shard import Shards
+from fragments_indexer._shard import Lookup, Shards
 from fragments_indexer._triggers import Triggers
 
-_FORMAT = 6
-"""The index's format. Raise it when parsing, chunking, terms, tables or payloads change: every
-index then rebuilds."""
-
-_CHUNKS_PER_WRITE = 32
+_CHUNKS_PER_WRITE, _CHUNKS_PER_REFILL = 32, 256
 _CHUNKS_PER_EMBEDDER_THREAD = 12
 _MAX_DEAD_CHUNKS = 1000
 """A shard is rebuilt once its deleted chunks outnumber both this and its live ones. Nothing else
 frees their 2.5 kB each, and at that rate it costs no more than the writes that led to it."""
 _CACHED_PASSAGES = 600
+_LANGUAGE_SAMPLE = 200
 _CACHED_TERMS = 50_000
-_MIN_FREE_BYTES = 2 * 1024 * 1024
 
 _T = TypeVar("_T")
 
@@ -46,9 +41,10 @@ def shards_at(url: str | None, api_key: str | None = None) -> Shards:
     """Give a function that opens shards: on the Qdrant server at `url`, or else in this process."""
     if url is None:
         return EdgeShard
-    from fragments_indexer._server import ServerShard, connect  # qdrant-client is slow to import
+    from fragments_indexer._server import ServerShard  # qdrant-client is slow to import
+    from fragments_indexer._server_client import Server
 
-    return partial(ServerShard, connect(url, api_key))
+    return partial(ServerShard, Server(url, api_key))
 
 
 class Index:
@@ -77,7 +73,7 @@ class Index:
         self.on_failure: Callable[[], object] = lambda: None
         """Called when a use fails, so that whoever keeps the index fresh can `restore` it."""
         self._folder, self._shards = folder, shards
-        self._recipe = f"format {_FORMAT}, model {embedder.fingerprint}, chunks of {chunk_chars}\n"
+        self._files = IndexFolder(folder, embedder.fingerprint, chunk_chars)
         self._failed = self._damaged = False
         with _as_indexer_error(folder):
             self._open()
@@ -93,22 +89,38 @@ class Index:
         """Save and close the files. What cannot be saved is rebuilt at the next opening."""
         with self._lock:
             if self._damaged or not self._catalog.is_whole():
-                with suppress(OSError):
-                    (self._folder / "recipe").unlink()
+                self._files.mark_damaged()
             self._catalog.close()
             self._shard.intact &= not self._failed
             with suppress(IndexerError), _as_indexer_error(self._folder):
                 self._shard.close()
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether each call of `find` costs a round trip to a server."""
+        return self._shard.is_remote
+
+    @property
+    def outage(self) -> str | None:
+        """Why the server has missed changes, if it has. `restore` makes up for them."""
+        return self._shard.outage
+
+    def find(self, lookups: Sequence[Lookup]) -> list[int]:
+        """Give the ids that some lookups find. Those not made yet are made together."""
+        if pending := [each for each in lookups if each.found is None]:
+            with self._using():
+                simpler = [Lookup(e.query, e.limit, self._simplify(e.within)) for e in pending]
+                for lookup, found in zip(pending, self._shard.find(simpler), strict=True):
+                    lookup.found = found
+        return [chunk for each in lookups for chunk in each.found or ()]
+
     def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
         """Give the ids of the chunks whose vectors are nearest."""
-        with self._using():
-            return self._shard.nearest(vector, limit, self._simplify(within))
+        return self.find([Lookup(vector, limit, within)])
 
     def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
         """Give the ids of the chunks that score best for weighted terms."""
-        with self._using():
-            return self._shard.matching(terms, limit, self._simplify(within))
+        return self.find([Lookup(terms, limit, within)])
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give those of the chunks that still exist, once each and in order of id."""
@@ -124,6 +136,11 @@ class Index:
         with self._using():
             files = self._catalog.outlines()
         return within.select(files)
+
+    def aliases(self) -> dict[tuple[str, str], list[str]]:
+        """Give the other names of the files that have some, by collection and path."""
+        with self._using():
+            return self._catalog.aliases()
 
     @property
     def triggers_version(self) -> tuple[int, int]:
@@ -147,6 +164,12 @@ class Index:
         """Give the text and vector of one chunk from each of some files, both picked by hash."""
         with self._using():
             return self._catalog.sample(collection, limit)
+
+    def unreadable_share(self) -> float:
+        """Estimate the share of the files that are in a language which the model cannot read."""
+        with self._using():
+            texts = self._catalog.sample_texts(_LANGUAGE_SAMPLE) if self.embedder.ready else []
+        return sum(not self.embedder.understands(plain(text)) for text in texts) / (len(texts) or 1)
 
     def rarities(self, terms: Collection[int]) -> Terms:
         """Give each term's inverse document frequency."""
@@ -207,6 +230,7 @@ class Index:
             with self._changing():
                 self._catalog.set_vectors(dict(zip(keys, vectors, strict=True)), ids)
                 self._shard.add_vectors(self._catalog.passages(ids))
+            self._files.drop_previous()
         return len(ids) or self._embed_phrases(limit)
 
     def restore(self) -> None:
@@ -214,16 +238,17 @@ class Index:
         with self._lock:
             if not self.healthy:
                 with _as_indexer_error(self._folder):
-                    _check_disk_space(self._folder)  # without it, half an index is better than none
+                    self._files.check_disk_space()  # without it, half an index is better than none
                 self._failed = True
                 self.close()
                 self._clear_caches()
                 with self._using():
                     self._open()
                 self._failed = False
-        if not self._shard.intact:
+        if self.outage or not self._shard.intact:
             with self._using():
-                ids = self._catalog.chunk_ids()
+                ids = self._shard.lacking(self._catalog.chunk_ids())
+                self._clear_caches()
             self._add_to_shard(ids)
             self._shard.intact = True
 
@@ -242,34 +267,16 @@ class Index:
         return len(phrases)
 
     def _open(self) -> None:
-        folder = self._folder
         self.open_count += 1
-        if not self._open_existing():
-            _check_disk_space(folder)  # a healthy catalog does not open on a full disk either
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            self._catalog = Catalog(folder / "catalog.sqlite")
-            (folder / "recipe").write_text(self._recipe, encoding="utf-8")
+        self._catalog = self._files.open_catalog()
         self._damaged = False
         try:
-            self._shard = self._shards(folder / "qdrant")
+            self._shard = self._shards(self._folder / "qdrant")
         except BaseException:
             self._catalog.close()
             raise
         self.chunks = self._catalog.chunk_count()
         self._collections = self._catalog.collections()
-
-    def _open_existing(self) -> bool:
-        try:
-            if (self._folder / "recipe").read_bytes() != self._recipe.encode():
-                return False
-            self._catalog = Catalog(self._folder / "catalog.sqlite")
-        except (FileNotFoundError, sqlite3.DatabaseError):
-            return False
-        if not self._catalog.chunk_count():  # a file cut down to nothing opens as a new catalog
-            self._catalog.close()
-            return False
-        return True
 
     def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[FileRows]) -> None:
         with self._changing():
@@ -295,6 +302,8 @@ class Index:
             try:
                 with _as_indexer_error(self._folder):
                     yield
+            except ServerUnavailableError:
+                raise
             except IndexerError as error:
                 self._failed = True
                 # SQLite's subclasses are for a full disk, a lock or a closed connection.
@@ -310,6 +319,10 @@ class Index:
             intact, self._shard.intact = self._shard.intact, False
             self._clear_caches()
             yield
+            if self._shard.emptied:  # which happens once, when a server gets its first vector
+                self._shard.emptied, ids = False, self._catalog.chunk_ids()
+                for start in range(0, len(ids), _CHUNKS_PER_REFILL):
+                    self._shard.add(self._catalog.passages(ids[start : start + _CHUNKS_PER_REFILL]))
             self._shard.intact = intact
             self._damaged |= not self._catalog.is_whole()
 
@@ -328,21 +341,7 @@ class Index:
 def copy_index(source: Path, folder: Path) -> None:
     """Start an index from another, which may be open, so that shared texts are embedded once."""
     with _as_indexer_error(folder):
-        recipe = (source / "recipe").read_bytes()
-        folder.mkdir(parents=True)
-        with (
-            closing(sqlite3.connect(source / "catalog.sqlite")) as catalog,
-            closing(sqlite3.connect(folder / "catalog.sqlite")) as copy,
-        ):
-            catalog.backup(copy)
-        (folder / "recipe").write_bytes(recipe)
-
-
-def _check_disk_space(folder: Path) -> None:
-    """Raise the system's own error unless an index could be written there."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=folder) as trial:
-        trial.write(bytes(_MIN_FREE_BYTES))
+        copy_catalog(source, folder)
 
 
 @contextmanager

@@ -7,7 +7,10 @@ notes about software are full of words that ordinary tokenizers break or miss.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
+from urllib.parse import unquote
 
+from py_rust_stemmers import SnowballStemmer
 from qdrant_edge import Bm25, Bm25Config, TokenizerType
 
 Terms = dict[int, float]
@@ -21,8 +24,16 @@ _IDENTIFIER = re.compile(
     r"\b(?=\w{5})(?:[A-Za-z]+_\w+|[A-Za-z]*[a-z][A-Z]\w+|[A-Z]+\d{3,})", re.ASCII
 )
 _CLITIC = re.compile(r"'(?:s|d|m|t|ll|re|ve)$")
-_HEBREW_POINTS = re.compile("[\u0591-\u05bd\u05bf-\u05c7]")
-_HEBREW_PREFIXES = "והבלמשכ"
+_URL = re.compile(r"https?://(?:www\.)?(\S+)")
+_WORD_OF_ONE_SIGN = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # Han, Hangul
+# Hebrew and Arabic vowel signs, the stretch of an Arabic letter, and a stress mark
+_OPTIONAL_MARKS = re.compile("[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670\u0640\u0301]")
+_INTERCHANGEABLE = str.maketrans("ёЁأإآٱىیکة", "еЕااااييكه")
+_HEBREW_PREFIXES = re.compile("ו?(?:כש|ש)?(?:מה|[הבלמכ])?")
+_ARABIC_ARTICLE = re.compile("^[وف]?(?:[بك]?ال|لل)(?=..)")
+_STEMMERS = {"CYRILLIC": SnowballStemmer("russian"), "GREEK": SnowballStemmer("greek")}
+_ARABIC_ENDING = re.compile("(?<=...)(?:ات|ون|ين|ها|يه|ه)$")
+_CACHED_WORDS = 4096
 _UPPERCASE_OPERATORS = frozenset(
     {"ALL", "AND", "ANY", "BETWEEN", "HAVING", "NOT", "OR", "OVER", "WHERE"}
 )
@@ -44,14 +55,19 @@ def identifiers_in(text: str) -> set[int]:
 
 
 def _words(text: str) -> Iterator[str]:
+    if "://" in text:  # a host, or a ticket in a path, is looked for alone
+        text = _URL.sub(lambda url: unquote(url[1]).replace("/", " "), text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
-        text = _HEBREW_POINTS.sub("", text)
+        text = _OPTIONAL_MARKS.sub("", text).translate(_INTERCHANGEABLE)
     for match in _TOKEN.finditer(text):
         word = match[0]
         if match[1]:
-            # Without spaces to go by, every pair of characters may be a word.
+            # Without spaces to go by, every pair of characters may be a word, and some single ones.
             yield from (word[at : at + 2] for at in range(max(1, len(word) - 1)))
+            yield from _WORD_OF_ONE_SIGN.findall(word) if len(word) > 1 else ()
+        elif not word.isascii():
+            yield from (stem for variant in _variants(word) for stem in _stems(variant))
         elif word.isalpha() and word.islower():
             yield word
         else:
@@ -65,6 +81,16 @@ def _variants(word: str) -> Iterator[str]:
     word = _CLITIC.sub("", word)
     yield f"={word}" if word in _UPPERCASE_OPERATORS else word  # in capitals, it is an operator
     if len(parts := _WORD_BOUNDARY.split(word)) > 1:
-        yield from parts
-    elif len(word) > 3 and word[0] in _HEBREW_PREFIXES:
-        yield word[1:]
+        yield from filter(None, parts)
+
+
+@lru_cache(_CACHED_WORDS)
+def _stems(word: str) -> tuple[str, ...]:
+    """Take off what a language adds to a word. Qdrant does so for English alone."""
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    if script == "HEBREW":  # its prefixes are also ordinary first letters, so every reading stays
+        prefixes = (n for n in range(len(word) - 2) if _HEBREW_PREFIXES.fullmatch(word, 0, n))
+        return tuple(word[n:] for n in prefixes) or (word,)
+    if script == "ARABIC":
+        return (_ARABIC_ENDING.sub("", _ARABIC_ARTICLE.sub("", word)),)
+    return (_STEMMERS[script].stem_word(word.lower()) if script in _STEMMERS else word,)

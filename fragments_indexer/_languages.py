@@ -16,12 +16,16 @@ dat een het ik maar naar niet op te van voor wat zijn
 что чтобы это этот я
 אבל או אחרי איך אין אם אנחנו אני את אתה גם היא היה הוא הם זה זאת יש כדי כי כל לא לי למה לפני מה
 עם על צריך רק של שלי שלנו
+أن أو إذا إلى التي الذي بعد على عن في قبل كان كل كيف لا لم لماذا ما مع من هذا هذه هل هو هي
+από αυτό για δεν είναι η θα και με μια να ο οι που πώς σε στη στην στο τα τη την της τι το του των
 """
 _UNSPACED = """
 一下 一个 不是 不要 为什 什么 今天 他们 但是 你们 使用 可以 因为 如何 如果 已经 帮我 应该 怎么
 我们 我想 我的 所以 时候 是否 没有 现在 的时 知道 还是 这个 这样 这是 那个 问题 需要
 ありがとうございます しています してください しました できません ですか という ないこと について
 これは それは から ので ため
+了 在 和 就 也 都 把 被 吗 呢 吧
+은 는 이 가 을 를 에 의 도 로 고 서 다 요 하 한 해 합 니 습 있
 """
 FUNCTION_WORDS = f"{_SPACED} {_UNSPACED}"
 """Words too common in other languages to tell two texts apart."""
@@ -39,5 +43,7 @@ def is_english(text: str) -> bool:
     words = _WORD.findall(text.lower())
     if len(_OTHER_SCRIPT.findall(text)) > _MAX_OTHER_LETTERS * sum(map(len, words)):
         return False
-    foreign = [word for word in words if word in _FOREIGN]
+    # A name may have an accent in any language, so only small words count for that.
+    accented = [word for word in _WORD.findall(text) if word.islower() and not word.isascii()]
+    foreign = [word for word in words if word in _FOREIGN and word.isascii()] + accented
     return len(set(foreign)) < 2 or len(foreign) <= _MAX_FOREIGN_WORDS * len(words)

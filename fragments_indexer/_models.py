@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fragments_indexer._downloads import ONNX_FILE, discard_conversion, download, is_pinned
 from fragments_indexer._errors import ModelUnavailableError
 
 if TYPE_CHECKING:
@@ -14,36 +15,24 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_DEFAULT_DESCRIPTION = {
-    "model_file": _ONNX_FILES[0],
-    "dim": 384,
-    "pooling": "MEAN",
-    # fastembed fetches a file that was cut short again only if the description names it.
-    "additional_files": [
-        "config.json",
-        "special_tokens_map.json",
-        "tokenizer.json",
-        "tokenizer_config.json",
-    ],
-}
+_ONNX_FILES = (ONNX_FILE, "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _POOLINGS = {"mean": "MEAN", "cls": "CLS", "lasttoken": "LAST_TOKEN"}
 """Maps sentence-transformers' pooling modes to fastembed's."""
 
 
 def load_model(model: str, cache: Path) -> "TextEmbedding":
     """Load a model to run on one thread, downloading it first if the cache lacks it."""
-    local = Path(model).is_absolute()
     try:
         from fastembed import TextEmbedding
 
-        if local or model == DEFAULT_MODEL:
-            _register(model, **_describe(Path(model)) if local else _DEFAULT_DESCRIPTION)
-        return TextEmbedding(
-            model, str(cache), threads=1, specific_model_path=model if local else None
-        )
+        if not (is_pinned(model) or Path(model).is_absolute()):
+            return TextEmbedding(model, str(cache), threads=1)
+        folder = str(download(model, cache) if is_pinned(model) else model)
+        _register(folder, **_describe(Path(folder)))
+        return TextEmbedding(folder, str(cache), threads=1, specific_model_path=folder)
     except Exception as error:  # onnxruntime, tokenizers and the hub share no narrower base
+        if "PROTOBUF" in str(error):
+            discard_conversion(model, cache)
         raise ModelUnavailableError(f"cannot load the model {model}: {error}") from error
 
 

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from apscheduler.schedulers.base import BaseScheduler
 
@@ -15,8 +17,13 @@ from fragments_indexer._watching import make_watcher
 RECONCILE_HOURS = 4
 _DEBOUNCE_S = 0.1
 _RETRY_S = 15.0
+_FILES_PER_REMOVAL = 100
 
 _log = logging.getLogger(__name__)
+
+
+class _StoppedError(Exception):
+    """Ends a sync that nobody needs any more."""
 
 
 class Refresher:
@@ -41,6 +48,7 @@ class Refresher:
         self._requested, self._synced, self._embedded = 1, 0, 0
         self._due = 0.0
         self._thorough = False
+        self._dropped: list[tuple[str, str]] | None = None
         self._stopping = False
         self._watcher = make_watcher((f for c in collections for f in c.folders), self._on_change)
         # A laptop sleeps through its schedule, so a late run must still count.
@@ -124,7 +132,9 @@ class Refresher:
                 requested, thorough, self._thorough = self._requested, self._thorough, False
             try:
                 self._sync_and_embed(requested, thorough=thorough)
-                failures = 0
+                failures = failures + 1 if self.failure else 0
+            except _StoppedError:
+                return
             except Exception as error:  # noqa: BLE001 - a background job's outer edge
                 _log.exception("indexing failed")
                 self.failure, failures = str(error), failures + 1
@@ -132,23 +142,42 @@ class Refresher:
 
     def _sync_and_embed(self, requested: int, *, thorough: bool) -> None:
         self._index.restore()
-        for name in self._index.collections() - {c.name for c in self._collections}:
-            self._index.remove(name, self._index.versions(name))
+        self._remove_dropped()
         self._watcher.before_scan()
         try:
             for collection in self._collections:
-                sync(self._index, collection, thorough=thorough, watch=self._watcher.watch)
+                watch, check = self._watcher.watch, self._check_open
+                sync(self._index, collection, thorough=thorough, watch=watch, checkpoint=check)
         finally:
             self._watcher.after_scan()
         self._after_sync()
-        self.failure = None
+        self.failure = self._index.outage
         self._report_progress(requested, embedded=False)
         if thorough:
             self._index.prune()
-        while self._index.embedder.ready and self._index.embed_batch():
+        while self._remove_dropped() or (self._index.embedder.ready and self._index.embed_batch()):
             if self._stopping or self._requested > requested:
                 return
+        self.failure = self._index.outage
         self._report_progress(requested, embedded=True)
+
+    def _remove_dropped(self) -> bool:
+        """Remove some files of collections that are no longer wanted; say whether there were any.
+
+        No search asks for them, so the rest can wait until the wanted ones are up to date.
+        """
+        if self._dropped is None:
+            names = self._index.collections() - {each.name for each in self._collections}
+            self._dropped = [(name, path) for name in names for path in self._index.versions(name)]
+        some, rest = self._dropped[:_FILES_PER_REMOVAL], self._dropped[_FILES_PER_REMOVAL:]
+        for name, files in groupby(some, key=itemgetter(0)):
+            self._index.remove(name, map(itemgetter(1), files))
+        self._dropped = rest
+        return bool(some)
+
+    def _check_open(self) -> None:
+        if self._stopping:
+            raise _StoppedError
 
     def _report_progress(self, requested: int, *, embedded: bool) -> None:
         with self._changed:

@@ -1,156 +1,161 @@
 """Nearest chunks by vector or by keyword, from a Qdrant server.
 
-Each index has two Qdrant collections to itself, so no filter has to keep indexes apart. They are
-two because keywords are indexed before a model has loaded and told the size of its vectors.
+Each index has a Qdrant collection to itself, so no filter has to keep indexes apart.
 """
 
-import json
 import shutil
-import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from fragments_indexer._embedding import Vector
-from fragments_indexer._errors import IndexerError
+from fragments_indexer._errors import ServerUnavailableError
 from fragments_indexer._filter import PAYLOAD_TYPES, Filter, payload_of
-from fragments_indexer._keywords import Terms
 from fragments_indexer._markdown import digest_of
 from fragments_indexer._records import Passage
+from fragments_indexer._server_client import Server, models, translated_errors
+from fragments_indexer._shard import Lookup, host_of
 
-try:
-    from qdrant_client import QdrantClient, models
-    from qdrant_client.http.exceptions import ApiException
-except ImportError as error:
-    raise IndexerError(
-        "a Qdrant server needs an extra: in the brain-inject checkout, run "
-        'pipx install --force ".[qdrant]", or without pipx, pip install ".[qdrant]"'
-    ) from error
-
-_VECTOR_NAME = "chunk"
-_SEAL = "server.json"
-_TIMEOUT_S = 5
-
-
-def connect(url: str, api_key: str | None) -> QdrantClient:
-    """Make a client, without calling the server yet."""
-    return QdrantClient(url=url, api_key=api_key, timeout=_TIMEOUT_S, check_compatibility=False)
+_DENSE, _SPARSE = "meaning", "words"
+_SEAL = "server"
+_IDS_PER_PAGE = 10_000
 
 
 class ServerShard:
-    """A shard on a server. It opens empty unless it was closed cleanly and lost no points since."""
+    """A shard on a server. While that is away, changes are left for `lacking` to find."""
 
+    is_remote = True
     dead = 0  # a server frees their room by itself
 
-    def __init__(self, client: QdrantClient, folder: Path) -> None:
-        self._client = client
-        self._seal = folder / _SEAL
+    def __init__(self, server: Server, folder: Path) -> None:
+        """Open the shard without calling the server."""
+        self._server, self._seal = server, folder / _SEAL
         # Chunk ids come from the catalog beside this folder, so they hold for this machine only.
-        owner = digest_of(f"{socket.gethostname()}:{folder}".encode(errors="replace"))
-        self._words, self._meaning = f"brain-{owner}-words", f"brain-{owner}-meaning"
-        sealed = self._seal.read_text() if self._seal.exists() else None
-        with _as_indexer_error():
-            self.intact = sealed == self._seal_text()
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            if not self.intact:
-                for name in filter(client.collection_exists, (self._words, self._meaning)):
-                    client.delete_collection(name)
-                self._create(self._words, None)
-            self._has_vectors = client.collection_exists(self._meaning)
+        owner = f"{host_of(folder.parent)}:{folder}"
+        self._name = f"brain-{digest_of(owner.encode(errors='replace'))}"
+        self._is_ours = self._seal.exists() and self._seal.read_bytes() == server.url.encode()
+        """Whether the points there are of this catalog. After a crash, their ids may be reused."""
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        self._has_vectors = self.intact = self.emptied = False
+        self._is_compared = False
+        self.outage: str | None = None
 
     def close(self) -> None:
-        if self.intact:
-            with suppress(ApiException):  # unsealed, it is refilled from the catalog
-                self._seal.write_text(self._seal_text())
+        if self._is_ours:
+            self._seal.write_bytes(self._server.url.encode())
+
+    def lacking(self, ids: Sequence[int]) -> Sequence[int]:
+        self.outage, self._is_compared = None, True
+        with self._noting_outage():
+            client = self._server.client
+            if not (self._is_ours and client.collection_exists(self._name)):
+                for name in (f"{self._name}-words", f"{self._name}-meaning"):  # release 0.1.0's
+                    client.delete_collection(name)
+                self._create_anew(None)
+                self._is_ours = True
+                return ids
+            self._has_vectors = bool(client.get_collection(self._name).config.params.vectors)
+            if surplus := self._ids(None) - set(ids):
+                client.delete(self._name, models.PointIdsList(points=list(surplus)))
+            with_vector = models.Filter(must=[models.HasVectorCondition(has_vector=_DENSE)])
+            whole = self._ids(with_vector) if self._has_vectors else set()
+            return [each for each in ids if each not in whole]
+        return []
 
     def add(self, passages: Sequence[Passage]) -> None:
-        self._upsert(self._words, [(passage, _sparse(passage.terms)) for passage in passages])
-        self.add_vectors(passages)
+        if not (passages and self._takes_changes):
+            return
+        size = next((len(p.vector) for p in passages if p.vector is not None), None)
+        with self._noting_outage():
+            if (
+                size and not self._has_vectors
+            ):  # a collection's vectors are declared when it is made
+                self._create_anew(size)
+                self.emptied = True
+            self._server.client.upsert(self._name, list(map(_point, passages)))
 
-    def add_vectors(self, passages: Sequence[Passage]) -> None:
-        points = [(p, p.vector.tolist()) for p in passages if p.vector is not None]
-        if points and not self._has_vectors:
-            with _as_indexer_error():
-                self._create(self._meaning, len(points[0][1]))
-            self._has_vectors = True
-        self._upsert(self._meaning, points)
+    add_vectors = add
 
     def remove(self, ids: Sequence[int]) -> None:
-        if ids:
-            with _as_indexer_error():
-                for name in [self._words, self._meaning] if self._has_vectors else [self._words]:
-                    self._client.delete(name, models.PointIdsList(points=list(ids)))
+        if ids and self._takes_changes:
+            with self._noting_outage():
+                self._server.client.delete(self._name, models.PointIdsList(points=list(ids)))
 
-    def nearest(self, vector: Vector, limit: int, within: Filter) -> list[int]:
-        if not self._has_vectors:
-            return []
-        return self._query(self._meaning, vector.tolist(), limit, within)
+    def find(self, lookups: Sequence[Lookup]) -> list[list[int]]:
+        if self.outage and not self._is_ours:
+            raise ServerUnavailableError(self.outage)
+        knows_vectors = self._has_vectors or not self._is_compared or bool(self.outage)
+        asked = [each for each in lookups if (each.terms or (each.has_vector and knows_vectors))]
+        if not (asked and self._is_ours):
+            return [[] for _ in lookups]
+        with translated_errors():
+            answers = self._server.client.query_batch_points(self._name, list(map(_request, asked)))
+        found = {
+            lookup: [point.id for point in answer.points if isinstance(point.id, int)]
+            for lookup, answer in zip(asked, answers, strict=True)
+        }
+        return [found.get(each, []) for each in lookups]
 
-    def matching(self, terms: Terms, limit: int, within: Filter) -> list[int]:
-        return self._query(self._words, _sparse(terms), limit, within) if terms else []
+    @property
+    def _takes_changes(self) -> bool:
+        return self._is_compared and not self.outage
 
-    def _query(
-        self, name: str, vector: list[float] | models.SparseVector, limit: int, within: Filter
-    ) -> list[int]:
-        must = [
-            models.FieldCondition(key=key, match=models.MatchAny(any=any_of))
-            for key, any_of in within.conditions()
-        ]
-        if days := within.day_range():
-            between = models.Range(gte=days[0], lte=days[1])
-            must.append(models.FieldCondition(key="day", range=between))
-        conditions = models.Filter(must=[*must]) if must else None
-        with _as_indexer_error():
-            found = self._client.query_points(
-                name,
-                vector,
-                using=_VECTOR_NAME,
-                query_filter=conditions,
-                limit=limit,
-                with_payload=False,
+    @contextmanager
+    def _noting_outage(self) -> Iterator[None]:
+        try:
+            with translated_errors():
+                yield
+        except ServerUnavailableError as error:
+            self.outage = str(error)
+
+    def _ids(self, within: models.Filter | None) -> set[int]:
+        ids: set[int] = set()
+        offset = None
+        while True:
+            points, offset = self._server.client.scroll(
+                self._name, within, _IDS_PER_PAGE, offset=offset, with_payload=False
             )
-        return [point.id for point in found.points if isinstance(point.id, int)]
+            ids.update(point.id for point in points if isinstance(point.id, int))
+            if offset is None:
+                return ids
 
-    def _upsert(
-        self, name: str, vectors: Sequence[tuple[Passage, list[float] | models.SparseVector]]
-    ) -> None:
-        points = [
-            models.PointStruct(
-                id=passage.id, vector={_VECTOR_NAME: vector}, payload=payload_of(passage)
-            )
-            for passage, vector in vectors
-        ]
-        if points:
-            with _as_indexer_error():
-                self._client.upsert(name, points)
-
-    def _create(self, name: str, size: int | None) -> None:
-        dense = (
-            {_VECTOR_NAME: models.VectorParams(size=size, distance=models.Distance.DOT)}
-            if size
-            else {}
-        )
-        sparse = None if size else {_VECTOR_NAME: models.SparseVectorParams()}
-        if not self._client.collection_exists(name):
-            self._client.create_collection(name, dense, sparse)
+    def _create_anew(self, size: int | None) -> None:
+        client, dot = self._server.client, models.Distance.DOT
+        dense = {_DENSE: models.VectorParams(size=size, distance=dot)} if size else {}
+        client.delete_collection(self._name)
+        client.create_collection(self._name, dense, {_SPARSE: models.SparseVectorParams()})
+        self._has_vectors = bool(size)
         for key, kind in PAYLOAD_TYPES.items():
-            self._client.create_payload_index(name, key, models.PayloadSchemaType(kind))
-
-    def _seal_text(self) -> str:
-        names = filter(self._client.collection_exists, (self._words, self._meaning))
-        counts = {name: self._client.count(name).count for name in names}
-        return json.dumps([self._client.init_options.get("url"), counts])
+            client.create_payload_index(self._name, key, models.PayloadSchemaType(kind))
 
 
-@contextmanager
-def _as_indexer_error() -> Iterator[None]:
-    try:
-        yield
-    except ApiException as error:
-        cause = " ".join(str(error).split())
-        raise IndexerError(f"cannot use the Qdrant server: {cause}") from error
+def _point(passage: Passage) -> models.PointStruct:
+    vectors: dict[str, models.Vector] = {_SPARSE: _sparse(passage.terms)}
+    if passage.vector is not None:
+        vectors[_DENSE] = passage.vector.tolist()
+    return models.PointStruct(id=passage.id, vector=vectors, payload=payload_of(passage))
 
 
-def _sparse(terms: Terms) -> models.SparseVector:
+def _request(lookup: Lookup) -> models.QueryRequest:
+    query = lookup.query
+    return models.QueryRequest(
+        query=_sparse(query) if isinstance(query, dict) else query.tolist(),
+        using=_DENSE if lookup.has_vector else _SPARSE,
+        filter=_conditions(lookup.within),
+        limit=lookup.limit,
+        with_payload=False,
+    )
+
+
+def _conditions(within: Filter) -> models.Filter | None:
+    must = [
+        models.FieldCondition(key=key, match=models.MatchAny(any=any_of))
+        for key, any_of in within.conditions()
+    ]
+    if days := within.day_range():
+        must.append(models.FieldCondition(key="day", range=models.Range(gte=days[0], lte=days[1])))
+    return models.Filter(must=[*must]) if must else None
+
+
+def _sparse(terms: dict[int, float]) -> models.SparseVector:
     return models.SparseVector(indices=list(terms), values=list(terms.values()))

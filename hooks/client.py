@@ -62,7 +62,7 @@ def main() -> None:
         claude = env if sys.argv[1].startswith("claude-code") else {}
         request = (
             f"POST /hooks/{sys.argv[1]} HTTP/1.0\r\ncontent-length: {len(payload)}\r\n"
-            f"build: {posix.stat(__file__).st_ctime_ns}\r\ndeadline: {deadline}\r\n"
+            f"build: 1{posix.stat(__file__).st_ctime_ns}\r\ndeadline: {deadline}\r\n"
             f"project: {claude.get(b'CLAUDE_PROJECT_DIR', b'').hex()}\r\n"
             f"pid: {claude.get(b'CLAUDE_PID', b'').hex()}\r\n\r\n"
         ).encode()

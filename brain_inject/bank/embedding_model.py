@@ -1,52 +1,52 @@
-"""Download the embedding model that the user's settings name, and check its files."""
+"""Download an embedding model in a command's own process, where the user sees the progress."""
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
-from brain_inject.bank.settings import UserSettings, user_settings
+from brain_inject.bank.settings import save_user_settings, user_settings
+from brain_inject.errors import UsageError
 from brain_inject.system.home import Home
+from brain_inject.system.proxies import settle_proxies
 
-_FILE_LIST = "files_metadata.json"
-"""fastembed writes this once a download is complete."""
+_MIN_UNREADABLE_SHARE = 0.25
+SWITCH_COMMAND = "brain-inject index --multilingual"
 
 
 def fetch_model(home: Home, warn: Callable[[str], object]) -> None:
-    """Download the model if it is missing.
+    """Download the model that the user's settings name, unless it is there whole."""
+    from fragments_indexer import is_pinned, model_damage
 
-    The daemon would do that too, but in a command's own process the user sees the progress.
-    """
+    name = user_settings(home).model
+    if (model_damage(name, home.models) or not is_pinned(name)) and (cause := _load(home, name)):
+        warn(f"warning: {cause}. The daemon will keep trying.")
+
+
+def switch_to_multilingual(home: Home) -> None:
+    """Name the multilingual model in the user's settings, once it has been seen to work."""
+    from fragments_indexer import MULTILINGUAL_MODEL
+
+    if user_settings(home).model != MULTILINGUAL_MODEL:
+        if cause := _load(home, MULTILINGUAL_MODEL):
+            raise UsageError(f"the model stays as it was: {cause}")
+        save_user_settings(home, model=MULTILINGUAL_MODEL)
+
+
+def language_problem(unreadable_share: float, what: str) -> str | None:
+    """Say that the model cannot read a good part of the fragments or entries, if that is so."""
+    if unreadable_share < _MIN_UNREADABLE_SHARE:
+        return None
+    return (
+        f"{unreadable_share:.0%} of the {what} are in a language that the model cannot read,"
+        " so only their very words find them"
+    )
+
+
+def _load(home: Home, name: str) -> str | None:
+    """Give the reason why a model cannot be loaded, if there is one."""
     from fragments_indexer import Embedder, ModelUnavailableError
 
+    settle_proxies()
     try:
-        Embedder(user_settings(home).model, home.models).load()
-    except ModelUnavailableError:
-        warn("The model could not be fetched now; the daemon will keep trying.")
-
-
-def is_model_on_disk(home: Home) -> bool:
-    """Say, without loading it, whether the model has been downloaded whole."""
-    name = user_settings(home).model
-    is_listed = (_folder_of(name, home.models) / _FILE_LIST).exists()
-    return is_listed and not model_damage(name, home.models)
-
-
-def model_damage(name: str, cache: Path) -> str | None:
-    """Describe a missing or truncated model file, going by the sizes that fastembed recorded."""
-    folder = _folder_of(name, cache)
-    if name == UserSettings().model and not folder.exists():
-        return f"the model {name} is missing from {cache}"
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        for path, listed in json.loads((folder / _FILE_LIST).read_bytes()).items():
-            if not (file := folder / path).exists():
-                return f"the model's file {file} is missing"
-            if (size := file.stat().st_size) < listed["size"]:
-                return (
-                    f"the model's file {file} is cut short ({size:,} of {listed['size']:,} bytes)"
-                )
+        Embedder(name, home.models).load()
+    except ModelUnavailableError as error:
+        return str(error).rstrip(".")
     return None
-
-
-def _folder_of(name: str, cache: Path) -> Path:
-    return cache / f"models--{name.replace('/', '--')}"

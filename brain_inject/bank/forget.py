@@ -37,7 +37,7 @@ def forget(agent: Agent, name: str, *, keep_marks: bool = False) -> Forgotten:
 
     Its feedback goes with it, unless `keep_marks` leaves that for the fragment's next version.
     """
-    path, now = existing_path(agent, name), dt.datetime.now(dt.UTC)
+    path, now = existing_path(agent, name), _next_time(agent)
     place, file = agent.notes.place_of(path), file_to_change(agent, path)
     folder = next(at for at, audience in _folders(agent).items() if audience == place.audience)
     if place.audience == "team" and is_read_only(folder):
@@ -96,17 +96,28 @@ def _folders(agent: Agent) -> dict[Path, Audience]:
     return folders
 
 
-def _listed(top: Path, audience: Audience) -> list[Forgotten]:
+def _next_time(agent: Agent) -> dt.datetime:
+    """Give the time, or just after the last forgetting if the clock has since gone back."""
+    earlier = (when for top in _folders(agent) for _, when in _dated_folders(top))
+    return max([dt.datetime.now(dt.UTC), *(when + dt.timedelta.resolution for when in earlier)])
+
+
+def _dated_folders(top: Path) -> list[tuple[Path, dt.datetime]]:
     found = []
     for folder in top.glob("*"):
         with suppress(ValueError):  # not a folder of ours
             when = dt.datetime.strptime(folder.name, _TIMESTAMP_FORMAT).astimezone(dt.UTC)
-            found += [
-                Forgotten(str(file.relative_to(folder)), when, str(file), audience)
-                for file in folder.rglob("*")
-                if file.is_file() and file.resolve() == file
-            ]
+            found.append((folder, when))
     return found
+
+
+def _listed(top: Path, audience: Audience) -> list[Forgotten]:
+    return [
+        Forgotten(str(file.relative_to(folder)), when, str(file), audience)
+        for folder, when in _dated_folders(top)
+        for file in folder.rglob("*")
+        if file.is_file() and file.resolve() == file
+    ]
 
 
 def _remove_empty_folders(gone: Forgotten) -> None:

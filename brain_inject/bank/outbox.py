@@ -3,14 +3,13 @@
 The folder's name has the agent's id in it, so a repository cannot bring any along.
 """
 
-import time
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from brain_inject.bank.agent import Agent
-from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.system.files import next_stamp, reject_symlink, replace_file
 
 RequestKind = Literal["store-write", "feedback", "triggers"]
 
@@ -19,7 +18,7 @@ LEFT_FOR_DAEMON = "The daemon is out of reach here. It carries this out when the
 
 def leave_request(agent: Agent, kind: RequestKind, request: object) -> None:
     """Write a request, which has been checked as far as it can be without the daemon."""
-    file = reject_symlink(agent.paths.outbox / f"{time.time_ns()}.{kind}.json")
+    file = reject_symlink(agent.paths.outbox / f"{next_stamp(agent.paths.outbox)}.{kind}.json")
     replace_file(file, msgspec.json.encode(request), mode=0o600)
 
 

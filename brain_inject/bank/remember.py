@@ -4,9 +4,9 @@ import datetime as dt
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from brain_inject.bank.agent import OWN, Agent
@@ -21,7 +21,7 @@ from brain_inject.errors import UsageError
 from brain_inject.system.files import replace_file
 from brain_inject.text.front_matter import render_fields
 from brain_inject.text.names import numbered, stem_for
-from brain_inject.text.secrets import find_secrets, redact
+from brain_inject.text.secrets import PRIVATE, find_secrets, redact
 
 if TYPE_CHECKING:
     from fragments_indexer import Fragment, Triggers
@@ -39,17 +39,20 @@ def remember(
     triggers: Mapping[str, object] | None = None,
     replaces: str = "",
     audience: Audience | None = None,
+    not_secret: bool = False,
 ) -> Path:
     """Save a text as a fragment, without its secrets. The same text twice makes one file.
 
     `triggers` are keys of front matter. The fragment that it `replaces` is forgotten, and gives
     the new one its bucket and audience unless others are named. Any other is the team's.
+    With `not_secret`, what only looks like a credential stays.
     """
     fields = {key: value for key, value in (triggers or {}).items() if value}
     if paths := fields.get("paths"):  # an agent mostly sees absolute ones
         each_path = paths if isinstance(paths, list | tuple) else [paths]
         fields["paths"] = [str(each).removeprefix(f"{agent.root}/") for each in each_path]
-    content = _compose(text, tags, fields)
+    body = _validate_text(text)
+    content = _compose(redact(body, credentials=not not_secret), tags, fields)
     if not replaces:
         return _write(agent, audience_folder(agent, audience or "team"), bucket, content)
     from brain_inject.bank.forget import forget
@@ -90,29 +93,28 @@ class _Content(NamedTuple):
     rest: bytes
 
 
-def _compose(text: str, tags: Sequence[str], triggers: Mapping[str, object]) -> _Content:
-    body = redact(_validate_text(text))
-    today = dt.datetime.now().astimezone().date()
-    head, title = f"---\ndate: {today}\n", body.partition("\n")[0]
-    if note := _parse_front_matter(body):
-        if tags and note.tags:
-            raise UsageError("the note's front matter has tags; add to them, and leave out --tag")
-        if note.date or note.warning:
-            head = "---\n"
-        title = note.title or note.body
+def _compose(body: str, tags: Sequence[str], triggers: Mapping[str, object]) -> _Content:
+    note, keys = _parse_front_matter(body)
+    if tags and note and note.tags:
+        raise UsageError("the note's front matter has tags; add to them, and leave out --tag")
+    date_line = "" if "date" in keys else f"date: {dt.datetime.now().astimezone().date()}\n"
     tags_line = f"tags: {json.dumps(list(tags), ensure_ascii=False)}\n" if tags else ""
-    after_tags = body.partition("\n")[2] if note else f"---\n{body}"
     if len(tags_line) > _MAX_TAGS_CHARS:  # or the front matter would be too long to be indexed
         raise UsageError(f"the tags are over {_MAX_TAGS_CHARS:,} characters in all")
-    rest = f"{tags_line}{_trigger_lines(triggers, body, note) if triggers else ''}{after_tags}\n"
-    return _Content(title, head, rest.encode(errors="replace"))
+    lines = date_line + tags_line + (_trigger_lines(triggers, keys, note) if triggers else "")
+    if note:
+        from fragments_indexer import with_front_matter
+
+        title, whole = note.title or note.body, with_front_matter(body, lines, first=True)
+    else:
+        title, whole = body.partition("\n")[0], f"---\n{lines}---\n{body}"
+    *head, rest = f"{whole}\n".split("\n", 2 if date_line else 1)
+    return _Content(title, "\n".join([*head, ""]), rest.encode(errors="replace"))
 
 
-def _trigger_lines(fields: Mapping[str, object], body: str, note: "Fragment | None") -> str:
-    from fragments_indexer import front_matter_keys
-
+def _trigger_lines(fields: Mapping[str, object], keys: Set[str], note: "Fragment | None") -> str:
     own = note.triggers.fields if note else {}
-    if twice := (front_matter_keys(body) | own.keys() if note else set()) & fields.keys():
+    if twice := (keys | own.keys()) & fields.keys():
         raise UsageError(f"the note's front matter has `{min(twice)}`; give it in one place only")
     checked = checked_fields(**own, **fields).fields
     lines = render_fields(**{key: value for key, value in checked.items() if key not in own})
@@ -123,9 +125,10 @@ def _trigger_lines(fields: Mapping[str, object], body: str, note: "Fragment | No
 
 def _write(agent: Agent, top: Path, bucket: str, content: _Content) -> Path:
     (title, head, rest), folder = content, bucket_folder(top, bucket)
-    folder.mkdir(parents=True, exist_ok=True)
     for name in numbered(stem_for(title)):
         path = str((file := folder / f"{name}.md").relative_to(top))
+        _refuse_ignored(top, path)
+        folder.mkdir(parents=True, exist_ok=True)
         others = (agent.fragments, agent.paths.private_fragments, agent.paths.everywhere_fragments)
         if not file.exists() and any((each / path).exists() for each in others):
             continue  # another audience's note has that name
@@ -145,16 +148,38 @@ def _write(agent: Agent, top: Path, bucket: str, content: _Content) -> Path:
     return file
 
 
+def _refuse_ignored(top: Path, path: str) -> None:
+    if not (rules := top / ".brainignore").exists():
+        return  # and the indexer, which is slow to import, is not needed
+    from fragments_indexer import Collection, IndexerError
+
+    with suppress(IndexerError):  # a file that cannot be read is reported when the note is indexed
+        if Collection(OWN, top).skips(PurePosixPath(path)):
+            raise UsageError(
+                f"nothing was saved: {rules} ignores {path}, so it would never be recalled;"
+                " choose another bucket"
+            )
+
+
 def _holds(file: Path, content: _Content) -> bool:
     head_lines = content.head.count("\n")
     return file.is_file() and file.read_bytes().split(b"\n", head_lines)[-1] == content.rest
 
 
-def secret_warning(text: str) -> str:
+def front_matter_warning(text: str) -> str:
+    """Say what cannot be read of the front matter of a text that was remembered, if anything."""
+    note, _ = _parse_front_matter(_validate_text(text))
+    return redact(note.warning) if note and note.warning else ""
+
+
+def secret_warning(text: str, *, not_secret: bool = False) -> str:
     """Give a warning that names the kinds of secret in a text, or "" if it has none."""
-    if kinds := dict.fromkeys(span.kind for span in find_secrets(text)):
-        return f"the note held a secret ({', '.join(kinds)}), which was saved as [redacted]"
-    return ""
+    kinds = dict.fromkeys(span.kind for span in find_secrets(text, credentials=not not_secret))
+    if not kinds:
+        return ""
+    way_back = "; if it is none, the user can save the text with `remember --not-secret`"
+    warning = f"the note held a secret ({', '.join(kinds)}), which was saved as [redacted]"
+    return warning + (way_back if kinds.keys() != {PRIVATE} else "")
 
 
 def _drop_old_marks(agent: Agent, path: str) -> None:
@@ -166,17 +191,16 @@ def _drop_old_marks(agent: Agent, path: str) -> None:
             FeedbackFile(agent).clear(path)
 
 
-def _parse_front_matter(text: str) -> "Fragment | None":
-    """Parse a text that has its own front matter, as a piped file may. Give None if it has none."""
-    if not text.startswith("---"):
-        return None
-    from fragments_indexer import UnreadableFragmentError, parse_fragment
+def _parse_front_matter(text: str) -> tuple["Fragment | None", set[str]]:
+    """Parse a text that may have front matter or a comment above its title, and give its keys."""
+    if not text.startswith(("---", "+++", "<!--", "%%")):
+        return None, set()
+    from fragments_indexer import UnreadableFragmentError, front_matter_keys, parse_fragment
 
     try:
-        note = parse_fragment(text.encode())
+        return parse_fragment(text.encode()), front_matter_keys(text)
     except UnreadableFragmentError as error:
         raise UsageError(f"the note cannot be read: {error}") from None
-    return None if note.body.startswith("---") else note
 
 
 def _validate_text(text: str) -> str:
@@ -186,4 +210,4 @@ def _validate_text(text: str) -> str:
         raise UsageError("the text is not UTF-8")
     if not (body := unicodedata.normalize("NFC", text).removeprefix("\ufeff").strip()):
         raise UsageError("there is nothing to remember: the text is empty")
-    return body
+    return re.sub(r"\r\n?", "\n", body)

@@ -101,6 +101,19 @@ class UserSettings(Settings, frozen=True, kw_only=True):
     learn_every_hours: Annotated[float, Meta(gt=0, le=8760)] = 6
     """The hours between background runs. Ending or compacting a conversation also starts one."""
 
+    @property
+    def modules_needed(self) -> tuple[str, ...]:
+        """What the daemon must be able to import from the extras, with these settings."""
+        needs_sdk = self.learn_url or not (self.learn_model or "claude-code").startswith(
+            "claude-code"
+        )
+        needs = {
+            "psycopg": self.store_url,
+            "qdrant_client": self.qdrant_url,
+            "pydantic_ai": self.learn_in_background and needs_sdk,
+        }
+        return tuple(module for module, is_needed in needs.items() if is_needed)
+
 
 def user_settings(home: Home) -> UserSettings:
     """Read the user's file."""

@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from brain_inject import __version__
+from brain_inject.cli.dashed_text import with_texts_last
 
 # Each command names a function, or a `Typer` of subcommands, as MODULE.NAME in this package.
 _EVERYDAY = {
@@ -101,7 +102,10 @@ def make_app(only: str = "", *, show_all: bool = False) -> typer.Typer:
 
 
 class _OrderedGroup(TyperGroup):
-    """Lists the commands in the table's order. Typer would put those with subcommands last."""
+    """Takes a text that starts with a dash, and lists the commands in the table's order."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        return super().parse_args(context, with_texts_last(self, arguments))
 
     def list_commands(self, _context: Any) -> list[str]:
         return [name for name in _COMMANDS if name in self.commands]

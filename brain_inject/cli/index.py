@@ -1,9 +1,17 @@
 """`index` and `status`, and the functions with which other commands update the index."""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.embedding_model import fetch_model, is_model_on_disk
+from brain_inject.bank.embedding_model import (
+    SWITCH_COMMAND,
+    fetch_model,
+    language_problem,
+    switch_to_multilingual,
+)
 from brain_inject.bank.notices import take_notices
 from brain_inject.bank.settings import bank_settings
 from brain_inject.cli.daemon import describe_daemon
@@ -24,9 +32,20 @@ from brain_inject.system.home import Home
 from brain_inject.text.printing import counted
 
 
-def index() -> None:
+def index(
+    *,
+    multilingual: Annotated[
+        bool,
+        typer.Option(
+            "--multilingual", help="First switch all your banks to a model for 50 languages."
+        ),
+    ] = False,
+) -> None:
     """Bring the index up to date, and return when it is."""
-    bank = bring_up_to_date(bank_client())
+    client = bank_client()
+    if multilingual:
+        switch_to_multilingual(client.home)
+    bank = bring_up_to_date(client)
     echo(f"Indexed {counted(bank.fragments, 'fragment')} in {counted(bank.chunks, 'chunk')}.")
 
 
@@ -54,8 +73,7 @@ def status(*, as_json: JsonFlag = False) -> None:
 
 def finish_setup(agent: Agent, home: Home) -> None:
     """Fetch the model, index a new bank for the first time, and print that it is ready."""
-    if not is_model_on_disk(home):
-        fetch_model(home, warn)
+    fetch_model(home, warn)
     bank = bring_up_to_date(Client(home, Path(agent.root)))
     for line in take_notices(agent):
         warn(line)
@@ -92,4 +110,6 @@ def bring_up_to_date(client: Client) -> BankStatus:
         warn(f"warning: {problem}")
     if daemon.model_problem:
         warn(f"Only keywords are searched for now: {daemon.model_problem}")
+    if language := language_problem(bank.unreadable_share, "fragments"):
+        warn(f"warning: {language}. `{SWITCH_COMMAND}` switches to a model that can.")
     return bank

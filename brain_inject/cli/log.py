@@ -34,7 +34,7 @@ def log(
         return
     decisions = bank_client().call(operations.READ_LOG, LogQuery(limit, session=session))
     if as_json:
-        print_json([decision_json(each) for each in decisions])
+        print_json([_logged_json(each) for each in decisions])
     elif not decisions:
         warn(NO_SUCH_TURN)
     else:
@@ -60,7 +60,7 @@ def why(
     if fragment is None:
         decision = bank_client().call(operations.GET_DECISION, turn)
         if as_json:
-            print_json(decision_json(decision))
+            print_json(_logged_json(decision))
         else:
             _print_decision(decision)
             if turn is None and decision.moment != "prompt":
@@ -81,6 +81,11 @@ def decision_json(decision: RecallDecision) -> dict[str, object]:
         for each in decision.candidates
     ]
     return {**msgspec.to_builtins(decision), "candidates": candidates, "shown": decision.shown}
+
+
+def _logged_json(decision: RecallDecision) -> dict[str, object]:
+    """Return a decision of the log for `--json`. Its `turn` is the number that `--turn` takes."""
+    return decision_json(decision) | {"turn": decision.id, "conversation_turn": decision.turn}
 
 
 def print_turn(decision: RecallDecision, label: str) -> None:

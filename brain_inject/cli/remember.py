@@ -34,6 +34,9 @@ def remember(
     replaces: Annotated[
         str, typer.Option(metavar="PATH", help="Forget this fragment, recoverably.")
     ] = "",
+    not_secret: Annotated[
+        bool, typer.Option("--not-secret", help="Keep what was wrongly taken for a credential.")
+    ] = False,
     private: Private = False,
     everywhere: Everywhere = False,
 ) -> None:
@@ -56,11 +59,12 @@ def remember(
         triggers={"kind": kind, **lists, "always": always, "hold": hold},
         replaces=replaces and resolve_name(replaces),
         audience=audience_meant(private=private, everywhere=everywhere),
+        not_secret=not_secret,
     )
     echo(f"Remembered {file}")
     if replaces:
         echo(f"Forgot {replaces}; `brain-inject list --forgotten` shows it.")
-    for line in index_and_advise(agent, bank_client(), file, text):
+    for line in index_and_advise(agent, bank_client(), file, text, not_secret=not_secret):
         warn(f"warning: {line}")
 
 

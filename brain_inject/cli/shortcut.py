@@ -46,7 +46,8 @@ def usual_build_time() -> int:
     package = os.path.dirname(os.path.dirname(__file__))
     bundled = f"{package}/_bundled"
     folder = bundled if os.path.isdir(bundled) else os.path.dirname(package)
-    return os.stat(f"{folder}/hooks/client.py").st_ctime_ns
+    installed = os.stat(f"{folder}/hooks/client.py").st_ctime_ns
+    return int(f"1{installed}")
 
 
 def _send_request(body: bytes) -> bytes:

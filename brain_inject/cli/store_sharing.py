@@ -1,8 +1,10 @@
 """`serve`, and the `store` commands that concern other agents, machines and back ends."""
 
+import logging
 import re
 import sys
 from contextlib import suppress
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -80,10 +82,14 @@ def watch(
 
     brain-inject store watch episodic --prefix call_8291:
     """
+    notices = BufferingHandler(sys.maxsize)  # held back, since scripts read the first line
+    logging.getLogger("brain_inject.store").addHandler(notices)
     with suppress(KeyboardInterrupt), open_store() as store:
         scope_filter = cast("Scope | None", scope)
         with store.subscribe(scope_filter, prefix=prefix, owner=owner, after=after) as events:
             warn(f"Watching from {events.last_id}")
+            for notice in notices.buffer:
+                warn(f"warning: {notice.getMessage()}")
             for event in events:
                 typer.echo(msgspec.json.encode(event))
 

@@ -17,11 +17,13 @@ from brain_inject.daemon.startup import claim
 from brain_inject.errors import UsageError
 from brain_inject.system.files import real_path
 from brain_inject.system.home import Home
+from brain_inject.system.installations import announce, better_python, has_others
 
 _LOG_BYTES = 512 * 1024
 _OPEN_FILES = 10_240
 """macOS starts a process with 256 and allows this many. A bank with a store holds about 15."""
 _DETACHED = "--detached"
+_HANDED_OVER = "BRAIN_INJECT_HANDED_OVER"
 
 
 class RedactingFormatter(logging.Formatter):
@@ -44,6 +46,22 @@ def _detach() -> None:
         os.execv(sys.executable, [*module_command("brain_inject.daemon"), _DETACHED, *sys.argv[1:]])
 
 
+def _hand_over_to_the_best_copy(home: Home) -> None:
+    """Become the daemon of another installed copy, if that is newer or has an extra in use."""
+    announce(home)
+    if not has_others(home) or os.environ.pop(_HANDED_OVER, ""):
+        return
+    from brain_inject.bank.settings import user_settings
+    from brain_inject.system.processes import module_command
+
+    modules: tuple[str, ...] = ()
+    with suppress(UsageError):
+        modules = user_settings(home).modules_needed
+    if python := better_python(home, modules):
+        command = [python, *module_command("brain_inject.daemon")[1:], _DETACHED]
+        os.execve(python, command, os.environ | {_HANDED_OVER: "1"})
+
+
 def _prepare_and_claim_socket(home: Home) -> socket.socket | None:
     expected = [Path(word.removeprefix("--socket=")) for word in sys.argv[1:] if word != _DETACHED]
     if any(real_path(each) != real_path(home.socket) for each in expected):
@@ -53,6 +71,7 @@ def _prepare_and_claim_socket(home: Home) -> socket.socket | None:
     for folder in (home.state, home.cache):  # they hold conversations and notes
         folder.mkdir(0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
+    _hand_over_to_the_best_copy(home)
     log = RotatingFileHandler(
         home.log, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="backslashreplace"
     )

@@ -15,6 +15,8 @@ from brain_inject.bank.settings import UserSettings, user_settings
 from brain_inject.daemon.model_loader import ModelLoader
 from brain_inject.errors import UsageError
 from brain_inject.system.home import Home, build_time
+from brain_inject.system.installations import better_python
+from brain_inject.system.proxies import settle_proxies
 from fragments_indexer import Embedder, Index, Shards, shards_at
 
 _SETTINGS_NEEDING_RESTART = (
@@ -42,12 +44,15 @@ class DaemonCore:
         self.shutting_down = False
         self.settings = UserSettings()
         """The user's settings, as last read by this daemon."""
+        self._has_settings = False
         with suppress(UsageError):  # each request reports it, which a dead daemon could not
-            self.settings = user_settings(home)
+            self.settings, self._has_settings = user_settings(home), True
+        settle_proxies(self.settings.qdrant_url)
         embedder = Embedder(self.settings.model, home.models, self.settings.threads)
         self.model = ModelLoader(embedder, on_model_ready)
         self._background = ThreadPoolExecutor(1, "later")
         self._build_time = build_time()
+        self._considered: set[object] = set()
         self._last_busy = time.monotonic()
         self._jobs: set[object] = set()
         self.scheduler.start()
@@ -59,6 +64,9 @@ class DaemonCore:
 
     def open_index(self, folder: Path) -> Index:
         """Open an index with the daemon's model and the user's settings."""
+        if not self._has_settings:  # with the defaults instead, the index would be rebuilt
+            user_settings(self.home)
+            raise UsageError(f"{self.home.settings} has just changed; try again")
         return Index(folder, self.model.embedder, self.settings.chunk_chars, self.shards)
 
     @contextmanager
@@ -97,12 +105,21 @@ class DaemonCore:
         """Reload the settings, and say whether they or an upgrade need a new daemon."""
         try:
             old, new = self.settings, user_settings(self.home)
-            upgraded = max(callers_build, build_time()) > self._build_time
+            if build_time() != self._build_time:
+                return True
         except UsageError:
             return False
         except FileNotFoundError:
             return True
         if any(getattr(old, name) != getattr(new, name) for name in _SETTINGS_NEEDING_RESTART):
             return True
-        self.settings = new
-        return upgraded
+        self.settings, self._has_settings = new, True
+        return self._should_hand_over(callers_build)
+
+    def _should_hand_over(self, callers_build: int) -> bool:
+        """Say whether another copy should run the daemon. It looks once for each that calls."""
+        modules = self.settings.modules_needed
+        if (callers_build, modules) in self._considered:
+            return False
+        self._considered.add((callers_build, modules))
+        return better_python(self.home, modules) is not None

@@ -105,6 +105,7 @@ class OpenBank:
             up_to_date=up_to_date,
             problems=(*problems, *filter(None, [self._sidecar.problem, self.refresher.failure])),
             failure=self.refresher.failure,
+            unreadable_share=self._index.unreadable_share(),
         )
 
     def count_chunks(self) -> int:

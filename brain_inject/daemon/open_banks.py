@@ -30,7 +30,8 @@ class OpenBanks:
     def __init__(self, core: DaemonCore) -> None:
         self._core = core
         self._banks: dict[Path, OpenBank] = {}
-        self._lock = threading.Lock()
+        self._locks: dict[Path, threading.Lock] = {}
+        """One for each index, so that opening or closing a bank holds up no other."""
         self._outboxes_seen: dict[Path, int] = {}
 
     def all(self) -> list[OpenBank]:
@@ -43,7 +44,7 @@ class OpenBanks:
         folder = index_folder(self._core.home, agent)
         if (bank := self._banks.get(folder)) and bank.agent == agent:
             return bank
-        with self._lock:
+        with self._lock_of(folder):
             if (bank := self._banks.get(folder)) and bank.agent != agent:
                 self._banks.pop(folder).close()  # it has moved, or has other collections
             if folder not in self._banks:
@@ -56,9 +57,10 @@ class OpenBanks:
 
     def refresh(self) -> None:
         """Ask each for a sync."""
-        with self._lock:
-            for bank in self._banks.values():
-                bank.refresher.refresh()
+        for folder in list(self._locks):
+            with self._lock_of(folder):  # one that is being opened must hear of it too
+                if bank := self._banks.get(folder):
+                    bank.refresher.refresh()
 
     def upgrade_all(self) -> None:
         """Put every project of an earlier release out of git's reach, opened or not."""
@@ -70,23 +72,30 @@ class OpenBanks:
 
     def prune(self) -> None:
         """Delete the indexes of projects and worktrees that are gone, with the text in them."""
-        with self._lock:
-            agents = filter(is_in_place, self._core.registry.agents().values())
-            in_use = {name for agent in agents for name in names_in_use(agent)}
-            for folder in caches_of(self._core.home):
-                if folder.name not in in_use:
-                    if bank := self._banks.pop(folder, None):
-                        bank.close()
-                    shutil.rmtree(folder, ignore_errors=True)
+        folders = caches_of(
+            self._core.home
+        )  # first, since an agent is registered before it has any
+        agents = filter(is_in_place, self._core.registry.agents().values())
+        in_use = {name for agent in agents for name in names_in_use(agent)}
+        for folder in (each for each in folders if each.name not in in_use):
+            with self._lock_of(folder):
+                if bank := self._banks.pop(folder, None):
+                    bank.close()
+                shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
         """Save the indexes, the largest first, until time is up. The rest refill when opened."""
-        with self._lock:
-            deadline = time.monotonic() + _CLOSE_TIMEOUT_S
-            for bank in sorted(self._banks.values(), key=OpenBank.count_chunks, reverse=True):
-                bank.close()
-                if time.monotonic() > deadline:
-                    break
+        deadline = time.monotonic() + _CLOSE_TIMEOUT_S
+        sizes = {folder: bank.count_chunks() for folder, bank in list(self._banks.items())}
+        for folder in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            with self._lock_of(folder):
+                if bank := self._banks.get(folder):
+                    bank.close()
+            if time.monotonic() > deadline:
+                break
+
+    def _lock_of(self, folder: Path) -> threading.Lock:
+        return self._locks.setdefault(folder, threading.Lock())
 
     def _open(self, agent: Agent, folder: Path) -> OpenBank:
         keep_hooks_out_of_git(agent)

@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from brain_inject.bank.embedding_model import fetch_model, model_damage
+from brain_inject.bank.embedding_model import SWITCH_COMMAND, fetch_model, language_problem
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.settings import bank_settings, user_settings
 from brain_inject.doctor._context import CheckContext, SkippedError
@@ -15,6 +15,7 @@ from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.history.recall_log import RecallLog
 from brain_inject.protocol import operations
 from brain_inject.system.sqlite_file import DamagedFileError
+from fragments_indexer import model_damage
 
 
 def daemon(context: CheckContext) -> Iterator[Finding]:
@@ -32,6 +33,7 @@ def model(context: CheckContext) -> Iterator[Finding]:
     damage = model_damage(status.model, context.home.models)
     if not (status.model_problem or damage):
         yield Finding("ok", f"{status.model} is loaded")
+        yield from _language_findings(context)
         return
     effect = "only keywords are searched" if status.model_problem else "the next start will fail"
     fix = "go online, so that it can be downloaded again"
@@ -39,6 +41,16 @@ def model(context: CheckContext) -> Iterator[Finding]:
         fix = f"check `model` in {context.home.settings}, and that it can be downloaded"
     message = f"{damage or status.model_problem}, so {effect}"
     yield Finding("problem", message, fix, partial(_reload_model, context))
+
+
+def _language_findings(context: CheckContext) -> Iterator[Finding]:
+    shares = {}
+    with suppress(BrainInjectError):  # other checks say why
+        shares["fragments"] = context.client.call(operations.BANK_STATUS, None).unreadable_share
+        shares["entries"] = context.client.call(operations.STORE_STATUS, None).unreadable_share
+    for what, share in shares.items():
+        if problem := language_problem(share, what):
+            yield Finding("note", problem, f"`{SWITCH_COMMAND}` switches to a model that can")
 
 
 def _reload_model(context: CheckContext) -> None:
@@ -96,6 +108,10 @@ def _check_store(context: CheckContext) -> Finding:
     qdrant = "Qdrant on a server" if configured.qdrant_url else "Qdrant in the daemon"
     entries = sum(status.entries.values())
     store = f"store in {status.place} (entries: {entries:,})" if status.place else "no store yet"
+    if status.is_polling:
+        late = "its notifications do not arrive, so other machines' events come half a second late"
+        fix = "if `store_url` names a pooler, use its session mode or connect directly"
+        return Finding("note", f"{qdrant}; {store}; {late}", fix)
     return Finding("ok", f"{qdrant}; {store}")
 
 

@@ -163,7 +163,8 @@ def _read_redacted(folder: Path, path: str, report: ImportReport) -> Fragment:
     texts: dict[str, Any] = {
         key: tuple(map(redact, getattr(note.triggers, key))) for key in TRIGGER_LISTS
     }
-    clean = replace(clean, triggers=replace(note.triggers, **texts))
+    aliases = tuple(map(redact, note.aliases))
+    clean = replace(clean, triggers=replace(note.triggers, **texts), aliases=aliases)
     if clean != note:
         report.redacted.append(folder / path)
     if note.warning:
@@ -177,6 +178,7 @@ def _render(note: Fragment, source: str) -> bytes:
         note.body,
         title=note.title,
         description=note.description,
+        aliases=note.aliases,
         tags=note.tags,
         date=note.date,
         source=source,

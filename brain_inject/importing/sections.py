@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fragments_indexer import Fragment, cut_at, headings, section_level
+from fragments_indexer import Fragment, cut_at, headings, section_level, with_bare_headings
 
 _MAX_UNSPLIT_CHARS = 4000
 
@@ -27,8 +27,9 @@ def sections(body: str, breadcrumb: tuple[str, ...] = ()) -> Iterator[tuple[tupl
         if body:
             yield breadcrumb, body
         return
-    for heading, text in cut_at(body, (each for each in found if each.level <= level)):
+    cuts = (each for each in found if each.level <= level)
+    for heading, text in with_bare_headings(cut_at(body, cuts)):
         if heading:
-            yield from sections(text.strip("\n").rstrip(), (*breadcrumb, heading.text))
-        elif preamble := text.strip():
-            yield breadcrumb, preamble
+            yield from sections(text, (*breadcrumb, heading.text))
+        elif text:
+            yield breadcrumb, text.strip()

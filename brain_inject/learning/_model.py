@@ -18,6 +18,7 @@ from brain_inject.synthesis import (
     Response,
     Runtime,
 )
+from brain_inject.system.proxies import settle_proxies
 from brain_inject.text.secrets import redact
 
 _OUTPUT_TOKENS = 8000
@@ -50,6 +51,7 @@ class ConfiguredModel:
 
 def runtime_for(settings: UserSettings) -> tuple[Runtime, Any]:
     """Return the runtime and the model that the settings name."""
+    settle_proxies(settings.learn_url)
     name = settings.learn_model or ""
     limit = {"max_tokens": _OUTPUT_TOKENS}
     if settings.learn_url:

@@ -169,6 +169,7 @@ class _LearningRun:
                 _items.as_data(batch),
                 item_ids=[opened.progress.item_id(each.source) for each in batch],
                 force_synthesis=not batch,
+                skip_seen_ids=True,  # an item is laid out anew for each batch that it is tried in
             )
             if error := next((each.error for each in result.failures), None):
                 raise error

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.embedding_model import is_model_on_disk
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.settings import user_settings
 from brain_inject.harnesses.conversations import WorkedTurn, find_conversations, read_conversation
@@ -21,7 +20,14 @@ from brain_inject.system.home import Home
 from brain_inject.text.secrets import redact
 from brain_inject.text.shell import only_reads
 from brain_inject.walker.triggers import TriggerMatch, TriggerTable
-from fragments_indexer import TRIGGER_LISTS, Embedder, FileTriggers, Triggers
+from fragments_indexer import (
+    TRIGGER_LISTS,
+    Embedder,
+    FileTriggers,
+    Triggers,
+    is_pinned,
+    model_damage,
+)
 
 MAX_TURNS = 500
 """Conversations are read, the latest first, until they have so many turns."""
@@ -104,9 +110,9 @@ def _match_phrases(query: PhraseQuery, root: Path) -> list[list[int]]:
     except SandboxError:
         from brain_inject.recall.phrases import prompts_that_fire
 
-        if not is_model_on_disk(home):
-            raise
-        (embedder := Embedder(user_settings(home).model, home.models)).load()
+        if not is_pinned(model := user_settings(home).model) or model_damage(model, home.models):
+            raise  # a sandbox would not let it be downloaded
+        (embedder := Embedder(model, home.models)).load()
         return prompts_that_fire(query.phrases, query.prompts, embedder)
 
 

@@ -1,21 +1,29 @@
 """Turn a plain function of the project and the agent's arguments into an MCP tool."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Literal
+from typing import Any, Literal
 
 from mcp.server.mcpserver import tools
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.utilities.func_metadata import ArgModelBase
 from mcp.types import ToolAnnotations
-from pydantic import create_model
+from pydantic import create_model, model_validator
 
 from brain_inject.bank.agent import Agent
 from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.protocol.client import Client
 
 PAGE_CHARS = 20_000
+_FROM_HARNESS = re.compile(
+    r"_.*|wait_?for_?previous.*|request_heartbeat|inner_thoughts|explanation"
+    r"|tool_?(?:action|summary|call_?id)",
+    re.IGNORECASE,
+)
+"""What Gemini CLI, Letta and others add to the arguments of every tool."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +65,33 @@ class McpTool:
         tool = tools.Tool.from_function(
             call, description=inspect.getdoc(self.run), annotations=hints, structured_output=False
         )
-        # The SDK drops an argument that it does not know, and with it a misspelt condition.
-        lenient = tool.fn_metadata.arg_model
-        strict = create_model(lenient.__name__, __base__=lenient, __config__={"extra": "forbid"})
-        tool.fn_metadata.arg_model = strict
+        tool.fn_metadata.arg_model = _checked(tool.fn_metadata.arg_model)
         tool.parameters["additionalProperties"] = False
         return tool
+
+
+def _checked(lenient: type[ArgModelBase]) -> type[ArgModelBase]:
+    """Refuse an unknown argument, which the SDK would drop, and with it a misspelt condition.
+
+    Harnesses add arguments of their own, and models write null or "" for an option left out.
+    """
+    fields = lenient.model_fields
+
+    def counts(name: str, value: object) -> bool:
+        if name in fields:
+            return value not in (None, "") or fields[name].is_required()
+        return value not in (None, "") and not _FROM_HARNESS.fullmatch(name)
+
+    def without_blanks(arguments: dict[str, object]) -> dict[str, object]:
+        return {name: value for name, value in arguments.items() if counts(name, value)}
+
+    validators: Any = {"_without_blanks": model_validator(mode="before")(without_blanks)}
+    return create_model(
+        lenient.__name__,
+        __base__=lenient,
+        __config__={"extra": "forbid"},
+        __validators__=validators,
+    )
 
 
 def page_of(text: str, offset: int, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from brain_inject.bank.agent import ALL, OWN
@@ -33,6 +33,7 @@ class Listed:
     date: dt.date | None
     audience: Audience | None
     """None for a fragment of an added collection."""
+    aliases: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

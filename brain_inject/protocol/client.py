@@ -24,6 +24,7 @@ from brain_inject.protocol.operations import (
 from brain_inject.protocol.status import DaemonStatus
 from brain_inject.system.files import is_read_only
 from brain_inject.system.home import Home, build_time
+from brain_inject.system.installations import announce
 from brain_inject.system.processes import module_command
 
 _START_TIMEOUT_S = 45
@@ -64,6 +65,7 @@ class Client:
     def __init__(self, home: Home, project: Path) -> None:
         self.home = home
         self.project = project
+        self._has_announced = False
 
     @property
     def headers(self) -> dict[str, str]:
@@ -108,6 +110,9 @@ class Client:
 
     def start(self) -> None:
         """Start the daemon unless one is running, and wait until it answers."""
+        if not self._has_announced:
+            announce(self.home)
+            self._has_announced = True
         started_at = next_spawn = time.monotonic()
         while not self._is_responding():
             if time.monotonic() - started_at > _START_TIMEOUT_S:

@@ -19,6 +19,8 @@ class BankStatus:
     """One line for each file that was left out, and for whatever else keeps the index behind."""
     failure: str | None = None
     """The problem that halts indexing altogether, if there is one."""
+    unreadable_share: float = 0
+    """The share of the fragments that are in a language which the model cannot read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,9 @@ class StoreStatus:
     entries: dict[str, int]
     unembedded: int = 0
     up_to_date: bool = True
+    unreadable_share: float = 0
+    is_polling: bool = False
+    """Whether the database's notifications do not arrive, as behind some poolers."""
 
 
 @dataclass(frozen=True, slots=True)

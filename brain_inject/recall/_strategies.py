@@ -82,12 +82,12 @@ def _look_up_talk(
     """Give each cue's probe, and the passages that they and the replies as a whole find."""
     texts, first_reply = [cue.text for cue in cues], sum(cue.age == 0 for cue in cues)
     replies = walker.probe(texts[first_reply:], within, _HITS_PER_REPLY_CUE)
-    found: list[int] = []
+    blends = []
     if replies:
         weighted = zip(replies, weigh(cues[first_reply:], replies), strict=True)
-        found += walker.blend(dict(weighted), within, _HITS_PER_CUE).found
+        blends.append(walker.blend(dict(weighted), within, _HITS_PER_CUE))
     probes = walker.probe(texts[:first_reply], within, _HITS_PER_CUE) + replies
-    return probes, found + [passage for probe in probes for passage in probe.found]
+    return probes, walker.found(*blends, *probes)
 
 
 def _look_up_actions(
@@ -102,7 +102,7 @@ def _look_up_actions(
         for cue in cues
     ]
     of_calls = (probe for cue, probe in zip(cues, probes, strict=True) if cue.from_call)
-    return probes, [passage for probe in of_calls for passage in probe.found]
+    return probes, walker.found(*of_calls)
 
 
 def drift_judge(pool: CandidatePool, settings: Settings) -> list[Candidate]:

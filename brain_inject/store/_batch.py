@@ -72,7 +72,7 @@ class Batch:
             author=author,
             session=session,
             created_at=old.created_at if old else self.now,
-            updated_at=self.now,
+            updated_at=self._time_after(old),
             expires_at=expires_at,
         )
         return self._put(entry)
@@ -85,8 +85,9 @@ class Batch:
             raise ConflictError(f"the task {key!r} {state}; only a pending one can be claimed")
         fields = task.value if isinstance(task.value, dict) else {"description": task.value}
         value = {**fields, "status": "in-progress", "assignee": author}
+        when = self._time_after(task)
         return self._put(
-            replace(task, value=value, version=self.head + 1, author=author, updated_at=self.now)
+            replace(task, value=value, version=self.head + 1, author=author, updated_at=when)
         )
 
     def delete(self, request: Delete) -> bool:
@@ -117,6 +118,10 @@ class Batch:
             replace(entry, agent=self._agent, author=author, session=session, version=self.head + 1)
         )
         return True
+
+    def _time_after(self, old: Entry | None) -> dt.datetime:
+        """Date a write after the one that it replaces, even if the clock has gone back."""
+        return max(self.now, old.updated_at + dt.timedelta.resolution) if old else self.now
 
     def _by_session(self, scope: str, key: str) -> dict[str | None, Entry]:
         return self._entries.setdefault((scope, key), {})

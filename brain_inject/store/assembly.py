@@ -1,9 +1,10 @@
 """Assemble entries, in order of priority, into a context that fits a budget."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from html import escape
+from html import escape, unescape
 
 from brain_inject.bank.settings import Scope
 from brain_inject.store.entries import SCOPES, Answer, Entry
@@ -46,6 +47,40 @@ def assemble(found: Iterable[ScoredEntry], order: Sequence[Scope], budget: int) 
             room -= fitted[1] + 1
     entries, scores = tuple(each.entry for each in taken), tuple(each.score for each in taken)
     return Answer(entries, scores, "\n".join(lines), max(budget - room, 0))
+
+
+def refitted(answer: Answer, budget: int, count_tokens: Callable[[str], int]) -> Answer:
+    """Fit an answer that was made for a larger budget into this one, by a caller's count."""
+    lines = re.findall("<entry .*?</entry>", answer.context, re.DOTALL)  # their text is escaped
+    kept: dict[int, str] = {}
+    room = budget
+    for at, whole in enumerate(lines):
+        if line := _shortened(whole, room, count_tokens):
+            kept[at] = line
+            room -= count_tokens(f"{line}\n")
+    while kept and count_tokens("\n".join(kept.values())) > budget:  # counts need not add up
+        kept.popitem()
+    entries, scores = (answer.entries[at] for at in kept), (answer.scores[at] for at in kept)
+    context = "\n".join(kept.values())
+    return Answer(tuple(entries), tuple(scores), context, count_tokens(context) if kept else 0)
+
+
+def _shortened(line: str, room: int, count_tokens: Callable[[str], int]) -> str | None:
+    def fits(candidate: str) -> bool:
+        return count_tokens(f"{candidate}\n") <= room
+
+    if fits(line):
+        return line
+    tag, _, rest = line.partition(">")
+    text = unescape(rest.removesuffix("</entry>"))
+
+    def cut(chars: int) -> str:
+        return f"{tag}>{escape(text[:chars], quote=False)}…</entry>"
+
+    lengths = range(_MIN_EXCERPT_CHARS, len(text))
+    if not (lengths and fits(cut(lengths[0]))):
+        return None
+    return cut(lengths[bisect_right(lengths, False, key=lambda n: not fits(cut(n))) - 1])
 
 
 def _fit_line(item: ScoredEntry, room: int) -> tuple[str, int] | None:

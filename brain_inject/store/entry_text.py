@@ -1,6 +1,7 @@
 """Render an entry as plain text, for the index and for a prompt."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from brain_inject.store.entries import Entry
@@ -17,6 +18,21 @@ def text_of(entry: Entry) -> str:
         task = value if isinstance(value, dict) else {"description": value}
         return _render({"status": entry.status, **task})
     return _render(value)
+
+
+def names_of_texts(entry: Entry) -> Iterator[str]:
+    """Give the names in `text_of` that only label what follows them.
+
+    The name of a number or a flag is left out, since `port: 5432` says nothing without it.
+    """
+    pending = [entry.value]
+    yield from ("status", "description") if entry.status else ()
+    while pending:
+        if isinstance(value := pending.pop(), dict):
+            yield from (name for name, part in value.items() if not isinstance(part, int | float))
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
 
 
 def _render(value: Any, *, nested: bool = False) -> str:

@@ -13,7 +13,7 @@ from brain_inject.errors import UsageError
 from brain_inject.store import limits
 from brain_inject.store.entries import SCOPES, STATUSES, Entry
 
-DEFAULT_BUDGET = 2_000
+DEFAULT_BUDGET, MAX_BUDGET = 2_000, 1_000_000
 MAX_PAGE = 1_000
 MAX_DEPTH = 6
 _BATCH_BYTES = 2 * 1024 * 1024
@@ -186,7 +186,7 @@ class Search(StoreRequest, frozen=True):
     def __post_init__(self) -> None:
         limits.check_text("the query", self.text, limits.MAX_QUERY_BYTES)
         limits.check_text("the query", self.text.strip(), limits.MAX_QUERY_BYTES)
-        limits.check_range("the budget", self.budget, 0, 1_000_000)
+        limits.check_range("the budget", self.budget, 0, MAX_BUDGET)
         limits.check_tags(self.tags)
         limits.check_session(self.session)
         for scope in self.scopes:

@@ -140,15 +140,18 @@ class Brain:
         id: str | None = None,  # noqa: A002
         item_ids: Sequence[str] | None = None,
         force_synthesis: bool = False,
+        skip_seen_ids: bool = False,
         model: Any = None,
     ) -> InjectResult:
-        """Learn from an item or a list of items. A neuron skips the ids that it has seen.
+        """Learn from an item or a list of items. A neuron skips what it has seen under an id.
 
-        Raises at the spending cap, or when every neuron fails on a batch. Other failures are in
-        the result.
+        With `skip_seen_ids`, it skips a seen id even if the content differs. Raises at the spending
+        cap, or when every neuron fails on a batch. Other failures are in the result.
         """
         inject_id = new_id() if id is None else id
         items = items_by_id(data, inject_id, item_ids)
+        for engine in self._context.registry.active() if skip_seen_ids else ():
+            engine.state.take_as_seen(items)
         return await _injection.inject(
             self._context, inject_id, items, force=force_synthesis, model=model
         )

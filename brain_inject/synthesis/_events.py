@@ -2,10 +2,12 @@
 
 import inspect
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from typing import Any
 from uuid import uuid4
 
@@ -13,6 +15,23 @@ from brain_inject.synthesis._errors import UsageError
 
 log = logging.getLogger("brain_inject.synthesis")
 Clock = Callable[[], datetime]
+
+_NAMES = """
+brain:init:started brain:init:config:generating brain:init:config:generated brain:init:completed
+brain:init:failed brain:inject:started brain:inject:batch:started brain:inject:batch:completed
+brain:inject:completed brain:inject:failed brain:ask:started brain:ask:synthesis:started
+brain:ask:completed brain:ask:failed brain:neuron:added brain:neuron:removed
+brain:neuron:status:changed brain:signal:received brain:config:updated evaluator:evaluation:started
+evaluator:evaluation:completed evaluator:evaluation:failed evolution:action:started
+evolution:action:executed evolution:action:failed neuron:init:started neuron:init:completed
+neuron:init:failed neuron:observe:started neuron:observe:thinking neuron:observed
+neuron:observe:dropped neuron:observe:dismissed neuron:observe:error neuron:synthesize:started
+neuron:synthesize:thinking neuron:synthesized neuron:health:updated neuron:synthesize:dismissed
+neuron:synthesize:error neuron:learn:failed neuron:query:started neuron:query:thinking
+neuron:query:completed neuron:query:failed neuron:signal neuron:config:updated
+neuron:prompts:regenerated neuron:understanding:set neuron:understanding:adjusted
+"""
+EVENT_NAMES = frozenset(_NAMES.split())
 
 
 def new_id() -> str:
@@ -46,6 +65,9 @@ class EventEmitter:
         """Add a listener for one event name, or for `*`. Returns a function that removes it."""
         if inspect.iscoroutinefunction(listener):
             raise UsageError("A listener is a plain function. Start a task from it for async work.")
+        if name not in {"*", *EVENT_NAMES}:
+            hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, EVENT_NAMES, 1))
+            warnings.warn(f"There is no event {name!r}.{hint}", stacklevel=3)
         key = new_id()
         self._listeners[key] = (name, listener, neuron_id)
 

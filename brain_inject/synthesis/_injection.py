@@ -86,10 +86,9 @@ def _shared_readers(
     """Give the neurons that observe one reader, if the brain's settings ask for that."""
     if not context.config.ingest.shared_observer:
         return {}
-    observing = [
-        e for e in engines if not e.settings.skip_observation and batch.keys() - e.state.seen
-    ]
-    unseen = {k: v for k, v in batch.items() if any(k not in e.state.seen for e in observing)}
+    new = {e: e.state.unseen(batch) for e in engines if not e.settings.skip_observation}
+    observing = [engine for engine, items in new.items() if items]
+    unseen = {k: v for k, v in batch.items() if any(k in items for items in new.values())}
     neurons = {engine.id: (engine.state.config, engine.settings) for engine in observing}
     return dict.fromkeys(neurons, BatchReader(context.llm, neurons, unseen, context.events.now()))
 
@@ -99,9 +98,7 @@ def _track_coverage(context: BrainContext, batch: Batch, results: Sequence[Learn
         context.record_coverage("batches", None)
         return
     all_dismissed = results and all(result.dismissed for result in results)
-    already_recorded = any(
-        kept.items.keys() == batch.keys() for kept in context.signal_tracker.dismissed
-    )
+    already_recorded = any(kept.items == batch for kept in context.signal_tracker.dismissed)
     if batch and not already_recorded and (all_dismissed or not context.registry.engines):
         gaps = unique(gap for result in results for gap in result.gaps)
         context.signal_tracker.record_dismissed(DismissedBatch(batch, gaps, context.events.now()))

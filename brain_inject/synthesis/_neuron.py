@@ -18,7 +18,7 @@ from brain_inject.synthesis._neuron_state import StoredNeuronState
 from brain_inject.synthesis._records import Item, LearnResult, Observation, QueryResult, Revision
 from brain_inject.synthesis._repair import RepairHook
 from brain_inject.synthesis._runtime import Runtime, Usage
-from brain_inject.synthesis._settings import SettingsInput, overlay, parse
+from brain_inject.synthesis._settings import SettingsInput, filled_in, overlay, parse
 from brain_inject.synthesis._store import PrefixedRecords, StoreOrPath
 from brain_inject.synthesis._stream import Sink, Stream
 from brain_inject.synthesis._validation import items_by_id, to_json_data
@@ -34,6 +34,12 @@ class Neuron:
     def __init__(self, engine: NeuronEngine) -> None:
         self._engine = engine
         self._state = engine.state
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Neuron) and other._engine is self._engine
+
+    def __hash__(self) -> int:
+        return hash(self._engine)
 
     @classmethod
     async def create(
@@ -94,8 +100,8 @@ class Neuron:
 
     @property
     def config(self) -> NeuronConfig:
-        """The neuron's name, instructions, briefs and own settings."""
-        return self._state.config
+        """The neuron's name, instructions, briefs and settings in force, its own or inherited."""
+        return filled_in(self._state.config, self._engine.settings)
 
     @property
     def understanding(self) -> str:
@@ -197,7 +203,7 @@ class Neuron:
         async with self._engine.locked():
             draft = RevisionDraft(self.items, self._engine.events.now(), directive=summary)
             yield draft
-            self._state.commit(draft, self.config, self.health)
+            self._state.commit(draft, self._state.config, self.health)
             self._engine.emit("understanding:set", new_understanding=self.understanding)
 
 

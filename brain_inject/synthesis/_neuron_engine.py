@@ -23,7 +23,7 @@ from brain_inject.synthesis._records import LearnResult, Observation, QueryResul
 from brain_inject.synthesis._settings import changed_fields, overlay
 from brain_inject.synthesis._stream import Sink
 from brain_inject.synthesis._text import render_text, revise_text
-from brain_inject.synthesis._validation import Batch, check_text
+from brain_inject.synthesis._validation import Batch, check_text, digests_of
 
 QUERY_TOKENS = 32_000  # the most understanding that is sent with a question
 BACKLOG_TOKENS = 16_000  # one synthesis takes this much of the buffer, or 2 x max_tokens if more
@@ -88,10 +88,9 @@ class NeuronEngine:
         """
         async with self.locked():
             result = LearnResult(self.id, "duplicate")
-            unseen = {key: item for key, item in batch.items() if key not in self.state.seen}
             phase: Any = "observe"
             try:
-                if unseen:
+                if unseen := self.state.unseen(batch):
                     result = await self._observe(unseen, reader)
                 phase = "synthesize"
                 while self._synthesis_due(force=force):
@@ -120,7 +119,7 @@ class NeuronEngine:
         if minor := tuple(o for o in new if o.importance < least):
             self.emit("observe:dropped", output=minor, min_importance=least)
         health = _health.after_batch(state.health, dismissed=not observations)
-        state.add_observations(observations, item_ids=batch, health=health)
+        state.add_observations(observations, digests_of(batch), health)
         if not observations:
             self.emit("observe:dismissed", gaps=observed.gaps)
             return LearnResult(self.id, "observe:dismissed", dismissed=True, gaps=observed.gaps)

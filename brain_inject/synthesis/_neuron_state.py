@@ -1,6 +1,6 @@
 """A neuron's state, and how it is saved to the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from brain_inject.synthesis._config import NeuronConfig
@@ -10,6 +10,7 @@ from brain_inject.synthesis._health import Health
 from brain_inject.synthesis._records import Item, Observation, Revision
 from brain_inject.synthesis._settings import parse
 from brain_inject.synthesis._store import PrefixedRecords
+from brain_inject.synthesis._validation import Batch, digests_of
 
 
 class StoredNeuronState:
@@ -29,7 +30,9 @@ class StoredNeuronState:
         self.pending = records.get("pending", tuple[Observation, ...], ())
         self.health = records.get("health", Health, Health())
         self.version = records.get("version", int, 0)
-        self.seen = set(records.all("seen/", str))
+        self.seen = dict.fromkeys(records.all("seen/", str), "")
+        """A digest of the latest content under each id. Release 0.1.0 kept none."""
+        self.seen.update(records.all("content/", tuple[str, str]))
 
     def history(self) -> list[Revision]:
         """Every revision that has not been undone, oldest first."""
@@ -43,13 +46,26 @@ class StoredNeuronState:
         """Save a new neuron, with the items that it inherits."""
         self._save(config=self.config, items=with_confidence(items))
 
+    def unseen(self, batch: Batch) -> Batch:
+        """The items whose id is new, or whose content has changed since it was seen."""
+        self.take_as_seen({key: item for key, item in batch.items() if self.seen.get(key) == ""})
+        digests = digests_of(batch)
+        return {key: item for key, item in batch.items() if self.seen.get(key) != digests[key]}
+
+    def take_as_seen(self, batch: Batch) -> None:
+        """Take the items whose id has been seen for unchanged, whatever their content."""
+        digests = digests_of(batch).items()
+        if changed := {key: new for key, new in digests if self.seen.get(key, new) != new}:
+            self.add_observations((), changed, self.health)
+
     def add_observations(
-        self, observations: Sequence[Observation], item_ids: Iterable[str], health: Health
+        self, observations: Sequence[Observation], seen: Mapping[str, str], health: Health
     ) -> None:
-        """Buffer observations, and record the injected items behind them as seen."""
-        seen = {f"seen/{item_id}": item_id for item_id in item_ids}
-        self._save(seen, pending=(*self.pending, *observations), health=health)
-        self.seen.update(seen.values())
+        """Buffer observations, and record the injected items behind them, with their digests."""
+        ids = {f"seen/{item_id}": item_id for item_id in seen}
+        digests = {f"content/{item_id}": (item_id, digest) for item_id, digest in seen.items()}
+        self._save({**ids, **digests}, pending=(*self.pending, *observations), health=health)
+        self.seen.update(seen)
 
     def save_health(self, health: Health) -> None:
         """Save the health counters."""

@@ -71,7 +71,7 @@ class Revision:
 class LearnResult:
     """The result of giving one batch to one neuron.
 
-    `status` describes the last stage that ran, and is `duplicate` if the neuron had seen every id.
+    `status` describes the last stage that ran, and is `duplicate` if the neuron had seen it all.
     `observations` and `dismissed` describe the observing stage.
     """
 

@@ -146,6 +146,8 @@ def _transfer_observations(
     """Add to every target's buffer the sources' observations that no target has."""
     known = {o.id for target in targets for o in target.observations()}
     missing = {o.id: o for source in sources for o in source.observations() if o.id not in known}
-    seen = {item_id for source in sources for item_id in source.seen}
+    seen = {item_id: digest for source in sources for item_id, digest in source.seen.items()}
     for target in targets:
-        target.add_observations(list(missing.values()), seen - target.seen, target.health)
+        target.add_observations(
+            list(missing.values()), dict(seen.items() - target.seen.items()), target.health
+        )

@@ -94,6 +94,15 @@ def overlay(base: S, changes: SettingsInput) -> S:
     return parse(type(base), merged)
 
 
+def filled_in(own: S, in_force: SettingsGroup) -> S:
+    """Return `own` with the values of `in_force`, none of which thereby counts as set."""
+    values = dict(own)
+    for name, value in in_force:
+        nested = isinstance(value, SettingsGroup) and isinstance(values[name], SettingsGroup)
+        values[name] = filled_in(values[name], value) if nested else value
+    return type(own).model_construct(set(own.model_fields_set), **values)
+
+
 def flatten(settings: SettingsGroup, path: str = "") -> Iterator[tuple[str, Any]]:
     """Yield each setting's dotted name and value."""
     for name, value in settings:

@@ -37,10 +37,10 @@ async def initialize(
             designs = (await context.llm.structured(request, NeuronDesigns)).neurons
             configs = [parse(NeuronConfig, design.model_dump()) for design in designs]
             emit("brain:init:config:generated", configs=configs, usage=context.llm.usage)
-        new_neurons, usages = await _prepare_neurons(context, configs)
-        _emit_changes(context, context.registry.save_new_brain(new_neurons, config.saved()), usages)
+        new_neurons = await _prepare_neurons(context, configs)
+        _emit_changes(context, context.registry.save_new_brain(new_neurons, config.saved()))
         for engine in context.internal.values():
-            _emit_init(engine, Usage())
+            _emit_init(engine)
     emit("brain:init:completed", neuron_ids=list(context.registry.engines), usage=context.llm.usage)
 
 
@@ -48,8 +48,8 @@ async def add(context: BrainContext, settings: SettingsInput) -> list[NeuronEngi
     """Add a neuron from its settings."""
     config = parse(NeuronConfig, settings)
     async with context.structure_lock:
-        new_neurons, usages = await _prepare_neurons(context, [config])
-        return _emit_changes(context, context.registry.replace_neurons((), new_neurons), usages)
+        new_neurons = await _prepare_neurons(context, [config])
+        return _emit_changes(context, context.registry.replace_neurons((), new_neurons))
 
 
 async def create(context: BrainContext, guidance: str) -> list[NeuronEngine]:
@@ -134,22 +134,23 @@ def _assign_ids(context: BrainContext, configs: Sequence[NeuronConfig]) -> list[
 
 async def _prepare_neurons(
     context: BrainContext, configs: Sequence[NeuronConfig]
-) -> tuple[list[NewNeuron], list[Usage]]:
-    async def prepare_one(config: NeuronConfig) -> tuple[NeuronConfig, Usage]:
-        with track_usage() as meter:
-            try:
-                complete = await complete_config(context.llm, config, context.config.inherited())
-            except Exception as error:
-                context.events.emit("neuron:init:started", neuron_id=config.id)
-                context.events.emit("neuron:init:failed", neuron_id=config.id, error=error)
-                raise
-        return complete, meter.usage
+) -> list[NewNeuron]:
+    async def prepare_one(config: NeuronConfig) -> NeuronConfig:
+        with context.events.operation("neuron:init", neuron_id=config.id), track_usage() as meter:
+            complete = await complete_config(context.llm, config, context.config.inherited())
+        context.events.emit(
+            "neuron:init:completed",
+            neuron_id=config.id,
+            system_prompt=complete.observe_prompt or complete.instructions,
+            usage=meter.usage,
+        )
+        return complete
 
     prepared = await gather_all(map(prepare_one, _assign_ids(context, configs)))
-    new_neurons = [context.registry.allocate(config) for config, _ in prepared]
+    new_neurons = [context.registry.allocate(config) for config in prepared]
     for _, state in new_neurons:
         state.save_new()
-    return new_neurons, [usage for _, usage in prepared]
+    return new_neurons
 
 
 def _replace_neurons(
@@ -177,12 +178,14 @@ def _replace_neurons(
         context.registry.allocate(config, status) for config in _assign_ids(context, configs)
     ]
     pending = list({o.id: o for state in states for o in state.pending}.values())
-    seen = {item_id for state in states for item_id in state.seen}
+    seen = {item_id: digest for state in states for item_id, digest in state.seen.items()}
     for (_, state), (_, items) in zip(new_neurons, replacements, strict=True):
         state.save_new(items)
         state.add_observations(pending, seen, state.health)
     added = context.registry.replace_neurons([original.id for original in originals], new_neurons)
-    return _emit_changes(context, added, [Usage()] * len(added), removed=originals)
+    for engine in added:
+        _emit_init(engine)
+    return _emit_changes(context, added, removed=originals)
 
 
 def _union_schema(schemas: Sequence[dict[str, Any] | None]) -> dict[str, Any] | None:
@@ -216,13 +219,10 @@ async def _lock_all(context: BrainContext, ids: Sequence[str]) -> AsyncIterator[
 def _emit_changes(
     context: BrainContext,
     added: list[NeuronEngine],
-    usages: Sequence[Usage] = (),
     removed: Sequence[NeuronEngine] = (),
 ) -> list[NeuronEngine]:
     """Emit the events of added and removed neurons, one neuron after another. Returns `added`."""
-    for position, engine in enumerate(added):
-        if usages:
-            _emit_init(engine, usages[position])
+    for engine in added:
         fields = engine.state.config.model_dump(include={"name", "instructions"})
         context.events.emit("brain:neuron:added", neuron_id=engine.id, **fields)
     for engine in removed:
@@ -230,9 +230,10 @@ def _emit_changes(
     return added
 
 
-def _emit_init(engine: NeuronEngine, usage: Usage) -> None:
+def _emit_init(engine: NeuronEngine) -> None:
+    """Emit the birth of a neuron that needed no model."""
     config = engine.state.config
     engine.emit("init:started")
     engine.emit(
-        "init:completed", system_prompt=config.observe_prompt or config.instructions, usage=usage
+        "init:completed", system_prompt=config.observe_prompt or config.instructions, usage=Usage()
     )

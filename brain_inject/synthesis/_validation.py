@@ -1,5 +1,7 @@
 """Validation of what callers pass in, and the ids of injected items."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,3 +48,11 @@ def items_by_id(data: object, inject_id: str, item_ids: Sequence[str] | None) ->
         if not len(items) == len(ids) == len(set(ids)):
             raise UsageError(f"item_ids must hold {len(items)} different ids, one for each item.")
     return {key: to_json_data(f"Item {key!r}", item) for key, item in zip(ids, items, strict=True)}
+
+
+def digests_of(batch: Batch) -> dict[str, str]:
+    """Return a digest of each item's content, in which the order of keys does not count."""
+    return {
+        key: hashlib.blake2b(json.dumps(item, sort_keys=True).encode(), digest_size=8).hexdigest()
+        for key, item in batch.items()
+    }

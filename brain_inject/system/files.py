@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import shutil
+import time
 import unicodedata
 import uuid
 from contextlib import suppress
@@ -93,3 +95,9 @@ def is_read_only(folder: Path) -> bool:
     except OSError as error:
         return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
     return False
+
+
+def next_stamp(folder: Path) -> int:
+    """Give nanoseconds for a file's name, later than any there even if the clock went back."""
+    stamps = (re.match(r"\d+", file.name) for file in folder.glob("*"))
+    return max([time.time_ns(), *(int(stamp[0]) + 1 for stamp in stamps if stamp)])

@@ -101,8 +101,11 @@ def bundled(path: str) -> Path:
 
 
 def build_time() -> int:
-    """Give the time when this copy was installed. A daemon exits for a caller with a later one."""
-    return bundled("hooks/client.py").stat().st_ctime_ns
+    """Give a number that changes when this copy is installed anew.
+
+    A daemon of release 0.1.0 exits only for a caller with a greater one, so it has a leading 1.
+    """
+    return int(f"1{bundled('hooks/client.py').stat().st_ctime_ns}")
 
 
 def _models_folder() -> Path:

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from brain_inject.errors import UsageError
-from fragments_indexer import parse_fragment, section_level
+from fragments_indexer import (
+    MAX_FRAGMENT_BYTES,
+    MAX_HEADINGS,
+    headings,
+    read_front_matter,
+    section_level,
+)
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_FRONT_MATTER = re.compile(r"\ufeff?\s*---[ \t]*\r?\n(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
+_PART_CHARS, _PART_LINES = 200_000, MAX_HEADINGS // 2
+"""The size of the parts of a note that is too long. Links are read only that far into a note."""
 _BLOCK_PARSER = MarkdownIt("commonmark").disable("inline")
 
 
@@ -42,14 +49,14 @@ def cut(text: str, at: Sequence[int] = ()) -> Cut:
     front_matter = _front_matter(text)
     lines = _LINE.findall(text[len(front_matter) :])
     tokens = _BLOCK_PARSER.parse("".join(lines).removeprefix("\ufeff"))
-    headings = {
+    by_line = {
         _start(token): (token, inline.content)
         for token, inline in pairwise(tokens)
         if token.type == "heading_open" and not token.level
     }
     blocks = [token for token in tokens if token.map and _is_outermost(token)]
     first = 0
-    levels = [token.tag for token, _ in headings.values()]
+    levels = [token.tag for token, _ in by_line.values()]
     if blocks and blocks[0].type == "heading_open" and all(levels[0] < n for n in levels[1:]):
         first = _end(blocks.pop(0))
     if at:
@@ -59,17 +66,41 @@ def cut(text: str, at: Sequence[int] = ()) -> Cut:
     opening = _start(blocks[0]) if blocks else first
     parts = []
     for start, end in pairwise([*sorted({opening, *starts}), len(lines)]):
-        token, heading = headings.get(start, (None, ""))
+        token, heading = by_line.get(start, (None, ""))
         body_start = _end(token) if token else start
         head, body = "".join(lines[start:body_start]), "".join(lines[body_start:end])
         parts.append(Part(heading, head, body))
     return Cut(front_matter, "".join(lines[:opening]), parts)
 
 
+def is_too_long(text: str) -> bool:
+    """Say whether a text is too long to be indexed."""
+    return len(text.encode()) > MAX_FRAGMENT_BYTES or sum(1 for _ in headings(text)) > MAX_HEADINGS
+
+
+def cut_to_size(text: str) -> Cut:
+    """Cut a very long text into parts that can be indexed, each at the best place near its end."""
+    front_matter = _front_matter(text)
+    start, parts = len(front_matter), []
+    while start < len(text):
+        window = "".join(_LINE.findall(text, start, start + _PART_CHARS)[:_PART_LINES])
+        found = list(headings(window))
+        end = len(window)
+        if start + end < len(text):
+            gaps = (window.rfind(gap) + len(gap) for gap in ("\n\n", "\n\r\n", "\n", " "))
+            places = [*(each.start for each in found[-1:]), *gaps, end]
+            end = next(at for at in places if at > len(window) // 2)
+        heading, head = (found[0].text, found[0].end) if found and not found[0].start else ("", 0)
+        parts.append(Part(heading, window[:head], window[head:end]))
+        start += end
+    return Cut(front_matter, "", parts)
+
+
 def _front_matter(text: str) -> str:
-    # Prose between two horizontal rules looks like front matter, so the indexer's parser decides.
-    match = _FRONT_MATTER.match(text)
-    return match[0] if match and not parse_fragment(match[0].encode()).body else ""
+    """Give the lines of the front matter as they are saved, whatever their ends."""
+    plain = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    count = len(_LINE.findall(plain, 0, read_front_matter(plain).body_start))
+    return "".join(line[0] for line in islice(_LINE.finditer(text), count))
 
 
 def _at_lines(at: Sequence[int], blocks: list[Token], offset: int) -> list[int]:

@@ -1,6 +1,5 @@
 """A change to several files: made whole or not at all, and kept so that it can be undone."""
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.mirror import Mirror, mirror_folder_of
 from brain_inject.bank.own_notes import NotePlace
 from brain_inject.errors import UsageError
-from brain_inject.system.files import reject_symlink, replace_file
+from brain_inject.system.files import next_stamp, reject_symlink, replace_file
 from brain_inject.system.formats import decode_record
 
 Action = Literal["split", "move"]
@@ -75,7 +74,7 @@ def apply(agent: Agent, plan: ChangePlan) -> None:
         for place, edit in edits.items():
             if _read(place) != _encode(edit.before):
                 raise ChangedOnDiskError(f"{edit.path} has just changed on disk; try again")
-        record = folder / f"{time.time_ns()}-{plan.outcome.action}.json"
+        record = folder / f"{next_stamp(folder)}-{plan.outcome.action}.json"
         replace_file(record, msgspec.json.encode(plan))
         try:
             _tell_mirrors(edits, plan.outcome)

@@ -14,18 +14,18 @@ from brain_inject.bank.mirror import mirror_folder_of
 from brain_inject.bank.own_notes import NotePlace
 from brain_inject.errors import UsageError
 from brain_inject.system.files import true_path
-from brain_inject.tending._cutting import Part, cut
+from brain_inject.tending._cutting import Part, cut, cut_to_size, is_too_long
 from brain_inject.tending._relinking import Destination, Relinker
 from brain_inject.tending._snapshot import BankSnapshot
 from brain_inject.tending.changes import Action, ChangePlan, FileEdit, Outcome
 from brain_inject.text.names import numbered, stem_for
-from fragments_indexer import SUFFIXES, Collection, headings, parse_fragment, plain
+from fragments_indexer import SUFFIXES, Collection, headings, plain
 
 MAX_PARTS = 200
 _MIN_HEADING_WORDS = 3
 _IDENTITY_FIELDS = re.compile(
-    r"""^["']?(?:title|name|description|aliases|id)["']? *:.*\n"""
-    r"(?:(?:[ \t]|- |\r?\n(?=[ \t])).*\n)*",
+    r"""^["']?(?:title|name|description|aliases|id)["']? *[:=].*\n"""
+    r"(?:(?:[ \t\]]|- |\r?\n(?=[ \t])).*\n)*",
     re.MULTILINE | re.IGNORECASE,
 )
 _SOURCE_FIELD = re.compile(r"\A(---\n(?:(?!---).*\n)*?)source: .*\n")
@@ -65,16 +65,16 @@ def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
     snapshot = BankSnapshot.read(agent)
     place = _own_place(agent, old := snapshot.find(name))
     original = snapshot.texts[old]
-    pieces = cut(original, at)
+    pieces = cut(original, at) if at or not is_too_long(original) else cut_to_size(original)
     if len(pieces.parts) < 2:
         raise UsageError(
             f"{old} has no sections, items or paragraphs to split; name a line with --at"
         )
-    if len(pieces.parts) > MAX_PARTS:
+    if len(pieces.parts) > MAX_PARTS and not is_too_long(original):
         raise UsageError(f"{old} would make over {MAX_PARTS} fragments; name some lines with --at")
     first, *rest = pieces.parts
     newline = "\r\n" if "\r\n" in original else "\n"
-    title = parse_fragment(original.encode()).title
+    title = snapshot.title_of(old)
     title = "" if title == first.heading else title  # only the first of several
     shared_fields = _IDENTITY_FIELDS.sub("", pieces.front_matter)
     texts = {old: pieces.front_matter + pieces.title + first.head + first.body}
@@ -82,7 +82,7 @@ def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
     for part in rest:
         heading = _heading(part, title)
         path = _free_path(agent, old, heading or plain(part.body), texts)
-        opening = (shared_fields if ":" in shared_fields else "") + (
+        opening = (shared_fields if re.search("[:=]", shared_fields) else "") + (
             f"# {heading}{newline * 2}" if heading else ""
         )
         texts[path] = opening + _body(part)

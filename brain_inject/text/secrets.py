@@ -9,9 +9,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from brain_inject.text._named_secrets import PLACEHOLDER, named_secrets
+
 PRIVATE = "private text"
 """The kind of a span that lies inside `<private>` tags."""
 
+_ARGUMENTS = r"(?: [^\n|;&`]{0,300}?)??"
+_PASSWORD_PLACES = (
+    (
+        rf"\b(?:curl|http|https|xh){_ARGUMENTS}"
+        r"\s(?:-[ua] ?|--(?:user|auth)[ =])['\"]?[^\s:'\"]{0,100}:"
+    ),
+    rf"\b(?:mysql|mariadb)[a-z-]{{0,8}}{_ARGUMENTS} -p",
+    (
+        rf"\b(?:sshpass|mongo(?:sh|dump|restore)|(?:docker|podman|az|oc|registry) login)"
+        rf"{_ARGUMENTS} -p +"
+    ),
+    rf"\bredis-cli{_ARGUMENTS} -a +|\bsqlcmd{_ARGUMENTS} -P +|\bldap[a-z]{{3,6}}{_ARGUMENTS} -w +",
+    r"\bhtpasswd -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S{1,200} \S{1,80} |-pass(?:in|out)? pass:",
+    rf"\bsecrets? (?:set|put|create){_ARGUMENTS} (?:--body|--value|-b)[ =]",
+    r"\becho (?:-n )?(?=\S{1,200} \| *(?:sudo -S|[^\n|;&]{0,200}--password-stdin))",
+    (
+        r"(?:\bPASSWORD|(?i:\b(?:with|encrypted|login) password"
+        r"|\bidentified (?:with \w{1,40} )?by)) (?=')"
+    ),
+)
+"""What comes before a password where no name gives it away."""
 _EXTRA_RULES = {
     "API key": r"(?<![\w-])(?:sk-|sk_test_|gsk_|xai-|pplx-|hf_|AIza|GOCSPX-|whsec_)"
     r"(?=[a-z_-]{0,40}[A-Z\d])(?=[\w-]{0,40}[A-Za-z\d]{12})[\w-]{20,}",
@@ -19,14 +42,10 @@ _EXTRA_RULES = {
     r"|AGE-SECRET-KEY-1)[\w-]{20,}",
     "authorization header": r"(?i:\bbearer|\bauthorization['\"]?: ?['\"]?(?:basic|token)) +"
     r"((?=[\w.~+/-]{0,80}[\d=])[\w.~+/=-]{12,})",
-    "password on a command line": r"(?:\s--(?:[a-z]{1,12}-){0,2}"
-    r"(?:password|token|secret|api-?key) +(?=['\"]|[^\s'\"]{0,60}\d)"
-    r"|\bcurl\b[^\n|;&]{0,300}?\s(?:-u ?|--user[ =])['\"]?[^\s:'\"]{0,100}:"
-    r"|\b(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,300}? )??-p"
-    r"|\b(?:sshpass|docker login)(?: [^\n|;&]{0,100}?)?? -p +"
-    r"|\bredis-cli(?: [^\n|;&]{0,100}?)?? -a +"
-    r"|\b(?:PASSWORD|IDENTIFIED BY) (?='))"
+    "password on a command line": rf"(?:{'|'.join(_PASSWORD_PLACES)})"
     r"('[^'\n]{1,200}'|\"[^\"\n]{1,200}\"|[^\s'\"`;-][^\s'\"`;]{3,200})",
+    "token in a URL": r"://((?=[a-z_-]{0,20}[\dA-Z])[\w-]{20,200})@",
+    "cookie": r"(?i:\bcookie): ?(?:[\w.-]{1,40}=[^\s;]{0,15}; ){0,9}[\w.-]{1,40}=([\w%.+/=-]{16,})",
     # The library's rules for the next three miss common forms, or take quadratic time.
     "password in a URL": r"://[^\s:/@]{0,200}:([^\s/]{1,200})@",
     "JSON Web Token": r"(?<![\w-])eyJ[\w=-]{8,}+\.[\w=-]{8,}+(?:\.[\w=-]+)?",
@@ -35,11 +54,6 @@ _EXTRA_RULES = {
     r"(?:[\s\w+/=>\\]{0,40}-+END[A-Z\d ]{0,50}-*)?",
 }
 _REPLACED_RULES = ("Basic Auth Credentials", "JSON Web Token", "Private Key")
-_ASSIGNMENT = (
-    r"(?i:{names})(?:[_-]?(?i:key(?:_base)?))?[\]'\"`*]{{0,2}}"
-    r"(?: ?(?::=|=>|[:=])\*{{0,2}} {{0,4}}| is )"
-    r"(?:\"([^\s\"]{{6,200}})\"|'([^\s']{{6,200}})'|`?([^\s'\"`,;]{{6,200}}))"
-)
 _IN_SHELL_LINE = re.compile(
     r"(\b[A-Z\d_]{0,60}(?:PASSWORD|PASSWD|_PWD|SECRET|TOKEN|KEY)="
     r"|(?i:\bcookie: ?)"
@@ -48,8 +62,6 @@ _IN_SHELL_LINE = re.compile(
     r"(?!['\"]?\$|\[redacted)"
     r"(?:(?i:(?<=cookie:)|(?<=cookie: ))[^'\"\n]{1,2000}|'[^'\n]*'|\"[^\"\n]*\"|[^\s'\";|&]+)"
 )
-_PLACEHOLDER = re.compile(r"[$<{\[%*…]|\.\.\.|(?i:x{4}|your|pass(?:word)?$)")
-_CODE = re.compile(r"[\w.]+[(\[]|[~.]?/[a-z]+/|https?://|[A-Z]+(?:_[A-Z\d]+)+\W?$|[\d._]+\W?$")
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.ASCII)
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
@@ -63,10 +75,10 @@ class SecretSpan:
     end: int
 
 
-def redact(text: str) -> str:
-    """Put `[redacted]` in place of each credential and each private passage."""
+def redact(text: str, *, credentials: bool = True) -> str:
+    """Put `[redacted]` in place of each private passage and, unless told not to, credential."""
     kept, start = [], 0
-    for span in find_secrets(text):
+    for span in find_secrets(text, credentials=credentials):
         kept.append(text[start : span.start])
         start = span.end
     return "[redacted]".join([*kept, text[start:]])
@@ -77,10 +89,13 @@ def redact_command(line: str) -> str:
     return _IN_SHELL_LINE.sub(r"\1[redacted]", redact(line))
 
 
-def find_secrets(text: str) -> list[SecretSpan]:
+def find_secrets(text: str, *, credentials: bool = True) -> list[SecretSpan]:
     """Give what `redact` would take out, in order and without overlaps."""
     merged: list[SecretSpan] = []
-    spans = [*_private_spans(text), *_token_spans(text), *_assignment_spans(text)]
+    spans = list(_private_spans(text))
+    if credentials:
+        spans += _token_spans(text)
+        spans += (SecretSpan("password or key", *place) for place in named_secrets(text))
     for span in sorted(spans, key=lambda each: each.start):
         if merged and span.start < (last := merged[-1]).end:
             merged[-1] = SecretSpan(last.kind, last.start, max(last.end, span.end))
@@ -117,21 +132,8 @@ def _token_spans(text: str) -> Iterator[SecretSpan]:
             start = text.index(secret, match.start(group))
             rest = _REST_OF_TOKEN.match(text, start + len(secret))  # a key may be longer
             end = max(rest.end() if rest else 0, match.start() + 1)
-            if secret and not _PLACEHOLDER.match(secret):
+            if secret and not PLACEHOLDER.match(secret):
                 yield SecretSpan(kind, start, end)
-
-
-def _assignment_spans(text: str) -> Iterator[SecretSpan]:
-    """Find credentials by the name that they are assigned to, as in `DB_PASSWORD=...`."""
-    for match in _assignment_rule().finditer(text):
-        group = match.lastindex or 0
-        value, quoted = match[group], group < 3
-        wordlike = re.fullmatch(r"[^\W\d]+(?:[./-][^\W\d]+)*[.:!?)]*", value)
-        random_letters = len(value) >= 16 and len(re.findall("[A-Z]", value)) * 3 > len(value)
-        if _PLACEHOLDER.match(value) or _CODE.match(value):
-            continue
-        if quoted or not wordlike or random_letters:
-            yield SecretSpan("password or key", *match.span(group))
 
 
 @cache
@@ -146,11 +148,3 @@ def _rules() -> list[tuple[str, re.Pattern[str]]]:
     ]
     extra_rules = [(kind, re.compile(rule, re.ASCII)) for kind, rule in _EXTRA_RULES.items()]
     return extra_rules + library_rules
-
-
-@cache
-def _assignment_rule() -> re.Pattern[str]:
-    from detect_secrets.plugins.keyword import DENYLIST
-
-    names = [name for name in DENYLIST if ".*" not in name]
-    return re.compile(_ASSIGNMENT.format(names="|".join([*names, "passphrase", "access_?key"])))

@@ -8,7 +8,7 @@ import numpy as np
 
 from brain_inject.walker.probe import Probe, Profile, Sample
 from brain_inject.walker.triggers import TriggerTable
-from fragments_indexer import Filter, Index, Passage, Terms, Vector, terms_of
+from fragments_indexer import Filter, Index, Lookup, Passage, Terms, Vector, terms_of
 
 _CACHED_PROBES, _CACHED_BLENDS, _CACHED_PROFILES = 256, 32, 600
 _CACHED_SAMPLES, _SAMPLE_SIZE = 8, 200
@@ -68,6 +68,10 @@ class Prober:
         """Look up what several probes have in common."""
         return self._cached_blend(tuple(weighted.items()), within, pool)
 
+    def found(self, *probes: Probe) -> list[int]:
+        """Give the ids of the passages that some probes find. A server is asked once for all."""
+        return self.index.find([lookup for probe in probes for lookup in probe.lookups])
+
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give the passages that a probe found."""
         return self.index.passages(ids)
@@ -116,16 +120,19 @@ class Prober:
         *,
         with_profiles: bool = False,
     ) -> Probe:
-        """Search by keyword while the model embeds the text, and then by vector."""
+        """Search by keyword while the model embeds the text. The rest is left to `found`."""
         index, embedder = self.index, self.index.embedder
         embedder.prefetch([meaning] if isinstance(meaning, str) else [])
         terms = index.rarities(repeats)
-        found = index.matching({t: terms[t] * repeats[t] for t in terms}, pool, within)
+        by_words = Lookup({t: terms[t] * repeats[t] for t in terms}, pool, within)
         if meaning is None:
-            return Probe(terms, repeats, vector=None, direction=None, found=tuple(found))
-        for passage in index.passages(found):  # into the caches, while the model is at work
-            if with_profiles:
-                self.profile(passage)
+            return Probe(terms, repeats, vector=None, direction=None, lookups=(by_words,))
+        if not index.is_remote:
+            for passage in index.passages(index.find([by_words])):  # into the caches
+                if with_profiles:
+                    self.profile(passage)
         vector = embedder.embed([meaning])[0] if isinstance(meaning, str) else meaning
-        found += index.nearest(vector, pool, within)
-        return Probe(terms, repeats, vector, embedder.centred(vector), tuple(found))
+        by_meaning = Lookup(vector, pool, within)
+        if not index.is_remote:  # while the model is at work on the next text
+            index.find([by_meaning])
+        return Probe(terms, repeats, vector, embedder.centred(vector), (by_words, by_meaning))

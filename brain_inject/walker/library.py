@@ -42,7 +42,7 @@ class Library:
 
     def listing(self, selection: Selection) -> list[Listed]:
         """Give the chosen fragments, in order of address."""
-        return list(map(self._listed, self.index.outlines(self.walker.filter_for(selection))))
+        return self._listed(self.index.outlines(self.walker.filter_for(selection)))
 
     def show(self, name: str) -> Shown:
         """Give a fragment with all its text."""
@@ -50,7 +50,7 @@ class Library:
         if found is None:
             raise self.not_found_error(name)
         file, text = str(self.file_of(found)), self.text_of(found)
-        return Shown(**asdict(self._listed(found)), file=file, text=text)
+        return Shown(**asdict(self._listed([found])[0]), file=file, text=text)
 
     def digests(self, tiers: Sequence[str]) -> dict[str, str]:
         """Give the digest of each readable fragment in some tiers, by its address."""
@@ -93,9 +93,17 @@ class Library:
         """Give a fragment's file as it is now, front matter included."""
         return self._read(fragment).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
-    def _listed(self, file: Outline) -> Listed:
-        fields = (file.collection, file.path, file.title, file.tags, file.date)
-        return Listed(address(file), *fields, self.walker.audience_of(file))
+    def _listed(self, files: Sequence[Outline]) -> list[Listed]:
+        aliases = self.index.aliases()
+        return [
+            Listed(
+                address(file),
+                *(file.collection, file.path, file.title, file.tags, file.date),
+                self.walker.audience_of(file),
+                aliases=tuple(aliases.get((file.collection, file.path), ())),
+            )
+            for file in files
+        ]
 
     def _read(self, fragment: Outline | Hit) -> bytes:
         try:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -55,12 +55,16 @@ def link_of(token: Token) -> Link | None:
 class LinkResolver:
     """The fragments that a link may lead to."""
 
-    def __init__(self, fragments: Mapping[Path, Outline]) -> None:
+    def __init__(
+        self, fragments: Mapping[Path, Outline], aliases: Mapping[tuple[str, str], Sequence[str]]
+    ) -> None:
+        """Take the fragments by file, and their aliases by collection and path."""
         self._by_file = {composed(str(file)): each for file, each in fragments.items()}
         self._by_path: dict[str, list[Outline]] = defaultdict(list)
         self._by_title: dict[str, list[Outline]] = defaultdict(list)
         for each in fragments.values():
-            self._by_title[_normalise(each.title)].append(each)
+            for name in (each.title, *aliases.get((each.collection, each.path), ())):
+                self._by_title[_normalise(name)].append(each)
             parts = each.path.split("/")
             endings = ("/".join(parts[start:]) for start in range(len(parts)))
             for ending in (f"{each.collection}:{each.path}", *endings):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fragments_indexer import Passage, Terms, Vector
+from fragments_indexer import Lookup, Passage, Terms, Vector
 
 _NEAR_SHARE = 0.9
 _SAMPLE_PADDING = 10
@@ -13,7 +13,7 @@ _SAMPLE_PADDING = 10
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Probe:
-    """A query or a cue, with the passages that the index finds for it."""
+    """A query or a cue, with its lookups in the index."""
 
     terms: Terms
     """Each of its terms, with how rare that is."""
@@ -22,7 +22,7 @@ class Probe:
     vector: Vector | None
     direction: Vector | None
     """The vector, without what all texts share."""
-    found: tuple[int, ...]
+    lookups: tuple[Lookup, ...]
 
     @property
     def information(self) -> float:

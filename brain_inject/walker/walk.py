@@ -52,7 +52,8 @@ class _Traversal:
         self._within = library.walker.filter_for(Selection(request.tiers))
         everything = library.index.outlines(library.walker.filter_for(Selection(())))
         self._fragments = {(each.collection, each.path): each for each in everything}
-        self._links = LinkResolver({library.file_for_links(each): each for each in everything})
+        by_file = {library.file_for_links(each): each for each in everything}
+        self._links = LinkResolver(by_file, library.index.aliases())
         self._seen: set[Outline] = set()
         self.frontier: list[tuple[Outline, Step]] = []
         self.complete = True

@@ -48,7 +48,7 @@ class Walker(Prober):
         if any(each.chunk_count > 1 for each in passages):
             leaders = self.rank(probe, passages)[: _MIN_POOL // 4 + query.limit]
             neighbours = (near for each in leaders for near in neighbour_ids(each.passage))
-            passages = self.passages([*probe.found, *neighbours])
+            passages = self.passages([*self.found(probe), *neighbours])
         for ranked in self.rank(probe, passages):
             if len(hits) == query.limit or ranked.score < query.min_score:
                 break
@@ -82,7 +82,7 @@ class Walker(Prober):
             within,
             max(_MIN_POOL, 4 * query.limit),
         )
-        return probe, self.passages(probe.found)
+        return probe, self.passages(self.found(probe))
 
     def rank(self, probe: Probe, passages: Sequence[Passage]) -> list[RankedPassage]:
         """Order passages by how well they answer a probe."""

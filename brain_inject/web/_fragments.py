@@ -76,9 +76,10 @@ def save(page: PageContext, edited: EditedText) -> None:
 
 
 def _link_resolver(page: PageContext) -> LinkResolver:
-    collections = page.agent.all_collections
+    collections, listed = page.agent.all_collections, fragments(page, None)
     return LinkResolver(
-        {collections[f.collection].folder / f.path: _outline(f) for f in fragments(page, None)}
+        {collections[f.collection].folder / f.path: _outline(f) for f in listed},
+        {(f.collection, f.path): f.aliases for f in listed},
     )
 
 

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -64,8 +65,12 @@ class LazyStore:
         """Count an agent's entries, opening its store if need be."""
         if not self.is_used_by(agent):
             return StoreStatus(place=None, entries={})
-        counting = self._run(agent, lambda store: store.status())
-        return asyncio.run_coroutine_threadsafe(counting, self.loop).result()
+
+        async def report(store: "OpenStore") -> StoreStatus:
+            is_polling = await (await self.open()).stores.is_polling()
+            return replace(await store.status(), is_polling=is_polling)
+
+        return asyncio.run_coroutine_threadsafe(self._run(agent, report), self.loop).result()
 
     def is_used_by(self, agent: Agent) -> bool:
         """Say, without loading anything, whether an agent may have entries."""

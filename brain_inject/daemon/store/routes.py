@@ -33,6 +33,12 @@ class _TooLargeError(UsageError):
     pass
 
 
+_NO_TEAM = (
+    "this agent is in no team, so it hears only of its own entries;"
+    " `brain-inject store team add` lets it follow another's"
+)
+
+
 def local_app(host: StoreHost) -> Router:
     """Give the routes for the daemon's own socket, which only this user can open."""
 
@@ -86,9 +92,11 @@ def _routes(host: StoreHost, identify: Callable[[Request], _Caller]) -> list[Rou
             except BrainInjectError:
                 return False
 
+        is_alone = len(store.teammates.names) == 1 and "owner" not in fields
+        notice = {"x-notice": _NO_TEAM} if is_alone else {}
         return StreamingResponse(
             _keep_alive(host, subscription.frames(allowed)),
-            headers={"cache-control": "no-store", "x-accel-buffering": "no"},
+            headers={"cache-control": "no-store", "x-accel-buffering": "no", **notice},
             media_type="text/event-stream",
         )
 

@@ -15,14 +15,18 @@ from brain_inject.bank.registry import Registry
 from brain_inject.harnesses._command_hooks import CommandHookHarness, UnknownEventError
 from brain_inject.harnesses.base import HookEvent, HookProblem, HookTrial, Moment
 from brain_inject.harnesses.claude_code._records import MACHINE_PREFIXES, MACHINE_SOURCES
-from brain_inject.harnesses.claude_code._settings import SETTINGS, claude_setting, config_folder
+from brain_inject.harnesses.claude_code._settings import (
+    SETTINGS,
+    config_folder,
+    hooks_disabled_by,
+)
 from brain_inject.harnesses.claude_code._transcript import read_history
 from brain_inject.harnesses.claude_code._versions import ASSUMED, Version, oldest_version
 from brain_inject.harnesses.claude_code._whole_transcript import read_whole
 from brain_inject.harnesses.claude_code.mcp_server import unregister
 from brain_inject.harnesses.claude_code.plugin import check_plugin, remove_launcher, write_launcher
 from brain_inject.harnesses.hook_files import neighbours_of, repository_top
-from brain_inject.harnesses.hook_settings import Hook, set_hooks
+from brain_inject.harnesses.hook_settings import Hook, mentions_our_hook, set_hooks
 from brain_inject.harnesses.transcripts.lines import LineReader
 from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.records import Record, clean_text
@@ -103,9 +107,9 @@ class ClaudeCode(CommandHookHarness):
         return [_tool_use(call) for call in (payload["tool_calls"] if batch else [payload])]
 
     def disabling_setting(self, agent: Agent) -> tuple[Path, str] | None:
-        """Look for `disableAllHooks`."""
-        found = claude_setting(agent, "disableAllHooks")
-        return (found[-1][0], "disableAllHooks") if found and found[-1][1] is True else None
+        """Look in the user's settings, the project's and an administrator's."""
+        in_settings = any(map(mentions_our_hook, self.settings_files(agent)))
+        return hooks_disabled_by(agent, in_plugin=not in_settings)
 
     def event(self, payload: dict[str, Any], project: Path | None) -> HookEvent | None:
         """Read a payload. At a stop, the reply may not be in the transcript yet."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from brain_inject.bank.agent import Agent
 from brain_inject.harnesses.base import HookProblem, HookTrial
-from brain_inject.harnesses.claude_code._settings import claude_setting
+from brain_inject.harnesses.claude_code._settings import claude_setting, has_our_plugin
 from brain_inject.harnesses.claude_code.mcp_server import SERVE
 from brain_inject.harnesses.hook_settings import client_argv, no_holds_test
 from brain_inject.system.files import replace_file
@@ -45,7 +45,7 @@ def check_plugin(agent: Agent, home: Home) -> HookTrial | None:
     """Give the plugin's hooks for `doctor` to run, if the plugin is enabled for a project."""
     tables = (table for _, table in claude_setting(agent, "enabledPlugins"))
     plugins = {name: on for each in tables if isinstance(each, dict) for name, on in each.items()}
-    if not any(on and name.startswith("brain-inject@") for name, on in plugins.items()):
+    if not has_our_plugin(plugins):
         return None
 
     def on_failure(message: str) -> HookProblem:

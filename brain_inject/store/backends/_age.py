@@ -1,6 +1,7 @@
 """Relationships as edges in Apache AGE, kept in the same transactions as their entries.
 
-The Cypher is fixed text. Names reach it only as parameters.
+The graph is read with Cypher, and changed with SQL on its two tables: to delete anything, AGE's
+Cypher scans them whole. Both are fixed text, and names reach them only as parameters.
 """
 
 import json
@@ -17,17 +18,33 @@ GRAPH = "brain_graph"
 _MAY_ADD = """
     SELECT 1 FROM pg_available_extensions
     WHERE name = 'age' AND installed_version IS NULL AND current_setting('is_superuser') = 'on'"""
-_ADD = """
-    MERGE (a:Entity {agent: $agent, name: $source})
-    MERGE (b:Entity {agent: $agent, name: $target})
-    CREATE (a)-[:RELATES {agent: $agent, version: $version, type: $type}]->(b)"""
-_DROP = "MATCH ()-[r:RELATES {agent: $agent, version: $version}]->() DELETE r"
-_DROP_IF_ALONE = """
-    MATCH (a:Entity {agent: $agent, name: $name})
-    OPTIONAL MATCH (a)-[r:RELATES]-()
-    WITH a, count(r) AS edges WHERE edges = 0
-    DELETE a"""
-_DROP_ALL = "MATCH (a:Entity {agent: $agent}) DETACH DELETE a"
+_ENTITIES, _EDGES = f'{GRAPH}."Entity"', f'{GRAPH}."RELATES"'
+_PROPERTY = """agtype_access_operator(VARIADIC ARRAY[properties, '"{}"'::agtype])"""
+_AGENT, _NAME, _VERSION = map(_PROPERTY.format, ("agent", "name", "version"))
+_INDEXES = {
+    "entity_by_id": f"{_ENTITIES} (id)",
+    "entity_by_name": f"{_ENTITIES} USING hash ({_NAME})",
+    "edge_by_version": f"{_EDGES} ({_VERSION})",
+    "edge_by_start": f"{_EDGES} (start_id)",
+    "edge_by_end": f"{_EDGES} (end_id)",
+}
+_LACKING_INDEXES = f"""
+    SELECT name FROM unnest(%s::text[]) name, pg_tables
+    WHERE schemaname = '{GRAPH}' AND tablename = 'Entity' AND pg_has_role(tableowner, 'USAGE')
+    AND to_regclass('{GRAPH}.' || name) IS NULL"""
+_FIND_ENTITY = f"""
+    SELECT id::text FROM {_ENTITIES} WHERE {_NAME} = %s::agtype AND {_AGENT} = %s::agtype"""
+_ADD_ENTITY = f"INSERT INTO {_ENTITIES} (properties) VALUES (%s::agtype) RETURNING id::text"
+_ADD_EDGE = f"""
+    INSERT INTO {_EDGES} (start_id, end_id, properties)
+    VALUES (%s::graphid, %s::graphid, %s::agtype)"""
+_DROP_EDGE = f"""
+    DELETE FROM {_EDGES} WHERE {_VERSION} = %s::agtype AND {_AGENT} = %s::agtype
+    RETURNING start_id::text, end_id::text"""
+_DROP_IF_ALONE = f"""
+    DELETE FROM {_ENTITIES} WHERE id = %(id)s::graphid
+    AND NOT EXISTS (SELECT FROM {_EDGES} WHERE start_id = %(id)s::graphid)
+    AND NOT EXISTS (SELECT FROM {_EDGES} WHERE end_id = %(id)s::graphid)"""
 _ALL = "MATCH ()-[r:RELATES {agent: $agent}]->() RETURN r.version"
 _TOUCHING = [
     f"MATCH (a:Entity {{agent: $agent}}){arrow}() WHERE a.name IN $names RETURN r.version"
@@ -51,29 +68,39 @@ def prepare(db: sa.Connection) -> bool:
             f'CREATE INDEX ON {GRAPH}."RELATES" USING gin (properties)',
         ):
             db.exec_driver_sql(statement)
+    for name in db.exec_driver_sql(_LACKING_INDEXES, (list(_INDEXES),)).scalars().all():
+        db.exec_driver_sql(f"CREATE INDEX {name} ON {_INDEXES[name]}")
     return True
 
 
 def update(db: sa.Connection, agent: str, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
     """Apply a change of entries to the graph. An entity goes with its last relationship."""
-    removed = [(entry.version, link) for entry in gone if (link := entry.relationship)]
+    removed = [entry.version for entry in gone if entry.relationship]
     added = [(entry.version, link) for entry in new if (link := entry.relationship)]
-    if removed or added:
-        _load_age(db)
-    for version, _ in removed:
-        _cypher(db, _DROP, agent=agent, version=version)
+    if not (removed or added):
+        return
+    _load_age(db)
+    db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # the planner knows little of `agtype`
+    loose_ends = {
+        end
+        for version in removed
+        for ends in db.exec_driver_sql(_DROP_EDGE, _as_json(version, agent))
+        for end in ends
+    }
     for version, link in added:
-        ends = {"source": name_of(link.source), "target": name_of(link.target)}
-        _cypher(db, _ADD, agent=agent, version=version, type=link.type, **ends)
-    for name in {name_of(end) for _, link in removed for end in (link.source, link.target)}:
-        _cypher(db, _DROP_IF_ALONE, agent=agent, name=name)
+        start, end = (_entity_id(db, agent, name_of(name)) for name in (link.source, link.target))
+        properties = {"agent": agent, "version": version, "type": link.type}
+        db.exec_driver_sql(_ADD_EDGE, (start, end, *_as_json(properties)))
+    for entity in loose_ends:
+        db.exec_driver_sql(_DROP_IF_ALONE, {"id": entity})
 
 
 def reconcile(db: sa.Connection, agent: str, links: Sequence[Entry]) -> None:
     """Remake an agent's edges if they differ from its entries, as when AGE came later."""
     _load_age(db)
     if set(_cypher(db, _ALL, agent=agent)) != {entry.version for entry in links}:
-        _cypher(db, _DROP_ALL, agent=agent)
+        for table in (_EDGES, _ENTITIES):
+            db.exec_driver_sql(f"DELETE FROM {table} WHERE {_AGENT} = %s::agtype", _as_json(agent))
         update(db, agent, [], links)
 
 
@@ -81,6 +108,18 @@ def versions_touching(db: sa.Connection, agent: str, names: Collection[str]) -> 
     """Give the versions of the relationships that touch any of some folded names."""
     _load_age(db)
     return {v for query in _TOUCHING for v in _cypher(db, query, agent=agent, names=list(names))}
+
+
+def _entity_id(db: sa.Connection, agent: str, name: str) -> object:
+    """Give an entity's id, adding it if it is new. The agent's lock keeps other writers out."""
+    found = db.exec_driver_sql(_FIND_ENTITY, _as_json(name, agent)).scalar()
+    return (
+        found or db.exec_driver_sql(_ADD_ENTITY, _as_json({"agent": agent, "name": name})).scalar()
+    )
+
+
+def _as_json(*values: object) -> tuple[str, ...]:
+    return tuple(map(json.dumps, values))
 
 
 def _load_age(db: sa.Connection) -> None:

@@ -24,7 +24,8 @@ except ImportError as error:
 
 _CHANNEL = "brain_changes"
 _MIGRATION_LOCK = 0x627261696E
-_RETRY_S = 1.0
+_RETRY_S = _TRIAL_S = 1.0
+_POLL_S = 0.5
 _TCP = {"connect_timeout": 5, "keepalives_idle": 20, "keepalives_interval": 5}
 
 _log = logging.getLogger(__name__)
@@ -34,6 +35,9 @@ class Postgres:
     """A pool of connections to a database whose tables are up to date."""
 
     def __init__(self, url: str) -> None:
+        self.is_polling = False
+        """Whether notifications do not arrive, so that the log is read twice a second instead."""
+        self.has_tried_listening = asyncio.Event()
         try:
             self._url = sa.make_url(url).set(drivername="postgresql")
         except (sa.exc.ArgumentError, ValueError):
@@ -63,18 +67,34 @@ class Postgres:
 
     async def listen(self, changed: Callable[[str | None], None]) -> None:
         """Call back with each agent whose log grows, for ever. None means that any may have."""
-        url = self._url.render_as_string(hide_password=False)
         while True:
             try:
-                connecting = psycopg.AsyncConnection.connect(url, autocommit=True, **_TCP)  # type: ignore[arg-type]
-                async with await connecting as connection:
+                async with await self._connect() as connection:
                     await connection.execute(f"LISTEN {_CHANNEL}")
+                    self.is_polling = not await self._is_heard(connection)
+                    self.has_tried_listening.set()
                     changed(None)
+                    if self.is_polling:
+                        break
                     async for notice in connection.notifies():
                         changed(notice.payload)
             except psycopg.Error as error:
                 _log.warning("lost the store's notifications, will listen again: %s", error)
+                changed(None)
             await asyncio.sleep(_RETRY_S)
+        while True:
+            await asyncio.sleep(_POLL_S)
+            changed(None)
+
+    async def _connect(self) -> psycopg.AsyncConnection:
+        url = self._url.render_as_string(hide_password=False)
+        return await psycopg.AsyncConnection.connect(url, autocommit=True, **_TCP)  # type: ignore[arg-type]
+
+    async def _is_heard(self, listener: psycopg.AsyncConnection) -> bool:
+        """Try a notification. A pooler in transaction mode accepts `LISTEN`, and delivers none."""
+        async with await self._connect() as other:
+            await other.execute(f"NOTIFY {_CHANNEL}")
+        return bool([each async for each in listener.notifies(timeout=_TRIAL_S, stop_after=1)])
 
 
 class _PostgresDatabase(Database):

@@ -3,7 +3,7 @@
 # ruff: noqa: A002 - `type` is what a relationship calls it
 
 import builtins
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,8 +11,12 @@ from msgspec.structs import replace
 
 from brain_inject.bank.settings import Scope
 from brain_inject.store import operations, requests
+from brain_inject.store.assembly import refitted
 from brain_inject.store.entries import Answer, Entry, Event, Neighbour, Status
 from brain_inject.store.limits import check_range, check_tags
+
+_COUNTER_HEADROOM = 8
+"""How many times the upper bound may exceed a caller's count, as in a script beyond ASCII."""
 
 
 class AsyncEvents:
@@ -151,10 +155,17 @@ class AsyncStore:
         scopes: Sequence[Scope] = (),
         session: str | None = None,
         owner: str | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> Answer:
-        """Search the team's entries, or one owner's, and fill a budget of tokens with the best."""
+        """Search the team's entries, or one owner's, and fill a budget of tokens with the best.
+
+        Without `count_tokens`, the count is an upper bound for any model, and much room is left.
+        """
         request = requests.Search(text, budget, _tags(tags), tuple(scopes), session, owner)
-        return await self._connection.call(operations.QUERY, request)
+        if count_tokens is None:
+            return await self._connection.call(operations.QUERY, request)
+        ample = replace(request, budget=min(budget * _COUNTER_HEADROOM, requests.MAX_BUDGET))
+        return refitted(await self._connection.call(operations.QUERY, ample), budget, count_tokens)
 
     async def neighbours(
         self, entity: str, *, depth: int = 1, type: str | None = None, owner: str | None = None

@@ -1,6 +1,7 @@
 """The HTTP client of the store's routes, on this user's daemon or on `brain-inject serve`."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, suppress
@@ -26,6 +27,8 @@ _TIMEOUT = httpx.Timeout(120, connect=10)
 _STREAM_TIMEOUT = httpx.Timeout(45, connect=10)  # three heartbeats
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=2)  # the server's is 5 s
 _FIRST_RETRY_S, _MAX_RETRY_S = 0.1, 5.0
+
+log = logging.getLogger("brain_inject.store")
 
 
 class Connection:
@@ -88,6 +91,8 @@ class Connection:
             )
             try:
                 async with aclosing(await self._send(http_request, stream=True)) as response:
+                    if "last-event-id" not in headers and "x-notice" in response.headers:
+                        log.warning("%s", response.headers["x-notice"])
                     async for frame in _frames(response):
                         if frame.retry is not None:
                             first_pause = max(frame.retry / 1000, _FIRST_RETRY_S)

@@ -9,9 +9,9 @@ from brain_inject.store._batch import LoggedChange
 from brain_inject.store.backends.database import MAX_ROWS, Database
 from brain_inject.store.engine._walker import EntryWalker, bucket_of
 from brain_inject.store.entries import SCOPES, Entry
-from brain_inject.store.entry_text import text_of
+from brain_inject.store.entry_text import names_of_texts, text_of
 from brain_inject.store.errors import AgedOutError, ClosingError
-from fragments_indexer import Fragment, Index, Passage, Source
+from fragments_indexer import Fragment, Index, IndexerError, Passage, Source
 
 _DEBOUNCE_S = 0.05
 _RETRY_S = 15
@@ -73,13 +73,15 @@ class EntryIndex:
         With `vectors`, a few new entries are embedded first. A backlog is never waited for.
         """
         walker = self._walker
-        ready = walker and walker.index.healthy and not self._restoring
+        ready = walker and walker.index.healthy and not (self._restoring or walker.index.outage)
         if not (walker and ready and (place := self.place) is not None and place >= head):
             walker = self._catch_up(head)
         while (
             vectors and 0 < self._unembedded <= _BURST_CHANGES and self._embed_batch(walker.index)
         ):
             pass
+        if outage := walker.index.outage:
+            raise IndexerError(outage)
         return walker
 
     def backlog(self, head: int) -> int:
@@ -95,6 +97,10 @@ class EntryIndex:
     def count_unembedded(self) -> int:
         """Count the passages that can be found only by keyword so far."""
         return self._walker.index.census().unembedded if self._walker else 0
+
+    def unreadable_share(self) -> float:
+        """Estimate the share of the entries that are in a language the model cannot read."""
+        return self._walker.index.unreadable_share() if self._walker else 0
 
     def entries_of(self, passages: Iterable[Passage]) -> dict[int, Entry]:
         """Give each passage's entry by the passage's id, unless it has changed or expired since."""
@@ -119,6 +125,7 @@ class EntryIndex:
                     calm = True
                     if self._wakeup.is_set():
                         break
+                timeout = _RETRY_S if index.outage else None
             except Exception:  # noqa: BLE001 - a background job's outer edge
                 timeout = _RETRY_S  # no event tells that a full disk has room again
                 if not self._stopping.is_set():
@@ -220,6 +227,7 @@ def _digest(version: int, written: float) -> str:
 
 def _source(entry: Entry) -> Source:
     title = _KEY_SEPARATOR.sub(" ", entry.key).strip()
-    fragment = Fragment(title, text_of(entry), tags=entry.tags, date=entry.updated_at.date())
+    day, names = entry.updated_at.date(), frozenset(names_of_texts(entry))
+    fragment = Fragment(title, text_of(entry), tags=entry.tags, date=day, field_names=names)
     digest = _digest(entry.version, entry.updated_at.timestamp())
     return Source(entry.scope, _path(entry), stamp="", digest=digest, content=fragment)

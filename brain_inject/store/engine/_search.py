@@ -58,7 +58,7 @@ def matches(
     named, within = _entities_named(database, query), Filter(query.scopes, tags=query.tags)
     probe = walker.probe_with_parts(query.text, within, pool, list(_scope_filters(query, recent)))
     visible = walker.for_session(query.session) if query.session else walker
-    passages = visible.passages(probe.found)
+    passages = visible.passages(walker.found(probe))
     entries = index.entries_of(passages)
     best: dict[int, Match] = {}
     for ranked in walker.rank(probe, passages):

@@ -8,7 +8,7 @@ from typing import Self
 from brain_inject.store.entries import SCOPES
 from brain_inject.walker.probe import Probe
 from brain_inject.walker.walker import Walker
-from fragments_indexer import Filter, Index, Passage, digest_of, terms_of
+from fragments_indexer import Filter, Index, Lookup, Passage, digest_of, terms_of
 
 _PART_POOL_DIVISOR = 4
 _LARGE_INDEX_CHUNKS = 20_000
@@ -41,15 +41,15 @@ class EntryWalker(Walker):
         """
         index, part_pool = self.index, pool // _PART_POOL_DIVISOR
         terms = index.rarities(terms_of(text))
-        found = [chunk for part in parts for chunk in index.matching(terms, part_pool, part)]
-        self.passages(found)  # into the cache, while the model is still at work on the text
+        lookups = [Lookup(terms, part_pool, part) for part in parts]
+        if not index.is_remote:  # into the cache, while the model is still at work on the text
+            self.passages(index.find(lookups))
         (probe,) = self.probe([text], within, pool)
-        found += probe.found
         for part in parts:
             small = part.since or set(part.collections) <= {"tasks", "working"}
             if probe.vector is not None and (small or index.chunks < _LARGE_INDEX_CHUNKS):
-                found += index.nearest(probe.vector, part_pool, part)
-        return replace(probe, found=tuple(found))
+                lookups.append(Lookup(probe.vector, part_pool, part))
+        return replace(probe, lookups=(*probe.lookups, *lookups))
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """Give those of the passages that this view may see."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _WRITE_TIMEOUT_S, _SAVE_TIMEOUT_S = 2, 1
 """How long closing waits for writes, and then for indexes. The next daemon waits for this one."""
+_LISTEN_TIMEOUT_S = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,8 @@ class OpenStore:
         """Count the entries, and the passages that lack a vector."""
         counts = await in_thread(self.database.counts)
         unembedded = await in_thread(self.index.count_unembedded)
-        return StoreStatus(str(self.database), counts, unembedded, self.index.idle)
+        unreadable = await in_thread(self.index.unreadable_share)
+        return StoreStatus(str(self.database), counts, unembedded, self.index.idle, unreadable)
 
     async def close(self) -> None:
         """Finish the writes under way, and close the files."""
@@ -94,6 +96,14 @@ class Stores:
             listener.cancel()
             await asyncio.wait([listener])
             postgres.close()
+
+    async def is_polling(self) -> bool:
+        """Say whether other machines' changes are polled for, since no notification arrives."""
+        if not self._shared:
+            return False
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._shared[0].has_tried_listening.wait(), _LISTEN_TIMEOUT_S)
+        return self._shared[0].is_polling
 
     async def _finish(self, agent: str) -> None:
         async with self._opening[agent]:
