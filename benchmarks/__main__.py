@@ -13,7 +13,7 @@ from benchmarks import gate, search, speed
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
-parser.add_argument("--model", type=Path, help="a folder that holds another ONNX model")
+parser.add_argument("--model", help="another model: its name, or its folder")
 speed.add_options(parser)
 asked = parser.parse_args()
 
@@ -27,6 +27,8 @@ for command in (
     ["feedback", asked.data, "--work", asked.work],
     ["tidy", asked.data, "--work", asked.work],
     ["learning_cost", asked.data],
+    ["redaction", asked.data],
+    ["languages", "--work", asked.work],
     ["scaling"],
     ["store"],
     ["synthesis"],

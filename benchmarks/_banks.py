@@ -20,6 +20,7 @@ class KeepingEmbedder(Embedder):
     """The real model, which is asked about each text only once in the life of a work folder."""
 
     def __init__(self, model: str, work: Path) -> None:
+        model = str(Path(model).resolve()) if Path(model).is_dir() else model
         super().__init__(model, Home.find().models)
         self.work = work.resolve() / digest_of(model.encode())[:8]
         self.work.mkdir(parents=True, exist_ok=True)

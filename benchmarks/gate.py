@@ -135,10 +135,10 @@ def report(data: Path, work: Path, *, write: bool = False, picture: Path | None 
     print(table("keywords only", {group: outcomes(played, folds, [group]) for group in MAIN}))
 
 
-def report_on_model(data: Path, work: Path, model: Path) -> None:
+def report_on_model(data: Path, work: Path, model: str) -> None:
     """Score the shipped weights with another embedding model, on the small banks."""
-    played = list(in_banks(data, KeepingEmbedder(str(model.resolve()), work), "reference", "small"))
-    print(table(model.name, {MAIN[1]: outcomes(played, [WEIGHTS] * FOLDS, MAIN[1:])}))
+    played = list(in_banks(data, KeepingEmbedder(model, work), "reference", "small"))
+    print(table(model, {MAIN[1]: outcomes(played, [WEIGHTS] * FOLDS, MAIN[1:])}))
 
 
 if __name__ == "__main__":
@@ -147,7 +147,7 @@ if __name__ == "__main__":
     parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
     parser.add_argument("--write", action="store_true", help="save the weights in the package")
     parser.add_argument("--plot", type=Path)
-    parser.add_argument("--model", type=Path, help="a folder that holds another ONNX model")
+    parser.add_argument("--model", help="another model: its name, or its folder")
     asked = parser.parse_args()
     if asked.model:
         report_on_model(asked.data, asked.work, asked.model)

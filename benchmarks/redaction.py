@@ -3,14 +3,13 @@
 python -m benchmarks.redaction DATA [--show]
 """
 
+import argparse
 import random
 import re
 import string
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-
-import typer
 
 from benchmarks._data import CASES, read_rows
 from brain_inject.text.secrets import find_secrets, redact
@@ -66,7 +65,7 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(each)
 
 
-def main(data: Path, *, show: bool = False) -> None:
+def report(data: Path, *, show: bool = False) -> None:
     """Plant credentials between real passages, and redact the real text as it is."""
     texts, draw = real_texts(data), random.Random(0)
     kept = []
@@ -91,4 +90,8 @@ def main(data: Path, *, show: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--show", action="store_true", help="print each mistake")
+    asked = parser.parse_args()
+    report(asked.data, show=asked.show)

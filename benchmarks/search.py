@@ -1,6 +1,6 @@
 """Active search, through Word Walker and with no language model.
 
-python -m benchmarks.search DATA [--work FOLDER]
+python -m benchmarks.search DATA [--work FOLDER] [--model MODEL]
 """
 
 import argparse
@@ -17,9 +17,9 @@ from fragments_indexer._chunking import split
 MODES = ("hybrid", "keyword", "vector")
 
 
-def report(data: Path, work: Path) -> None:
+def report(data: Path, work: Path, model: str = DEFAULT_MODEL) -> None:
     """Print recall on LoCoMo's turns, and on notes searched with the cases' prompts."""
-    embedder = KeepingEmbedder(DEFAULT_MODEL, work)
+    embedder = KeepingEmbedder(model, work)
     rows: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for number, (name, notes, questions) in enumerate(locomo(data)):
         texts = {
@@ -56,5 +56,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="its name, or its folder")
     asked = parser.parse_args()
-    report(asked.data, asked.work)
+    report(asked.data, asked.work, asked.model)

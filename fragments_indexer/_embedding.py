@@ -25,7 +25,8 @@ Vector = NDArray[np.float32]
 
 _MAX_THREADS = 4
 _CACHED_TEXTS = 512
-_TRIAL_SENTENCES = 44
+_TRIAL_SENTENCES = 48
+"""Over 512 tokens, the most that many models take."""
 _MIN_TRANSLATION_SIMILARITY = 0.4
 
 

@@ -33,7 +33,9 @@ _TOML_BLOCK = re.compile(r"\s*+\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
 _YAML_LINES = re.compile(rf"(?:(?:{_KEY}:|[ \t]++\S|- ).*+(?:\n|\Z))*+")
 _PROSE_LINE = re.compile(rf"^(?!{_KEY}:|[\s#\]}}]).+", re.MULTILINE)
 _YAML_ENTRY = re.compile(r"^[^\s#].*+(?:\n++[ \t#\]}-].*+)*+", re.MULTILINE)
-_TOML_ENTRY = re.compile(rf"^[^\s#].*+(?:\n(?!{_KEY}=|\[).*+)*+", re.MULTILINE)
+_TOML_ENTRY = re.compile(
+    rf"^\[.*+(?:\n(?!\[).*+)*+|^[^\s#].*+(?:\n(?!{_KEY}=|\[).*+)*+", re.MULTILINE
+)
 
 # People and agents write `title: Fix: the cache` or `title: [WIP] Issue #4`, and mean all of it.
 _UNQUOTED_VALUE = re.compile(
@@ -42,7 +44,7 @@ _UNQUOTED_VALUE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _PROSE_FIELD = re.compile(r"(title|name|description):(.*)", re.IGNORECASE | re.DOTALL)
-_UNSPACED_KEY = re.compile(rf"^({_KNOWN}:)(?=\S)", re.MULTILINE)
+_UNSPACED_KEY = re.compile(rf"^({_KNOWN}:)(?:\t+|(?=\S))", re.MULTILINE)
 _TAB_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 # YAML would take the star of `globs: *.ts` for an alias, and `tags: #a` for a comment.
 _LIST_FIELD = re.compile(

@@ -10,6 +10,7 @@ from fragments_indexer import (
     UnreadableFragmentError,
     digest_of,
     parse_fragment,
+    read_front_matter,
 )
 
 _BOM = "\ufeff"
@@ -37,8 +38,15 @@ def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
             fragment = parse_fragment(new)
         except UnreadableFragmentError as error:
             raise UsageError(f"not saved, since it could not be indexed: {error}") from None
+        if (faults := _front_matter_faults(new)) and not _front_matter_faults(old):
+            raise UsageError(f"not saved, since it would break the front matter: {faults[0]}")
         replace_file(file, new)
     return fragment
+
+
+def _front_matter_faults(content: bytes) -> tuple[str, ...]:
+    text = content.decode("utf-8-sig", "replace").replace(_line_end(content), "\n")
+    return read_front_matter(text).warnings
 
 
 def _line_end(content: bytes) -> str:

@@ -65,7 +65,6 @@ def test_remember_keeps_a_notes_own_front_matter(project, lines, options):
         (["remember", b"caf\xe9"], "not UTF-8"),
         (["remember", "x", "--bucket", "../out"], "plain subfolder"),
         (["remember", "x", "--bucket", "a/node_modules"], "plain subfolder"),
-        (["remember", "--", "---\ntitle: Otters\nThey eat fish."], "never closed"),
         (["remember", "--tag", "b", "--", "---\ntags: a\n---\nOtters."], "leave out --tag"),
         (["search", " "], "empty"),
         (["search", "x", "--tier", "archive"], "no tier 'archive'"),

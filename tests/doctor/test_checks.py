@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from brain_inject.bank.registry import Registry
+from brain_inject.harnesses.claude_code import _settings
 from tests.rigs.commands import follow, problems, report, run
 from tests.rigs.notes import ABOUT, INVOICES, NOTES
 from tests.rigs.user import Project, write_files
@@ -145,3 +146,21 @@ def test_a_log_of_a_newer_release_is_refused_and_a_damaged_one_replaced(project)
     file.write_text("no database" * 50)
     assert project.recalls(ABOUT[INVOICES]) == [INVOICES]
     assert len(report(project, "log")) == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("managed-settings.json", {"disableAllHooks": True}),
+        ("managed-settings.json", {"allowManagedHooksOnly": True}),
+        ("managed-settings.d/10-hooks.json", {"strictPluginOnlyCustomization": ["hooks"]}),
+    ],
+)
+def test_an_administrators_settings_that_turn_hooks_off_are_named(
+    project, tmp_path, monkeypatch, file, settings
+):
+    monkeypatch.setattr(_settings, "MANAGED_FOLDER", tmp_path)
+    write_files(project.root, {".claude/settings.json": '{"disableAllHooks": false}'})
+    write_files(tmp_path, {file: json.dumps(settings)})
+    (found,) = problems(project)
+    assert (min(settings) in found["message"], str(tmp_path / file) in found["fix"]) == (True, True)

@@ -74,6 +74,21 @@ def test_a_way_of_pooling_that_fastembed_lacks_is_refused(folder, tmp_path):
         load_model(str(folder), tmp_path)
 
 
+@pytest.mark.parametrize("fault", ["a word it has no row for", "more tokens than places"])
+def test_a_model_that_loads_but_cannot_run_is_not_ready(folder, tmp_path, fault):
+    name = "tokenizer.json" if "word" in fault else "tokenizer_config.json"
+    settings = json.loads((folder / name).read_bytes())
+    if "word" in fault:
+        settings["model"]["vocab"]["weather"] = 99_999
+    else:
+        settings |= {"model_max_length": 4096, "max_length": 4096}
+    (folder / name).write_text(json.dumps(settings))
+    model = Embedder(str(folder), tmp_path)
+    with pytest.raises(ModelUnavailableError, match="cannot run"):
+        model.load()
+    assert not model.ready
+
+
 @pytest.mark.external
 def test_a_tokenizer_that_was_cut_short_is_fetched_again(tmp_path, embedder):
     shutil.copytree(DOWNLOAD, tmp_path / DOWNLOAD.name, symlinks=True)

@@ -119,22 +119,9 @@ def test_text_after_a_horizontal_rule_is_kept(text):
     assert parse(text).body == text
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("---\ntitle: Pool\nowner: why: because\n---\nBody.", "not valid YAML at line 3"),
-        ("---\ntags: [db\n---\nBody.", "not valid YAML"),
-        ('---\ntitle: "\\UFFFFFFFF"\n---\nBody.', "not valid YAML"),
-        ("---\ntags: " + "[\n" * 1500 + "\n---\nBody.", "not valid YAML"),
-        ("---\ntitle: Pool\n\nBody.", "never closed"),
-        ("---\ntitle: " + "x" * 20_000 + "\n---\nBody.", "front matter is over"),
-        ("x" * (4 * 2**20 + 1), "larger than 4 MB"),
-    ],
-    ids=["colon", "bracket", "escape", "nesting", "unclosed", "long fields", "long file"],
-)
-def test_what_cannot_be_read_is_refused_with_its_cause(text, cause):
-    with pytest.raises(UnreadableFragmentError, match=cause):
-        parse(text)
+def test_a_file_that_is_too_large_is_refused():
+    with pytest.raises(UnreadableFragmentError, match="larger than 4 MB"):
+        parse("x" * (4 * 2**20 + 1))
 
 
 PIECES = [
@@ -155,10 +142,7 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25).map("".join))
-def test_any_text_is_read_or_refused_by_name(text):
-    try:
-        fragment = parse(f"---\n{text}\n---\nBody.")
-    except UnreadableFragmentError:
-        return
+def test_no_front_matter_costs_a_note_its_body(text):
+    fragment = parse(f"---\n{text}\n---\nBody.".replace("\0", ""))
     assert "Body." in fragment.body
     assert "\n" not in fragment.title.encode().decode()

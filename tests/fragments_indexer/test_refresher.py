@@ -1,5 +1,6 @@
 import datetime as dt
 import shutil
+import threading
 from contextlib import closing
 
 import pytest
@@ -111,3 +112,34 @@ def test_a_failure_is_reported_and_tried_again_unasked(indexed, scheduler, tmp_p
         assert ".brainignore" in refresher.failure
         unwatched.write_text("")
         eventually(lambda: indexed.find("walrus") and refresher.failure is None)
+
+
+def test_closing_does_not_wait_for_the_rest_of_a_sync(indexed, scheduler):
+    indexed.write({f"{n}.md": "walrus" for n in range(50)})
+    reading, read, made = threading.Event(), [], []
+
+    class Slow(Collection):
+        def read(self, path):
+            reading.set()
+            assert eventually(lambda: made and made[0]._stopping)
+            read.append(path)
+            return super().read(path)
+
+    refresher = Refresher(indexed.index, [Slow("brain", indexed.folder)], scheduler)
+    made.append(refresher)
+    assert reading.wait(60)
+    refresher.close()
+    assert (len(read), refresher.failure) == (1, None)
+
+
+def test_a_large_collection_that_was_dropped_leaves_after_the_others_are_in(indexed, scheduler):
+    indexed.write({f"{n}.md": "otter" for n in range(250)})
+    sync(indexed.index, Collection("dropped", indexed.folder))
+    left = []
+
+    def count_left():
+        left.append(len(indexed.index.versions("dropped")))
+
+    with closing(Refresher(indexed.index, [indexed.collection], scheduler, count_left)) as running:
+        assert running.wait(60, vectors=True)
+    assert (left[0] > 0, indexed.index.collections()) == (True, {"brain"})

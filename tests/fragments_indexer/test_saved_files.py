@@ -57,10 +57,9 @@ def test_empty_files_and_editors_leftovers_are_passed_over(indexed):
         ("walrus café".encode("cp1252"), "not UTF-8"),
         ("walrus".encode("utf-16"), "not UTF-8"),
         ("walrus".encode("utf-16-le"), "not UTF-8"),
-        ("---\ntags: [a\n---\nwalrus", "not valid YAML"),
         ("walrus " * 700_000, "larger than"),
     ],
-    ids=["cp1252", "utf-16", "utf-16 without a mark", "front matter", "too large"],
+    ids=["cp1252", "utf-16", "utf-16 without a mark", "too large"],
 )
 def test_a_bad_file_is_named_until_mended_and_stops_no_other(indexed, content, cause):
     indexed.sync({"bad.md": "walrus"})

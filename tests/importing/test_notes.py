@@ -292,3 +292,10 @@ def test_a_copy_keeps_its_triggers_but_may_not_bypass_the_gate(importer):
     importer.bring("rules", {"rules/a.md": f"---\n{head}\n---\nBe kind.\n"})
     (copy,) = importer.fragments().values()
     assert copy.triggers == Triggers("rule", commands=("login [redacted]",), paths=("src/**",))
+
+
+def test_a_bare_heading_and_a_note_with_bad_front_matter_are_imported(importer):
+    text = "---\nauthor: @sam\n---\n## Never deploy on Fridays\n\n## Reviews\n\nAsk for two."
+    report = importer.bring("rules.md", {"rules.md": text})
+    assert sorted(importer.bodies().values()) == ["Ask for two.", "Never deploy on Fridays"]
+    assert "`author`" in report.problems[0]

@@ -167,3 +167,19 @@ def test_a_note_is_remembered_with_triggers_edited_replaced_and_forgotten(projec
 def test_no_file_outside_the_bank_is_edited_or_forgotten(session, path):
     session.call("edit", path=path, old_text="zebrafish", new_text="", fails=True)
     session.call("forget", path=path, fails=True)
+
+
+def test_a_harnesss_own_argument_and_blank_options_do_no_harm(session):
+    plain = session.call("search", query="invoice totals")
+    options = session.tools["search"].input_schema["properties"].keys() - {"query"}
+    for blank in (None, ""):
+        blanks = dict.fromkeys(options, blank)
+        assert (
+            session.call("search", query="invoice totals", wait_for_previous=True, **blanks)
+            == plain
+        )
+    said = session.call(
+        "remember", text="Otters eat fish.", tags=None, when="", wait_for_previous=False
+    )
+    assert "otters-eat-fish.md" in said
+    session.call("forget", path="otters-eat-fish.md", wait_for_previous=True)

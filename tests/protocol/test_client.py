@@ -1,6 +1,7 @@
 """The table of operations, and the one retry policy."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -10,6 +11,12 @@ from brain_inject.errors import DaemonError
 from brain_inject.protocol import client, operations
 from brain_inject.store import AsyncStore, Store
 from tests.rigs.user import Project
+
+OUTDATED = """
+from brain_inject.daemon import __main__, core
+core.DaemonCore._is_outdated = lambda *_: True
+__main__.main()
+"""
 
 
 def test_every_operation_has_a_handler_and_a_name_of_its_own():
@@ -35,9 +42,9 @@ def follow_the_store(project):
 
 
 @pytest.mark.parametrize("call", [call_the_daemon, read_the_store, follow_the_store])
-def test_a_caller_newer_than_any_daemon_it_can_start_gives_up(user, monkeypatch, call):
+def test_a_caller_whose_every_daemon_leaves_gives_up(user, monkeypatch, call):
     project = Project(user, user.folder / "shop")
-    monkeypatch.setattr(client, "build_time", lambda: 2**62)
+    monkeypatch.setattr(client, "module_command", lambda _: [sys.executable, "-c", OUTDATED])
     monkeypatch.setattr(client, "_MAX_ATTEMPTS", 2)
     with user.acting():
         Registry(user.home).register(project.root)

@@ -9,6 +9,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from signal import SIGINT, SIGKILL
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -80,6 +81,29 @@ def postgres():
         flags = ["-D", "data", "-h", "127.0.0.1", "-k", ""]
         with Server(lambda port: [programs / "postgres", *flags, f"-p{port}"], **options) as server:
             yield server
+
+
+@contextmanager
+def pooler(server):
+    """pgbouncer in transaction mode, in front of a server."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        apt.install("pgbouncer", "`pgbouncer` on PATH")
+    with tempfile.TemporaryDirectory(prefix="pgbouncer-") as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "users").write_text('"postgres" ""')
+
+        def command_for(port):
+            Path(folder, "ini").write_text(
+                f"[databases]\n* = host=127.0.0.1 port={urlsplit(server.url).port}\n[pgbouncer]\n"
+                f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+                "auth_type = trust\nauth_file = users\npool_mode = transaction\n"
+            )
+            return [program or "/usr/sbin/pgbouncer", "ini"]
+
+        user = "nobody" if os.getuid() == 0 else None
+        with Server(command_for, SIGKILL, cwd=folder, user=user) as running:
+            yield running
 
 
 def age():

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from brain_inject.bank.settings import user_settings
 from brain_inject.errors import BrainInjectError
 from brain_inject.store import ConflictError, StoreError
 from tests.rigs.user import User
+from tests.store import servers
 from tests.store.agents import HEBREW, Agent, take, team_up, told
 
 
@@ -69,6 +71,22 @@ def test_each_task_is_claimed_once_across_daemons_and_both_see_one_order(pair):
         claims = [pool.submit(claim, store, key) for key in keys for store in pair]
         assert [key for each in claims if (key := each.result())] == keys
         assert told(near, len(keys)) == told(far, len(keys))
+
+
+@pytest.mark.external
+def test_behind_a_pooler_events_still_arrive_and_doctor_says_how(postgres, machines, user):
+    here = machines[0]
+    database = user_settings(here.home).store_url.rpartition("/")[2]
+    with servers.pooler(postgres) as pooler, Agent(here) as writer, Agent(user) as listener:
+        user.configure(store_url=f"{pooler.url.rpartition('/')[0]}/{database}")
+        team_up(writer, listener, user=user)
+        with listener.subscribe() as events:
+            for agent, is_polling in ((listener, True), (writer, False)):
+                assert agent.project.json("store", "status")["is_polling"] == is_polling
+            writer.write("semantic", "k", 1)
+            assert told(events, 1) == [("write", "k")]
+        assert "session mode" in listener.project.run("doctor", status=1).stdout
+        user.stop_daemon()
 
 
 @pytest.mark.external

@@ -1,53 +1,56 @@
 """One contract for the index, on Qdrant Edge and through qdrant-client.
 
-qdrant-client's local mode has the server's API. Set QDRANT_URL to run on a real server as well.
+The stand-in answers with qdrant-client's local mode. Set QDRANT_URL to run on a real server too.
 """
 
 import datetime as dt
 import os
 import socket
+import threading
 from contextlib import closing
-from functools import partial
+from urllib.parse import urlsplit
 
 import pytest
-from qdrant_client import QdrantClient
 
-from fragments_indexer import Filter, Fragment, Index, IndexerError, Source, shards_at, terms_of
+from fragments_indexer import (
+    Filter,
+    Fragment,
+    Index,
+    IndexerError,
+    Source,
+    _server_client,
+    shards_at,
+    terms_of,
+)
 from fragments_indexer._edge import EdgeShard
-from fragments_indexer._server import ServerShard, connect
+from tests.rigs.qdrant import Qdrant
 
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
-
-SERVERS = ["local mode", *(["server"] if os.environ.get("QDRANT_URL") else [])]
+SERVERS = ["stand-in", *(["server"] if os.environ.get("QDRANT_URL") else [])]
+on_the_stand_in = pytest.mark.parametrize("server", ["stand-in"], indirect=True)
 POOL = Fragment("Pool", "Postgres ran out of connections.", tags=("Ops",), date=dt.date(2026, 1, 5))
 BREAD = Fragment("Sourdough", "Feed the starter twice a day.", date=dt.date(2026, 6, 1))
 
 
-def _names(client):
-    return {collection.name for collection in client.get_collections().collections}
-
-
 @pytest.fixture(params=["edge", *SERVERS])
-def client(request):
+def server(request):
     if request.param == "edge":
         yield None
-    elif request.param == "local mode":
-        # On disk it leaves a deleted collection's database open, of which Python 3.13 warns.
-        with closing(QdrantClient(":memory:")) as made:
-            yield made
+    elif request.param == "stand-in":
+        with Qdrant() as running:
+            yield running
     else:
-        with closing(connect(os.environ["QDRANT_URL"], os.environ.get("QDRANT_API_KEY"))) as made:
-            before = _names(made)
-            yield made
-            for name in _names(made) - before:
-                if name.startswith("brain-"):
-                    made.delete_collection(name)
+        real = _server_client.Server(os.environ["QDRANT_URL"], os.environ.get("QDRANT_API_KEY"))
+        before = {each.name for each in real.client.get_collections().collections}
+        yield real
+        for each in real.client.get_collections().collections:
+            if each.name.startswith("brain-") and each.name not in before:
+                real.client.delete_collection(each.name)
 
 
 @pytest.fixture
-def opened(client, tmp_path, embedder):
+def opened(server, tmp_path, embedder):
     def open_index(name="one", shards=None):
-        shards = shards or (partial(ServerShard, client) if client else EdgeShard)
+        shards = shards or shards_at(server and server.url, os.environ.get("QDRANT_API_KEY"))
         return closing(Index(tmp_path / name, embedder, shards=shards))
 
     return open_index
@@ -114,18 +117,18 @@ def test_a_clean_close_needs_no_refill(opened):
         assert found(index, "starter")[0] == ["bread.md"]
 
 
-@pytest.mark.parametrize("client", ["local mode"], indirect=True)
-def test_a_server_that_lost_its_data_is_refilled(opened, client):
+@on_the_stand_in
+def test_a_server_that_lost_its_data_is_refilled(opened, server):
     with opened() as index:
         fill(index)
-    client.delete_collection(min(_names(client)))
+    server.local.delete_collection(*server.names())
     with opened() as index:
         index.restore()
         assert index.census().unembedded == 0
         assert found(index, "starter") == [["bread.md"], ["bread.md", "ops/db/pool.md"]]
 
 
-@pytest.mark.parametrize("client", SERVERS, indirect=True)
+@pytest.mark.parametrize("server", SERVERS, indirect=True)
 def test_an_index_moves_to_a_server_and_back_with_what_changed_between(opened):
     with opened(shards=EdgeShard) as index:
         fill(index, [("brain", "a.md", POOL)])
@@ -137,9 +140,79 @@ def test_an_index_moves_to_a_server_and_back_with_what_changed_between(opened):
         assert found(index, "starter") == [["b.md"], ["b.md", "a.md"]]
 
 
+@on_the_stand_in
+@pytest.mark.parametrize("fault", [429, 500, 503, "time-out"])
+def test_a_failed_read_deletes_and_uploads_nothing(opened, server, monkeypatch, fault):
+    monkeypatch.setattr(_server_client, "_TIMEOUT_S", 2)
+    with opened() as index:
+        fill(index)
+        over = threading.Event()
+        server.refusal = lambda *_: over.wait(60) and 503 if fault == "time-out" else fault
+        with pytest.raises(IndexerError, match="cannot use the Qdrant server"):
+            found(index, "starter")
+        over.set()
+        server.refusal, server.requests = lambda *_: None, []
+        index.restore()
+        assert found(index, "starter")[0] == ["bread.md"]
+    with opened() as index:
+        index.restore()
+    assert not {"DELETE", "PUT"} & {method for method, _ in server.requests}
+
+
+@on_the_stand_in
+def test_a_failed_write_is_made_up_for_alone(opened, server):
+    with opened() as index:
+        fill(index)
+        server.refusal, server.uploaded = lambda *_: 429, 0
+        index.remove("food", ["bread.md"])
+        fill(index, [("brain", "new.md", BREAD)])
+        assert "try later" in index.outage
+        server.refusal = lambda *_: None
+        index.restore()
+        assert found(index, "starter") == [["new.md"], ["new.md", "ops/db/pool.md"]]
+        assert (server.uploaded, server.local.count(*server.names()).count) == (1, 2)
+
+
+@on_the_stand_in
+def test_a_collection_that_is_lost_while_in_use_is_refilled(opened, server):
+    with opened() as index:
+        fill(index)
+        server.local.delete_collection(*server.names())
+        with pytest.raises(IndexerError):
+            found(index, "starter")
+        index.restore()
+        assert found(index, "starter")[0] == ["bread.md"]
+
+
+@on_the_stand_in
+def test_a_new_host_name_keeps_the_collection(opened, server, monkeypatch):
+    with opened() as index:
+        fill(index)
+    names, server.uploaded = server.names(), 0
+    monkeypatch.setattr(socket, "gethostname", lambda: "on-another-network")
+    with opened() as index:
+        index.restore()
+        assert found(index, "starter")[0] == ["bread.md"]
+    assert (server.names(), server.uploaded) == (names, 0)
+
+
+@on_the_stand_in
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_url_without_a_port_finds_either_usual_one(opened, server, monkeypatch, order):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        ports = (urlsplit(server.url).port, deaf.getsockname()[1])
+        monkeypatch.setitem(_server_client._PORTS, "http", ports[::order])
+        with opened(shards=shards_at("http://127.0.0.1")) as index:
+            fill(index)
+            assert found(index, "starter")[0] == ["bread.md"]
+
+
 def test_a_server_that_is_down_is_named(tmp_path, embedder):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         shards = shards_at(f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        with pytest.raises(IndexerError, match=r"cannot use the Qdrant server: .*refused"):
-            Index(tmp_path / "index", embedder, shards=shards)
+        with closing(Index(tmp_path / "index", embedder, shards=shards)) as index:
+            fill(index)
+            with pytest.raises(IndexerError, match=r"cannot use the Qdrant server: .*refused"):
+                found(index, "starter")

@@ -32,7 +32,7 @@ async def test_the_prompt_is_decomposed_into_neurons(model, dependencies):
     assert brain.usage.calls == 1 + 2 * 2
 
 
-async def test_neurons_are_prepared_at_once_and_announced_in_turn(model, dependencies, events):
+async def test_neurons_are_prepared_at_once_and_announced_as_they_go(model, dependencies, events):
     await Brain.create(prompt="Track my hobbies.", model="main", **dependencies)
     assert model.most_at_once == 4
     init = ["neuron:init:started", "neuron:init:completed"]
@@ -40,7 +40,9 @@ async def test_neurons_are_prepared_at_once_and_announced_in_turn(model, depende
         "brain:init:started",
         "brain:init:config:generating",
         "brain:init:config:generated",
-        *[*init, "brain:neuron:added"] * 2,
+        *["neuron:init:started"] * 2,
+        *["neuron:init:completed"] * 2,
+        *["brain:neuron:added"] * 2,
         *init * 4,
         "brain:init:completed",
     ]

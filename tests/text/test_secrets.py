@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.redaction import filled, forms
 from brain_inject.text.secrets import PRIVATE, find_secrets, redact
 
 
@@ -59,6 +60,15 @@ def test_a_credential_goes_and_the_words_around_it_stay(setting, secret):
     assert redact(text.format(secret)) == text.format("[redacted]")
 
 
+@pytest.mark.parametrize("form", forms())
+def test_an_everyday_form_loses_its_credential_and_nothing_else(form):
+    line, secret = filled(form, random.Random(1))
+    assert (
+        redact(f"Before.\n{line}\nAfter.")
+        == f"Before.\n{line.replace(secret, '[redacted]')}\nAfter."
+    )
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -73,6 +83,12 @@ def test_a_credential_goes_and_the_words_around_it_stay(setting, secret):
         f"The file starts with {PEM.format('BEGIN')} and is long.",
         "Pass --token before the name, mysql -p shop, mkdir -p build, or curl -u sam:$PASS.",
         "Wrap it in `<private>` tags.",
+        "The token is RS256-signed, the secret is base64-encoded, and the password is SHA256.",
+        "api_key=settings.KEY, token=self.oauth2_token, connect(password=password, user=user)",
+        "const password = process.env.DB_PASSWORD?.trim(); SecretKey::from_slice(key2)",
+        "password: required\nPassword: unchanged\npassword: string",
+        '{"password": "Password is required", "token": "access_token"}',
+        "Use --user and --password together. CACHE_KEY=a81b7c62d93e4f50a1b2 PWD=/srv/app",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -99,7 +115,9 @@ def test_no_credential_outlives_its_neighbours_and_a_second_pass_changes_nothing
     assert redact(clean) == clean
 
 
-@pytest.mark.parametrize("piece", ["eyJ", "-", "://a:", "sk-", "token=", "<private ", "aws key "])
+@pytest.mark.parametrize(
+    "piece", ["eyJ", "-", "://a:", "sk-", "token=", "<private ", "aws key ", "curl ", "password: '"]
+)
 def test_a_long_run_of_near_misses_is_got_through(piece):
     assert redact(f"{piece * 30_000}\n\nThe end.").endswith("The end.")
 
@@ -110,6 +128,15 @@ def test_remember_warns_and_saves_the_rest(project):
     assert "secret (GitHub Token)" in result.stderr
     file = project.fragments / "redacted-opens-the-deploy-repository.md"
     assert file.read_text().endswith("\n[redacted] opens the deploy repository.\n")
+
+
+def test_a_person_can_keep_what_was_taken_for_a_secret(project):
+    text = "The sample app's password is hunter2. <private>Mine is not.</private>"
+    assert "--not-secret" in project.run("remember", text).stderr
+    result = project.run("remember", text, "--not-secret", "--bucket", "kept")
+    (file,) = project.fragments.glob("kept/*")
+    assert file.read_text().endswith("password is hunter2. [redacted]\n")
+    assert "--not-secret" not in result.stderr
 
 
 def test_the_log_holds_no_secret(project):

@@ -22,7 +22,6 @@ _ENTITIES, _EDGES = f'{GRAPH}."Entity"', f'{GRAPH}."RELATES"'
 _PROPERTY = """agtype_access_operator(VARIADIC ARRAY[properties, '"{}"'::agtype])"""
 _AGENT, _NAME, _VERSION = map(_PROPERTY.format, ("agent", "name", "version"))
 _INDEXES = {
-    "entity_by_id": f"{_ENTITIES} (id)",
     "entity_by_name": f"{_ENTITIES} USING hash ({_NAME})",
     "edge_by_version": f"{_EDGES} ({_VERSION})",
     "edge_by_start": f"{_EDGES} (start_id)",
@@ -32,19 +31,21 @@ _LACKING_INDEXES = f"""
     SELECT name FROM unnest(%s::text[]) name, pg_tables
     WHERE schemaname = '{GRAPH}' AND tablename = 'Entity' AND pg_has_role(tableowner, 'USAGE')
     AND to_regclass('{GRAPH}.' || name) IS NULL"""
-_FIND_ENTITY = f"""
-    SELECT id::text FROM {_ENTITIES} WHERE {_NAME} = %s::agtype AND {_AGENT} = %s::agtype"""
-_ADD_ENTITY = f"INSERT INTO {_ENTITIES} (properties) VALUES (%s::agtype) RETURNING id::text"
+_ENTITY = f"""
+    SELECT id FROM {_ENTITIES} WHERE {_NAME} = %({{}})s::agtype AND {_AGENT} = %(agent)s::agtype"""
+_ADD_ENTITY = f"""
+    INSERT INTO {_ENTITIES} (properties) SELECT %(properties)s::agtype
+    WHERE NOT EXISTS ({_ENTITY.format("name")})"""
 _ADD_EDGE = f"""
-    INSERT INTO {_EDGES} (start_id, end_id, properties)
-    VALUES (%s::graphid, %s::graphid, %s::agtype)"""
+    INSERT INTO {_EDGES} (start_id, end_id, properties) VALUES (
+        ({_ENTITY.format("source")} LIMIT 1), ({_ENTITY.format("target")} LIMIT 1),
+        %(properties)s::agtype)"""
 _DROP_EDGE = f"""
-    DELETE FROM {_EDGES} WHERE {_VERSION} = %s::agtype AND {_AGENT} = %s::agtype
-    RETURNING start_id::text, end_id::text"""
+    DELETE FROM {_EDGES} WHERE {_VERSION} = %(version)s::agtype AND {_AGENT} = %(agent)s::agtype"""
 _DROP_IF_ALONE = f"""
-    DELETE FROM {_ENTITIES} WHERE id = %(id)s::graphid
-    AND NOT EXISTS (SELECT FROM {_EDGES} WHERE start_id = %(id)s::graphid)
-    AND NOT EXISTS (SELECT FROM {_EDGES} WHERE end_id = %(id)s::graphid)"""
+    DELETE FROM {_ENTITIES} entity WHERE {_NAME} = %(name)s::agtype AND {_AGENT} = %(agent)s::agtype
+    AND (SELECT 1 FROM {_EDGES} WHERE start_id = entity.id LIMIT 1) IS NULL
+    AND (SELECT 1 FROM {_EDGES} WHERE end_id = entity.id LIMIT 1) IS NULL"""
 _ALL = "MATCH ()-[r:RELATES {agent: $agent}]->() RETURN r.version"
 _TOUCHING = [
     f"MATCH (a:Entity {{agent: $agent}}){arrow}() WHERE a.name IN $names RETURN r.version"
@@ -75,24 +76,22 @@ def prepare(db: sa.Connection) -> bool:
 
 def update(db: sa.Connection, agent: str, gone: Sequence[Entry], new: Sequence[Entry]) -> None:
     """Apply a change of entries to the graph. An entity goes with its last relationship."""
-    removed = [entry.version for entry in gone if entry.relationship]
+    removed = [(entry.version, link) for entry in gone if (link := entry.relationship)]
     added = [(entry.version, link) for entry in new if (link := entry.relationship)]
     if not (removed or added):
         return
     _load_age(db)
     db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # the planner knows little of `agtype`
-    loose_ends = {
-        end
-        for version in removed
-        for ends in db.exec_driver_sql(_DROP_EDGE, _as_json(version, agent))
-        for end in ends
-    }
+    for version, _ in removed:
+        _sql(db, _DROP_EDGE, agent=agent, version=version)
     for version, link in added:
-        start, end = (_entity_id(db, agent, name_of(name)) for name in (link.source, link.target))
+        ends = {"source": name_of(link.source), "target": name_of(link.target)}
+        for name in ends.values():
+            _sql(db, _ADD_ENTITY, agent=agent, name=name, properties={"agent": agent, "name": name})
         properties = {"agent": agent, "version": version, "type": link.type}
-        db.exec_driver_sql(_ADD_EDGE, (start, end, *_as_json(properties)))
-    for entity in loose_ends:
-        db.exec_driver_sql(_DROP_IF_ALONE, {"id": entity})
+        _sql(db, _ADD_EDGE, agent=agent, properties=properties, **ends)
+    for name in {name_of(end) for _, link in removed for end in (link.source, link.target)}:
+        _sql(db, _DROP_IF_ALONE, agent=agent, name=name)
 
 
 def reconcile(db: sa.Connection, agent: str, links: Sequence[Entry]) -> None:
@@ -100,7 +99,7 @@ def reconcile(db: sa.Connection, agent: str, links: Sequence[Entry]) -> None:
     _load_age(db)
     if set(_cypher(db, _ALL, agent=agent)) != {entry.version for entry in links}:
         for table in (_EDGES, _ENTITIES):
-            db.exec_driver_sql(f"DELETE FROM {table} WHERE {_AGENT} = %s::agtype", _as_json(agent))
+            _sql(db, f"DELETE FROM {table} WHERE {_AGENT} = %(agent)s::agtype", agent=agent)
         update(db, agent, [], links)
 
 
@@ -110,16 +109,8 @@ def versions_touching(db: sa.Connection, agent: str, names: Collection[str]) -> 
     return {v for query in _TOUCHING for v in _cypher(db, query, agent=agent, names=list(names))}
 
 
-def _entity_id(db: sa.Connection, agent: str, name: str) -> object:
-    """Give an entity's id, adding it if it is new. The agent's lock keeps other writers out."""
-    found = db.exec_driver_sql(_FIND_ENTITY, _as_json(name, agent)).scalar()
-    return (
-        found or db.exec_driver_sql(_ADD_ENTITY, _as_json({"agent": agent, "name": name})).scalar()
-    )
-
-
-def _as_json(*values: object) -> tuple[str, ...]:
-    return tuple(map(json.dumps, values))
+def _sql(db: sa.Connection, statement: str, **values: object) -> None:
+    db.exec_driver_sql(statement, {name: json.dumps(value) for name, value in values.items()})
 
 
 def _load_age(db: sa.Connection) -> None:

@@ -81,12 +81,15 @@ def test_two_packages_of_one_repository_each_get_their_own_notes(user, claude):
 
 def test_the_plugin_from_a_local_marketplace(user, project, claude):
     marketplace = user.folder / "a clone"
-    for part in (".claude-plugin", "hooks", "skills"):
+    for part in (".claude-plugin", "hooks", "plugin"):
         shutil.copytree(CHECKOUT / part, marketplace / part)
-    for target in (CHECKOUT, CHECKOUT / ".claude-plugin" / "plugin.json"):
+    (marketplace / ".venv").mkdir()
+    (marketplace / ".venv" / "pyvenv.cfg").touch()
+    for target in (CHECKOUT, CHECKOUT / "plugin"):
         assert "Validation passed" in claude.run("plugin", "validate", target, cwd=user.folder)
     claude.run("plugin", "marketplace", "add", marketplace, cwd=user.folder)
     claude.run("plugin", "install", "brain-inject@brain-inject", cwd=user.folder)
+    assert list((user.folder / ".claude").rglob("pyvenv.cfg")) == []
 
     verbose = ["--output-format", "stream-json", "--verbose"]
     unregistered = claude.ask(ABOUT[INVOICES], *verbose, cwd=project.root)
