@@ -64,6 +64,9 @@ class EdgeShard:
         self.dead += len(ids)
         self._shard.update(edge.UpdateOperation.delete_points(list(ids)))
 
+    def answers(self) -> bool:
+        return True
+
     def lacking(self, ids: Sequence[int]) -> Sequence[int]:
         return ids
 

@@ -74,7 +74,7 @@ class Index:
         """Called when a use fails, so that whoever keeps the index fresh can `restore` it."""
         self._folder, self._shards = folder, shards
         self._files = IndexFolder(folder, embedder.fingerprint, chunk_chars)
-        self._failed = self._damaged = False
+        self._failed = self._damaged = self._was_restored = False
         with _as_indexer_error(folder):
             self._open()
 
@@ -245,7 +245,8 @@ class Index:
                 with self._using():
                     self._open()
                 self._failed = False
-        if self.outage or not self._shard.intact:
+        self._was_restored = True
+        if (self.outage or not self._shard.intact) and self._shard.answers():
             with self._using():
                 ids = self._shard.lacking(self._catalog.chunk_ids())
                 self._clear_caches()
@@ -279,6 +280,8 @@ class Index:
         self._collections = self._catalog.collections()
 
     def _replace(self, old: Sequence[tuple[str, str]], new: Sequence[FileRows]) -> None:
+        if self.is_remote and not self._was_restored:
+            self.restore()  # a server takes changes only once it has been compared with the catalog
         with self._changing():
             removed, added = self._catalog.replace(old, new)
             self.chunks += len(added) - len(removed)

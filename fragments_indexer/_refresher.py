@@ -141,7 +141,9 @@ class Refresher:
                 self._report_progress(requested, embedded=True)
 
     def _sync_and_embed(self, requested: int, *, thorough: bool) -> None:
-        self._index.restore()
+        was_away = bool(self._index.outage) and self._index.healthy
+        if not was_away:
+            self._index.restore()
         self._remove_dropped()
         self._watcher.before_scan()
         try:
@@ -153,6 +155,8 @@ class Refresher:
         self._after_sync()
         self.failure = self._index.outage
         self._report_progress(requested, embedded=False)
+        if was_away:  # only now, so that nobody waits for a server that may still hang
+            self._index.restore()
         if thorough:
             self._index.prune()
         while self._remove_dropped() or (self._index.embedder.ready and self._index.embed_batch()):

@@ -4,7 +4,7 @@ Each index has a Qdrant collection to itself, so no filter has to keep indexes a
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,6 +44,12 @@ class ServerShard:
         if self._is_ours:
             self._seal.write_bytes(self._server.url.encode())
 
+    def answers(self) -> bool:
+        with self._noting_outage():
+            self._server.client.collection_exists(self._name)
+            return True
+        return False
+
     def lacking(self, ids: Sequence[int]) -> Sequence[int]:
         self.outage, self._is_compared = None, True
         with self._noting_outage():
@@ -54,7 +60,9 @@ class ServerShard:
                 self._create_anew(None)
                 self._is_ours = True
                 return ids
-            self._has_vectors = bool(client.get_collection(self._name).config.params.vectors)
+            collection = client.get_collection(self._name)
+            self._has_vectors = bool(collection.config.params.vectors)
+            self._index_payload(PAYLOAD_TYPES.keys() - collection.payload_schema.keys())
             if surplus := self._ids(None) - set(ids):
                 client.delete(self._name, models.PointIdsList(points=list(surplus)))
             with_vector = models.Filter(must=[models.HasVectorCondition(has_vector=_DENSE)])
@@ -67,9 +75,8 @@ class ServerShard:
             return
         size = next((len(p.vector) for p in passages if p.vector is not None), None)
         with self._noting_outage():
-            if (
-                size and not self._has_vectors
-            ):  # a collection's vectors are declared when it is made
+            # A collection's vectors are declared when it is made, and their size is known only now.
+            if size and not self._has_vectors:
                 self._create_anew(size)
                 self.emptied = True
             self._server.client.upsert(self._name, list(map(_point, passages)))
@@ -84,8 +91,9 @@ class ServerShard:
     def find(self, lookups: Sequence[Lookup]) -> list[list[int]]:
         if self.outage and not self._is_ours:
             raise ServerUnavailableError(self.outage)
-        knows_vectors = self._has_vectors or not self._is_compared or bool(self.outage)
-        asked = [each for each in lookups if (each.terms or (each.has_vector and knows_vectors))]
+        # Until the collection has been looked at, it is taken to have vectors, as nearly all do.
+        lacks_vectors = self._takes_changes and not self._has_vectors
+        asked = [each for each in lookups if each.terms or (each.has_vector and not lacks_vectors)]
         if not (asked and self._is_ours):
             return [[] for _ in lookups]
         with translated_errors():
@@ -125,8 +133,12 @@ class ServerShard:
         client.delete_collection(self._name)
         client.create_collection(self._name, dense, {_SPARSE: models.SparseVectorParams()})
         self._has_vectors = bool(size)
-        for key, kind in PAYLOAD_TYPES.items():
-            client.create_payload_index(self._name, key, models.PayloadSchemaType(kind))
+        self._index_payload(PAYLOAD_TYPES)
+
+    def _index_payload(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            kind = models.PayloadSchemaType(PAYLOAD_TYPES[key])
+            self._server.client.create_payload_index(self._name, key, kind)
 
 
 def _point(passage: Passage) -> models.PointStruct:

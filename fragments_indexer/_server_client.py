@@ -21,6 +21,8 @@ except ImportError as error:
 __all__ = ["Server", "models", "translated_errors"]
 
 _TIMEOUT_S = 5
+_FAILURES = (ApiException, QdrantException, ValueError, AssertionError)
+"""The last two are the client's for an answer that is not Qdrant's, such as a proxy's page."""
 _PORTS = {"https": (6333, 443), "http": (6333, 80)}
 """What a URL without a port may mean: Qdrant's own, or that of a proxy in front of it."""
 
@@ -41,7 +43,7 @@ class Server:
             client = self._client_at(port)
             try:
                 client.get_collections()
-            except (ApiException, QdrantException, ValueError) as error:
+            except _FAILURES as error:
                 client.close()
                 causes.append(f"at port {port}, {_one_line(error)}")
             else:
@@ -63,7 +65,7 @@ def translated_errors() -> Iterator[None]:
     """Raise `ServerUnavailableError` for a failure that says nothing of the points there."""
     try:
         yield
-    except (ApiException, QdrantException) as error:
+    except _FAILURES as error:
         is_gone = (
             isinstance(error, UnexpectedResponse) and error.status_code == HTTPStatus.NOT_FOUND
         )

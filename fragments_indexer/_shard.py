@@ -52,6 +52,9 @@ class Shard(Protocol):
     def close(self) -> None:
         """Close the shard. If it is intact, write a seal file so that it can be reused."""
 
+    def answers(self) -> bool:
+        """Say whether it can be reached. This alone may be called without the index's lock."""
+
     def lacking(self, ids: Sequence[int]) -> Sequence[int]:
         """Take the ids of all the catalog's chunks, and give those that may have to be added."""
 

@@ -17,7 +17,7 @@ from brain_inject.daemon.startup import claim
 from brain_inject.errors import UsageError
 from brain_inject.system.files import real_path
 from brain_inject.system.home import Home
-from brain_inject.system.installations import announce, better_python, has_others
+from brain_inject.system.installations import announce, better_python, has_others, withdraw
 
 _LOG_BYTES = 512 * 1024
 _OPEN_FILES = 10_240
@@ -49,17 +49,22 @@ def _detach() -> None:
 def _hand_over_to_the_best_copy(home: Home) -> None:
     """Become the daemon of another installed copy, if that is newer or has an extra in use."""
     announce(home)
-    if not has_others(home) or os.environ.pop(_HANDED_OVER, ""):
+    if os.environ.pop(_HANDED_OVER, "") or not has_others(home):
         return
+    import subprocess
+
     from brain_inject.bank.settings import user_settings
     from brain_inject.system.processes import module_command
 
     modules: tuple[str, ...] = ()
     with suppress(UsageError):
         modules = user_settings(home).modules_needed
-    if python := better_python(home, modules):
-        command = [python, *module_command("brain_inject.daemon")[1:], _DETACHED]
-        os.execve(python, command, os.environ | {_HANDED_OVER: "1"})
+    while python := better_python(home, modules):
+        *start, _, module = [python, *module_command("brain_inject.daemon")[1:]]
+        trial = [*start, "-c", f"import {module}.__main__"]
+        if not subprocess.run(trial, capture_output=True, check=False).returncode:
+            os.execve(python, [*start, "-m", module, _DETACHED], os.environ | {_HANDED_OVER: "1"})
+        withdraw(home, python)
 
 
 def _prepare_and_claim_socket(home: Home) -> socket.socket | None:
@@ -101,6 +106,8 @@ def main() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             serve(home, listener)
     except Exception as error:
+        if isinstance(error, ImportError):
+            withdraw(Home.find(), sys.executable)
         with suppress(BrokenPipeError):
             os.write(1, f"{error}\n".encode(errors="backslashreplace"))
         logging.getLogger(__name__).exception("the daemon failed")

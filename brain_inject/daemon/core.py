@@ -15,7 +15,7 @@ from brain_inject.bank.settings import UserSettings, user_settings
 from brain_inject.daemon.model_loader import ModelLoader
 from brain_inject.errors import UsageError
 from brain_inject.system.home import Home, build_time
-from brain_inject.system.installations import better_python
+from brain_inject.system.installations import better_python, last_change
 from brain_inject.system.proxies import settle_proxies
 from fragments_indexer import Embedder, Index, Shards, shards_at
 
@@ -119,7 +119,7 @@ class DaemonCore:
     def _should_hand_over(self, callers_build: int) -> bool:
         """Say whether another copy should run the daemon. It looks once for each that calls."""
         modules = self.settings.modules_needed
-        if (callers_build, modules) in self._considered:
+        if (situation := (callers_build, modules, last_change(self.home))) in self._considered:
             return False
-        self._considered.add((callers_build, modules))
+        self._considered.add(situation)
         return better_python(self.home, modules) is not None

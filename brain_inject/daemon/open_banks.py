@@ -72,9 +72,8 @@ class OpenBanks:
 
     def prune(self) -> None:
         """Delete the indexes of projects and worktrees that are gone, with the text in them."""
-        folders = caches_of(
-            self._core.home
-        )  # first, since an agent is registered before it has any
+        # The folders are listed first, since an agent is registered before it has any.
+        folders = caches_of(self._core.home)
         agents = filter(is_in_place, self._core.registry.agents().values())
         in_use = {name for agent in agents for name in names_in_use(agent)}
         for folder in (each for each in folders if each.name not in in_use):

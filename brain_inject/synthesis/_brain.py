@@ -150,10 +150,8 @@ class Brain:
         """
         inject_id = new_id() if id is None else id
         items = items_by_id(data, inject_id, item_ids)
-        for engine in self._context.registry.active() if skip_seen_ids else ():
-            engine.state.take_as_seen(items)
         return await _injection.inject(
-            self._context, inject_id, items, force=force_synthesis, model=model
+            self._context, inject_id, items, force=force_synthesis, by_id=skip_seen_ids, model=model
         )
 
     async def synthesize(self, *, model: Any = None) -> InjectResult:

@@ -35,7 +35,7 @@ class InjectResult:
 
 
 async def inject(
-    context: BrainContext, inject_id: str, items: Batch, *, force: bool, model: object
+    context: BrainContext, inject_id: str, items: Batch, *, force: bool, by_id: bool, model: object
 ) -> InjectResult:
     """Give every batch to every active neuron. `force` synthesizes after the last one."""
     size, pairs = context.config.ingest.batch_size, list(items.items())
@@ -50,21 +50,24 @@ async def inject(
     ):
         for index, batch in enumerate(batches):
             last = index == len(batches) - 1
-            results += await _inject_batch(context, inject_id, index, batch, force=force and last)
+            results += await _inject_batch(
+                context, inject_id, index, batch, force=force and last, by_id=by_id
+            )
     context.events.emit("brain:inject:completed", inject_id=inject_id, results=tuple(results))
     return InjectResult(inject_id, tuple(results), meter.usage)
 
 
 async def _inject_batch(
-    context: BrainContext, inject_id: str, index: int, batch: Batch, *, force: bool
+    context: BrainContext, inject_id: str, index: int, batch: Batch, *, force: bool, by_id: bool
 ) -> list[LearnResult]:
     payload = {"inject_id": inject_id, "batch_index": index, "internal": False}
     async with context.structure_lock:
         context.events.emit("brain:inject:batch:started", **payload, item_count=len(batch))
         engines = context.registry.active()
-        readers = _shared_readers(context, engines, batch)
+        readers = _shared_readers(context, engines, batch, by_id=by_id)
         results = await gather_all(
-            engine.learn(batch, force=force, reader=readers.get(engine.id)) for engine in engines
+            engine.learn(batch, force=force, by_id=by_id, reader=readers.get(engine.id))
+            for engine in engines
         )
     _track_coverage(context, batch, results)
     changed = [n for n, r in zip(engines, results, strict=True) if r.status == "synthesized"]
@@ -81,12 +84,14 @@ async def _inject_batch(
 
 
 def _shared_readers(
-    context: BrainContext, engines: Sequence[NeuronEngine], batch: Batch
+    context: BrainContext, engines: Sequence[NeuronEngine], batch: Batch, *, by_id: bool
 ) -> dict[str, BatchReader]:
     """Give the neurons that observe one reader, if the brain's settings ask for that."""
     if not context.config.ingest.shared_observer:
         return {}
-    new = {e: e.state.unseen(batch) for e in engines if not e.settings.skip_observation}
+    new = {
+        e: e.state.unseen(batch, by_id=by_id) for e in engines if not e.settings.skip_observation
+    }
     observing = [engine for engine, items in new.items() if items]
     unseen = {k: v for k, v in batch.items() if any(k in items for items in new.values())}
     neurons = {engine.id: (engine.state.config, engine.settings) for engine in observing}

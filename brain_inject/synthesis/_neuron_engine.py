@@ -80,7 +80,12 @@ class NeuronEngine:
             yield
 
     async def learn(
-        self, batch: Batch, *, force: bool = False, reader: BatchReader | None = None
+        self,
+        batch: Batch,
+        *,
+        force: bool = False,
+        by_id: bool = False,
+        reader: BatchReader | None = None,
     ) -> LearnResult:
         """Observe a batch's unseen items, then synthesize if due. Errors go in the result.
 
@@ -90,7 +95,8 @@ class NeuronEngine:
             result = LearnResult(self.id, "duplicate")
             phase: Any = "observe"
             try:
-                if unseen := self.state.unseen(batch):
+                self.state.adopt_contents({} if by_id else batch)
+                if unseen := self.state.unseen(batch, by_id=by_id):
                     result = await self._observe(unseen, reader)
                 phase = "synthesize"
                 while self._synthesis_due(force=force):

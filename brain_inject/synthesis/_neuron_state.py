@@ -6,6 +6,7 @@ from typing import Any
 from brain_inject.synthesis._config import NeuronConfig
 from brain_inject.synthesis._draft import RevisionDraft, with_confidence
 from brain_inject.synthesis._errors import StoreError, UsageError
+from brain_inject.synthesis._events import log
 from brain_inject.synthesis._health import Health
 from brain_inject.synthesis._records import Item, Observation, Revision
 from brain_inject.synthesis._settings import parse
@@ -46,17 +47,25 @@ class StoredNeuronState:
         """Save a new neuron, with the items that it inherits."""
         self._save(config=self.config, items=with_confidence(items))
 
-    def unseen(self, batch: Batch) -> Batch:
-        """The items whose id is new, or whose content has changed since it was seen."""
-        self.take_as_seen({key: item for key, item in batch.items() if self.seen.get(key) == ""})
-        digests = digests_of(batch)
-        return {key: item for key, item in batch.items() if self.seen.get(key) != digests[key]}
+    def unseen(self, batch: Batch, *, by_id: bool) -> Batch:
+        """The items whose id is new or, unless `by_id`, whose content differs from that seen."""
+        digests = {} if by_id else digests_of(batch)
+        return {
+            key: item
+            for key, item in batch.items()
+            if key not in self.seen or (not by_id and self.seen[key] not in ("", digests[key]))
+        }
 
-    def take_as_seen(self, batch: Batch) -> None:
-        """Take the items whose id has been seen for unchanged, whatever their content."""
-        digests = digests_of(batch).items()
-        if changed := {key: new for key, new in digests if self.seen.get(key, new) != new}:
-            self.add_observations((), changed, self.health)
+    def adopt_contents(self, batch: Batch) -> None:
+        """Record the content under ids that release 0.1.0 saw, so that the next change shows."""
+        if old := {key: item for key, item in batch.items() if self.seen.get(key) == ""}:
+            log.warning(
+                "The neuron %r saw %s before contents were recorded, and takes them for unchanged."
+                " If they have changed, inject them under new ids.",
+                self.config.id,
+                ", ".join(map(repr, old)),
+            )
+            self.add_observations((), digests_of(old), self.health)
 
     def add_observations(
         self, observations: Sequence[Observation], seen: Mapping[str, str], health: Health

@@ -1,9 +1,9 @@
 """Creates a brain's first neurons, and adds, removes, merges and splits neurons atomically."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from brain_inject.synthesis._blueprint import complete_config, with_id_and_name
@@ -37,7 +37,7 @@ async def initialize(
             designs = (await context.llm.structured(request, NeuronDesigns)).neurons
             configs = [parse(NeuronConfig, design.model_dump()) for design in designs]
             emit("brain:init:config:generated", configs=configs, usage=context.llm.usage)
-        new_neurons = await _prepare_neurons(context, configs)
+        new_neurons = await _prepare_neurons(context, configs, partial(_emit_ready, context))
         _emit_changes(context, context.registry.save_new_brain(new_neurons, config.saved()))
         for engine in context.internal.values():
             _emit_init(engine)
@@ -48,8 +48,11 @@ async def add(context: BrainContext, settings: SettingsInput) -> list[NeuronEngi
     """Add a neuron from its settings."""
     config = parse(NeuronConfig, settings)
     async with context.structure_lock:
-        new_neurons = await _prepare_neurons(context, [config])
-        return _emit_changes(context, context.registry.replace_neurons((), new_neurons))
+        with track_usage() as meter:
+            new_neurons = await _prepare_neurons(context, [config], on_ready=lambda *_: None)
+        (engine,) = context.registry.replace_neurons((), new_neurons)
+        _emit_ready(context, engine.state.config, meter.usage)  # a listener can now look it up
+        return _emit_changes(context, [engine])
 
 
 async def create(context: BrainContext, guidance: str) -> list[NeuronEngine]:
@@ -133,17 +136,14 @@ def _assign_ids(context: BrainContext, configs: Sequence[NeuronConfig]) -> list[
 
 
 async def _prepare_neurons(
-    context: BrainContext, configs: Sequence[NeuronConfig]
+    context: BrainContext,
+    configs: Sequence[NeuronConfig],
+    on_ready: Callable[[NeuronConfig, Usage], None],
 ) -> list[NewNeuron]:
     async def prepare_one(config: NeuronConfig) -> NeuronConfig:
         with context.events.operation("neuron:init", neuron_id=config.id), track_usage() as meter:
             complete = await complete_config(context.llm, config, context.config.inherited())
-        context.events.emit(
-            "neuron:init:completed",
-            neuron_id=config.id,
-            system_prompt=complete.observe_prompt or complete.instructions,
-            usage=meter.usage,
-        )
+        on_ready(complete, meter.usage)
         return complete
 
     prepared = await gather_all(map(prepare_one, _assign_ids(context, configs)))
@@ -228,6 +228,13 @@ def _emit_changes(
     for engine in removed:
         context.events.emit("brain:neuron:removed", neuron_id=engine.id)
     return added
+
+
+def _emit_ready(context: BrainContext, config: NeuronConfig, usage: Usage) -> None:
+    brief = config.observe_prompt or config.instructions
+    context.events.emit(
+        "neuron:init:completed", neuron_id=config.id, system_prompt=brief, usage=usage
+    )
 
 
 def _emit_init(engine: NeuronEngine) -> None:

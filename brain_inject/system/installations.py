@@ -13,6 +13,7 @@ from pathlib import Path
 from brain_inject.system.files import replace_file
 from brain_inject.system.home import Home, bundled
 
+_FOLDER = "installations"
 _PACKAGE = Path(__file__).parents[1]
 _THIS_MODULE = Path(__file__).relative_to(_PACKAGE)
 """A copy that lacks it has been replaced by release 0.1.0, which takes no part in this."""
@@ -26,13 +27,24 @@ def announce(home: Home) -> None:
         "hook": str(bundled("hooks/client.py")),
         "path": [each for each in sys.path if each.endswith("-packages")],
     }
-    name = hashlib.sha256(os.fsencode(Path(sys.executable).parent)).hexdigest()[:16]
-    file, content = home.state / "installations" / f"{name}.json", json.dumps(record).encode()
+    file, content = _record_of(home, sys.executable), json.dumps(record).encode()
     with suppress(OSError):  # in a sandbox, or on a full disk
         if not (file.exists() and file.read_bytes() == content):
             home.state.mkdir(0o700, parents=True, exist_ok=True)
             file.parent.mkdir(exist_ok=True)
             replace_file(file, content)
+
+
+def withdraw(home: Home, python: str) -> None:
+    """Pass over a copy that cannot run the daemon, until it is announced again."""
+    _record_of(home, python).unlink(missing_ok=True)
+
+
+def last_change(home: Home) -> int:
+    """Give a number that changes when a copy is announced or withdrawn."""
+    with suppress(OSError):
+        return (home.state / _FOLDER).stat().st_mtime_ns
+    return 0
 
 
 def has_others(home: Home) -> bool:
@@ -60,8 +72,13 @@ def better_python(home: Home, modules: Iterable[str]) -> str | None:
     return None if Path(best).parent == Path(sys.executable).parent else best
 
 
+def _record_of(home: Home, python: str) -> Path:
+    name = hashlib.sha256(os.fsencode(Path(python).parent)).hexdigest()[:16]
+    return home.state / _FOLDER / f"{name}.json"
+
+
 def _records(home: Home) -> list[Path]:
-    return list(home.state.glob("installations/*.json"))
+    return list(home.state.glob(f"{_FOLDER}/*.json"))
 
 
 def _version_of(package: Path) -> list[int]:

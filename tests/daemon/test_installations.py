@@ -52,3 +52,21 @@ def test_an_extra_in_use_counts_for_more_than_the_version(user, monkeypatch, mod
     install_version(user, "99.0")
     user.run("daemon", "start")
     assert (better_python(user.home, modules) is None) == is_ours
+
+
+def test_a_newer_copy_takes_over_though_its_first_call_was_a_search(user):
+    project = user.project(NOTES)
+    install_version(user, "0.10.0")
+    project.run("search", "invoice")
+    assert running(project) == "0.10.0"
+
+
+def test_a_newer_copy_that_has_lost_its_libraries_is_passed_over(user):
+    project = user.project(NOTES)
+    source = install_version(user, "0.10.0")
+    assert running(project) == "0.10.0"
+    user.stop_daemon()
+    next(user.folder.glob("venv/lib/*/site-packages/copy.pth")).write_text(f"{source}\n")
+    user.program = [PROGRAM]
+    project.run("daemon", "start")
+    assert running(project) == __version__

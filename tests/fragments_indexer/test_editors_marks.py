@@ -70,7 +70,7 @@ def test_what_only_looks_like_a_comment_stays(text):
     assert parse_fragment(text.encode()).body == text
 
 
-@pytest.mark.parametrize("piece", ["<!-- ", "%%a ", "` `` ", "```\n", "#a ", "{/* "])
+@pytest.mark.parametrize("piece", ["<!-- ", "%%a ", "` `` ", "`" * 20, "```\n", "#a ", "{/* "])
 def test_a_long_run_of_openings_is_got_through(indexed, piece):
     indexed.sync({"a.md": f"%% x %%\n\nwalrus\n\n{piece * 50_000}"})
     assert indexed.find("walrus") == ["a.md"]

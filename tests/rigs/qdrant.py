@@ -22,6 +22,7 @@ class Qdrant(StandIn):
         self.lock = threading.Lock()
         self.requests = []
         self.uploaded = 0
+        self.indexed = {}
         self.refusal = lambda method, path: None
 
     def names(self):
@@ -36,13 +37,16 @@ class Qdrant(StandIn):
             case "GET", "exists":
                 return {"exists": local.collection_exists(name)}
             case "GET", "":
-                return local.get_collection(name)
+                return local.get_collection(name).model_copy(
+                    update={"payload_schema": self.indexed}
+                )
             case "DELETE", "":
                 return local.delete_collection(name)
             case "PUT", "":
-                asked = models.CreateCollection(**body)
+                asked, self.indexed = models.CreateCollection(**body), {}
                 return local.create_collection(name, asked.vectors, asked.sparse_vectors)
             case "PUT", "index":
+                self.indexed[body["field_name"]] = {"data_type": body["field_schema"], "points": 0}
                 return DONE
             case "PUT", "points":
                 self.uploaded += len(body["points"])
@@ -63,7 +67,7 @@ class _Handler(Handler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         api.requests.append((self.command, path))
         if status := api.refusal(self.command, path):
-            return self.reply('{"status": {"error": "try later"}}', status=status)
+            return self.reply("<p>try later</p>", "text/html", status)
         name, _, action = path.removeprefix("/collections").lstrip("/").partition("/")
         with api.lock, warnings.catch_warnings(action="ignore"):
             if name and action not in ("", "exists") and not api.local.collection_exists(name):

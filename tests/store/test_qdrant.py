@@ -23,6 +23,7 @@ from fragments_indexer import (
     terms_of,
 )
 from fragments_indexer._edge import EdgeShard
+from fragments_indexer._filter import PAYLOAD_TYPES
 from tests.rigs.qdrant import Qdrant
 
 SERVERS = ["stand-in", *(["server"] if os.environ.get("QDRANT_URL") else [])]
@@ -141,7 +142,7 @@ def test_an_index_moves_to_a_server_and_back_with_what_changed_between(opened):
 
 
 @on_the_stand_in
-@pytest.mark.parametrize("fault", [429, 500, 503, "time-out"])
+@pytest.mark.parametrize("fault", [429, 500, 503, 200, "time-out"])
 def test_a_failed_read_deletes_and_uploads_nothing(opened, server, monkeypatch, fault):
     monkeypatch.setattr(_server_client, "_TIMEOUT_S", 2)
     with opened() as index:
@@ -160,13 +161,30 @@ def test_a_failed_read_deletes_and_uploads_nothing(opened, server, monkeypatch, 
 
 
 @on_the_stand_in
+def test_a_server_is_written_to_without_a_restore(opened):
+    with opened() as index:
+        index.put([Source("food", "bread.md", "", "1", BREAD)])
+        assert found(index, "starter")[0] == ["bread.md"]
+
+
+@on_the_stand_in
+def test_payload_indexes_that_were_refused_are_made_later(opened, server):
+    server.refusal = lambda method, path: path.endswith("/index") and 429
+    with opened() as index:
+        fill(index)
+        server.refusal = lambda *_: None
+        index.restore()
+        assert (index.outage, server.indexed.keys()) == (None, PAYLOAD_TYPES.keys())
+
+
+@on_the_stand_in
 def test_a_failed_write_is_made_up_for_alone(opened, server):
     with opened() as index:
         fill(index)
         server.refusal, server.uploaded = lambda *_: 429, 0
         index.remove("food", ["bread.md"])
         fill(index, [("brain", "new.md", BREAD)])
-        assert "try later" in index.outage
+        assert "cannot use the Qdrant server" in index.outage
         server.refusal = lambda *_: None
         index.restore()
         assert found(index, "starter") == [["new.md"], ["new.md", "ops/db/pool.md"]]

@@ -28,6 +28,7 @@ async def test_other_content_under_a_used_id_is_learned(make_brain, dependencies
             ["duplicate"],
         ]
         assert [each.sources for each in brain.get_neuron("tea").pending] == [("day",)] * 2
+        assert statuses(await brain.inject({"tea": "white"}, id="day")) == ["observed"]
 
 
 async def test_a_neurons_config_is_what_is_in_force(make_brain):
@@ -55,8 +56,9 @@ async def test_a_birth_is_announced_before_its_model_calls(make_brain, model):
     brain, calls = await make_brain(), []
     for name in ("neuron:init:started", "neuron:init:completed"):
         brain.on(name, lambda event: calls.append(len(model.requests)))
+    brain.on("neuron:init:completed", lambda event: calls.append(brain.get_neuron("tea").id))
     await brain.add_neuron({"id": "tea", "instructions": "Track tea."})
-    assert calls == [0, 2]
+    assert calls == [0, 2, "tea"]
 
 
 async def test_a_misspelt_event_is_warned_of(make_brain):
