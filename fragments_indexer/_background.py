@@ -5,6 +5,7 @@ alike two unrelated texts are. `background.txt` is model-written, one passage a 
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -21,6 +22,8 @@ TRANSLATIONS = (
 )
 """One sentence in three languages. A model that finds them alike is multilingual."""
 
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_MIN_WORDS, _MIN_KNOWN_SHARE = 5, 0.25
 _WEIGHT = 2
 """How many of a bank's own chunks one passage counts for."""
 
@@ -30,6 +33,18 @@ def passages() -> list[str]:
     """Give the background's texts."""
     lines = Path(__file__).with_name("background.txt").read_text("utf-8").splitlines()
     return [plain(line) for line in lines]
+
+
+def is_familiar(text: str) -> bool:
+    """Say whether a text has enough everyday English words to be English, or too few to tell."""
+    words = [word for word in _WORD.findall(text) if word[1:].islower()]
+    known = sum(word.lower() in _vocabulary() for word in words)
+    return len(words) < _MIN_WORDS or known >= _MIN_KNOWN_SHARE * len(words)
+
+
+@cache
+def _vocabulary() -> frozenset[str]:
+    return frozenset(_WORD.findall(" ".join(passages()).lower()))
 
 
 def rarities(terms: Iterable[int], frequencies: Mapping[int, int], chunks: int) -> Terms:

@@ -68,6 +68,12 @@ class Embedder:
         """Say whether the model is loaded and knows a text's language."""
         return self.ready and (self._multilingual or is_english(text))
 
+    def unreadable_share(self, texts: Sequence[str]) -> float:
+        """Give the share of some texts whose language it cannot read. It is not for one text."""
+        if self._multilingual or not texts:
+            return 0
+        return sum(not (is_english(t) and _background.is_familiar(t)) for t in texts) / len(texts)
+
     def centred(self, vectors: Vector) -> Vector:
         """Subtract the background's mean vector and normalise, so unrelated texts score about 0."""
         shifted = vectors - self._centre

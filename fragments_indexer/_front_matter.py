@@ -23,15 +23,16 @@ _KNOWN = (
 )
 _KNOWN_KEY = re.compile(rf"^{_KNOWN}:", re.MULTILINE)
 _KEY = r"[\w\"'][\w \"'.-]*+"
+_CONFLICT_MARK = r"[<=>|]{7}"
 # A horizontal rule looks like the start of front matter, which is told apart by its first key.
 _YAML_BLOCK = re.compile(
-    rf"\s*+---[ \t]*\n((?:(?:#.*\n|\n)*+[ \t]*+{_KEY}:.*\n(?:.*\n)*?)??)"
+    rf"\s*+---[ \t]*\n((?:(?:#.*\n|\n|{_CONFLICT_MARK}.*\n)*+[ \t]*+{_KEY}:.*\n(?:.*\n)*?)??)"
     r"(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 _UNCLOSED_YAML = re.compile(rf"\s*+---[ \t]*\n(?={_KNOWN}:)")
 _TOML_BLOCK = re.compile(r"\s*+\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
-_YAML_LINES = re.compile(rf"(?:(?:{_KEY}:|[ \t]++\S|- ).*+(?:\n|\Z))*+")
-_PROSE_LINE = re.compile(rf"^(?!{_KEY}:|[\s#\]}}]).+", re.MULTILINE)
+_YAML_LINES = re.compile(rf"(?:(?:{_KEY}:|[ \t]++\S|- |{_CONFLICT_MARK}).*+(?:\n|\Z))*+")
+_PROSE_LINE = re.compile(rf"^(?!{_KEY}:|{_CONFLICT_MARK}|[\s#\]}}]).+", re.MULTILINE)
 _YAML_ENTRY = re.compile(r"^[^\s#].*+(?:\n++[ \t#\]}-].*+)*+", re.MULTILINE)
 _TOML_ENTRY = re.compile(
     rf"^\[.*+(?:\n(?!\[).*+)*+|^[^\s#].*+(?:\n(?!{_KEY}=|\[).*+)*+", re.MULTILINE
@@ -165,6 +166,8 @@ def _read_by_key(source: str, syntax: str) -> tuple[Fields, list[tuple[re.Match[
 
 
 def _name_of(entry: str) -> str:
+    if re.match(_CONFLICT_MARK, entry):
+        return "the mark of a merge conflict"
     key = re.match(r"[\w.-]{1,40}(?= *[:=])", entry)
     return f"`{key[0]}`" if key else "the text"
 

@@ -169,7 +169,7 @@ class Index:
         """Estimate the share of the files that are in a language which the model cannot read."""
         with self._using():
             texts = self._catalog.sample_texts(_LANGUAGE_SAMPLE) if self.embedder.ready else []
-        return sum(not self.embedder.understands(plain(text)) for text in texts) / (len(texts) or 1)
+        return self.embedder.unreadable_share(list(map(plain, texts)))
 
     def rarities(self, terms: Collection[int]) -> Terms:
         """Give each term's inverse document frequency."""

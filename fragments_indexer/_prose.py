@@ -9,8 +9,10 @@ _CODE = (
 _COMMENT = (
     r"<!--(?:(?!<!--|-->).)*+-->"
     r"|\{/\*(?:(?!\{/\*|\*/\}).)*+\*/\}"  # MDX
-    r"|^[ \t]*+%%(?:(?!%%).)*+%%(?!\w)"  # Obsidian
-    r"|%%(?<![\w'\"%]%%)(?:(?!%%|\n\n).)*+%%(?!\w)"
+    # Obsidian's. Two signs may also start a cell in a notebook, or stand for a percent sign.
+    r"|^[ \t]*+%%(?:(?!%%).)*+%%(?=[ \t]*+$)(?<!\w %%)"
+    r"|^[ \t]*+%%\s(?:(?!%%).)*+%%(?=[ \t]*+$)"
+    r"|%%(?<![\w'\"%]%%)(?:\s(?:(?!%%|\n\n).)*+|(?:(?!%%|\n\n).)*+(?<! ))%%(?!\w)"
 )
 _CODE_OR_COMMENT = re.compile(rf"{_CODE}|(?P<comment>{_COMMENT})", re.MULTILINE | re.DOTALL)
 _CODE_OR_TAG = re.compile(

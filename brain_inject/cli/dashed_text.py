@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-_OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=\S*)?")
+_OPTION = re.compile(r"--[A-Za-z][\w-]*(?:=\S*)?|-[A-Za-z]\d*")
 
 
 def with_texts_last(command: Any, arguments: list[str]) -> list[str]:

@@ -7,10 +7,15 @@ setting may hold a plain word, while in a sentence "The token is RS256-signed" h
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 
+from brain_inject.text import _value_shapes as shapes
+
+_PASSWORD_WORDS = (
+    r"pass(?:phrase|code|wor[dt])|\bpw\b|mot de passe|contrase[nñ]a|senha|пароль|סיסמ[הא]|密码"
+)
 _MORE_NAMES = (
-    r"passphrase|(?:store|require|-|\.)pass|api key|_auth|\"auth(?=\")|credentials?"
+    rf"{_PASSWORD_WORDS}|(?:store|require)pass|(?-i:\b[Pp]ass(?= ?[:=]))"
+    r"|api key|_auth|\"auth(?=\")|credentials?"
     r"|(?:access|encryption|signing|master|license|app)[_ -]?key|(?-i:[A-Z]_KEY)"
 )
 _QUOTE = r"\\?[\"']"
@@ -22,66 +27,94 @@ _TIES = {
     "beside": r" ?\| {0,40}|>|, ?(?=[\"'])| {1,40}",
 }
 _VALUE = (
-    rf"(?={_QUOTE}(?P<quoted>[^\n\"'\\]{{4,200}}){_QUOTE}"
+    rf"(?=(?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))[^\n\\]){{4,200}}+)(?P=quote)"
     r"|`?(?P<bare>(?:[^\s\"'`,;&<\\]|&(?!\w++=|[&\s])){4,2000}+))"
 )
 
-PLACEHOLDER = re.compile(r"[$<{\[%*…]|\.\.\.|(?i:x{4}|your|pass(?:word)?$)")
+PLACEHOLDER = re.compile(
+    r"\$(?![a-z]+[A-Z]\w*\d)|[<{\[%*…]|\.\.\."
+    r"|(?i:x{4}|your(?:[-_ ]|[a-z]*(?:pass|key|token|secret))|pass(?:word)?$)"
+)
 _CODE = re.compile(
     r"[A-Za-z_][\w.:?!]*[(\[]|(?:~|\.{0,2})/[\w.-]+/|\w+://|(?:arn|vault|env|file):|[-(@!&#]\W*[a-z-]+$"
-    r"|[A-Z]+(?:_[A-Z\d]+)+$|\d+(?:[._-]\d+)+$|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+[!?]?$"
-)
-_TERM = re.compile(
-    r"(?:base|sha|md|[hrep]s|aes|rsa|utf|o?auth|argon|pbkdf|ed|x|uuidv?|pkcs|hmac|blake|u?int|v|tls"
-    r"|varchar|rfc)[-_]?\d{1,5}[a-z']{0,4}|1password|\d+[a-z]{1,7}|.*[-/][a-z]{3,}",
-    re.IGNORECASE,
+    r"|[A-Z]+(?:_[A-Z][A-Z\d]*)+$|[~^<>=v]*\d+(?:[._-]\d+)+$"
+    r"|(?![A-Z].*\d!?$)[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+[!?]?$"
 )
 _NO_VALUE = re.compile(
     r"true|false|none|null|undefined|string|text|boolean|number|value|optional|empty|default"
-    r"|prompt|stdin|flag|option|argument|instead|[a-z]+(?:ed|ing|ly)",
+    r"|prompt|stdin|flag|option|argument|instead|wrong|incorrect|invalid|[a-z]{3,}(?:ed|ing|ly)",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"\b(?:a|an|at|be|for|in|is|must|no|not|of|see|the|to)\b", re.IGNORECASE)
-_NAME = re.compile(r"pass|pwd|secret|token|key", re.IGNORECASE)
 _WORDS = re.compile(r"[^\W\d]+(?:[ ./'’-][^\W\d]+)*")
 _NOT_SECRET = re.compile(r"(?:PUBLIC|CACHE|IDEMPOTENCY|PARTITION|PRIMARY|SORT)_KEY$|^(?:OLD)?PWD$")
 _END_OF_ARGUMENT = re.compile(r"$|`| +[-\\|]", re.MULTILINE)
-_MIN_RANDOM_CHARS, _MIN_MIXED_CHARS = 16, 6
+_MENTION = re.compile(
+    rf"{_PASSWORD_WORDS}|\b(?:passwd|pwd|creds|credentials|auth=|login:|(?P<token>token|secret)\b)",
+    re.IGNORECASE,
+)
+_LONE_WORD = re.compile(r"(?<![\w!@#$%^&*./\\=-])[\w!@#$%^&*-]{8,64}+(?![(/\\=]|\.\w)", re.ASCII)
+_CHARS_BEFORE, _CHARS_AFTER = 30, 70
 
 
 def named_secrets(text: str) -> Iterator[tuple[int, int]]:
-    """Give the start and end of each value that its name shows to be a credential."""
+    """Give the start and end of each value that a name before it or near it gives away."""
     for match in _rule().finditer(text):
         group = "quoted" if match["quoted"] else "bare"
         value = match[group] if match["quoted"] else _without_punctuation(match[group])
         if value and not PLACEHOLDER.match(value) and _is_secret(match, value):
             yield match.start(group), match.start(group) + len(value)
+    for mention in _MENTION.finditer(text):
+        start, end = max(0, mention.start() - _CHARS_BEFORE), mention.end() + _CHARS_AFTER
+        looks_secret = shapes.looks_like_a_key if mention["token"] else shapes.looks_like_a_password
+        for word in _LONE_WORD.finditer(text, start, end + _CHARS_AFTER):
+            value = word[0].strip("*")
+            if word.start() < end and not PLACEHOLDER.match(value) and looks_secret(value):
+                yield word.start() + word[0].index(value), word.start() + len(word[0].rstrip("*"))
 
 
 def _is_secret(match: re.Match[str], value: str) -> bool:
     line = match.string[max(0, match.start() - 80) : match.end("name")].rpartition("\n")[2]
-    name = re.split(r"[^\w.-]", line)[-1]
-    if _NOT_SECRET.search(name) or (_CODE.match(value) and not _is_random_throughout(value)):
+    name = re.split(r"[^\w.-]", line.removesuffix(match["name"]))[-1] + match["name"]
+    if _NOT_SECRET.search(name) or (_CODE.match(value) and not shapes.has_random_part(value)):
         return False
-    if _is_random(value):
+    if shapes.is_random(value):
         return True
-    is_password = bool(re.search("pass|pwd|contrase", match["name"], re.IGNORECASE))
+    is_password = bool(re.search(f"{_PASSWORD_WORDS}|passwd|pwd|[_.a-z]pass", name, re.IGNORECASE))
     is_flag = name.startswith("-") and match["beside"] is not None
     if match["name"].endswith("_KEY") and not re.search("API|SECRET|ACCESS|PRIVATE|AUTH", name):
         return False
     if match["setting"] is None and match["pair"] is None and not is_flag:
-        said = match["sentence"] and match["quoted"] and not _SENTENCE.search(value)
-        return is_password and not _TERM.fullmatch(value) and bool(said or _is_mixed(value))
+        is_said = match["sentence"] and match["quoted"] and not _SENTENCE.search(value)
+        is_language = (
+            shapes.is_term(value) or shapes.is_compound(value) or _NO_VALUE.fullmatch(value)
+        )
+        return is_password and not is_language and bool(is_said or shapes.is_mixed(value))
+    return _is_secret_setting(match, value, name, line, is_password=is_password)
+
+
+def _is_secret_setting(
+    match: re.Match[str], value: str, name: str, line: str, *, is_password: bool
+) -> bool:
+    """Judge a value that is assigned to its name, or follows it as a flag's."""
     if _NO_VALUE.fullmatch(value) or (value.isdigit() and not is_password):
         return False
+    if _WORDS.fullmatch(value) is None and " " not in value:
+        is_bare_name = not match["quoted"] and (shapes.is_variable(value) or shapes.is_term(value))
+        return not is_bare_name and bool(match["quoted"] or shapes.is_mixed(value))
+    # A plain word, or several. Many a `token` or `pass` holds one that is no secret.
+    if not (is_password or re.search("(?i:key|secret)|_TOKEN", name)):
+        return False
     if match["quoted"]:
-        names_one = _WORDS.fullmatch(value) and _NAME.search(value) and re.search("[_ ]", value)
+        names_one = shapes.SECRET_NAME.search(value) and re.search("[_ ]", value)
         return not (names_one or (" " in value and (_SENTENCE.search(value) or not is_password)))
     if match["pair"] or (name.isupper() and match["setting"] == "="):
         return True
-    if not _WORDS.fullmatch(value):
-        return _is_mixed(value) and not _TERM.fullmatch(value) and not _is_variable(value)
-    return is_password and not _NAME.search(value) and _is_literal(match, line.strip(" \t-"), name)
+    return (
+        is_password
+        and not shapes.SECRET_NAME.search(value)
+        and _is_literal(match, line.strip(" \t-"), name)
+    )
 
 
 def _is_literal(match: re.Match[str], line: str, name: str) -> bool:
@@ -98,30 +131,6 @@ def _is_literal(match: re.Match[str], line: str, name: str) -> bool:
 
 def _without_punctuation(value: str) -> str:
     return value.rstrip(".:)]}*?" if _WORDS.fullmatch(value.rstrip("!")) is None else "!")
-
-
-def _is_random(value: str) -> bool:
-    """Say whether a value changes between small letters, capitals and digits as no word does."""
-    kinds = [(c.islower(), c.isdigit()) for c in value if c.isalnum()]
-    changes = sum(one != next_one for one, next_one in pairwise(kinds))
-    is_camel_case = re.fullmatch(r"(?:[_-]?[A-Z]?[a-z]{2,}+\d{0,3}+)++", value)
-    fits = len(kinds) >= _MIN_RANDOM_CHARS and value.isascii() and " " not in value
-    return fits and changes >= 0.25 * len(kinds) and not is_camel_case
-
-
-def _is_random_throughout(value: str) -> bool:
-    return bool(re.fullmatch(r"[\w+/=.-]+", value)) and any(map(_is_random, value.split(".")))
-
-
-def _is_mixed(value: str) -> bool:
-    has_sign = re.search(r"\d|.[!@#$%^&*+].", value)
-    return bool(
-        has_sign and len(value) >= _MIN_MIXED_CHARS and value.isascii() and " " not in value
-    )
-
-
-def _is_variable(value: str) -> bool:
-    return bool(_NAME.search(value) and re.fullmatch(r"[a-z][a-z\d]*(?:_[a-z\d]+)+", value))
 
 
 @cache

@@ -18,7 +18,7 @@ TOML = '+++\ntitle = "Otters"\n+++\n## Food\n\nThey eat fish.\n\n## Sleep\n\nThe
 
 @pytest.mark.parametrize(
     "text",
-    ["- Otters eat fish.", "--force drowns otters", "-5 is too cold for otters", "-> otters=wet"],
+    ["- Otters eat fish.", "--force drowns otters", "-5 is too cold for otters", "-Wotters"],
 )
 def test_a_text_may_start_with_a_dash(project, text):
     project.run("remember", "--tag", "zoo", text, "--bucket", "animals")

@@ -11,6 +11,7 @@ HEBREW = {
     "dana.md": "# דנה מעדיפה הודעות\n\nדנה לא עונה לטלפון בבוקר. צריך לשלוח לה הודעה כתובה.",
 }
 POLISH = {"a.md": "Kopia bazy powstaje każdej nocy i będzie przechowywana przez trzydzieści dni."}
+INDONESIAN = {"a.md": "Faktur dikirim kepada pelanggan pada hari terakhir setiap bulan."}
 COMMAND = "`brain-inject index --multilingual`"
 
 
@@ -18,7 +19,9 @@ def fixes(project):
     return " ".join(each["fix"] or "" for each in report(project, "doctor")["findings"])
 
 
-@pytest.mark.parametrize(("notes", "is_said"), [(HEBREW, True), (POLISH, True), (NOTES, False)])
+@pytest.mark.parametrize(
+    ("notes", "is_said"), [(HEBREW, True), (POLISH, True), (INDONESIAN, True), (NOTES, False)]
+)
 def test_index_and_doctor_say_so(shared_user, notes, is_said):
     project = shared_user.project(notes)
     assert (COMMAND in project.run("index").stderr, COMMAND in fixes(project)) == (is_said, is_said)

@@ -62,6 +62,8 @@ def test_a_comment_inside_a_sentence_leaves_the_sentence():
         "```html\n<!-- keep -->\n```",
         "- Run:\n\n  ```mermaid\n  %% one\n  %% two\n  ```",
         "%%time is slow, and so is %%capture.",
+        "%%timeit is slow.\n\nProfile on the cpu queue.\n\nIn printf, use %% to escape.",
+        "Use %%bash for a shell. In cron, write %% for a percent sign.",
         "It prints 100%% and then 50%% more.",
         "A comment starts with <!-- and may never end.",
     ],

@@ -97,3 +97,10 @@ def test_keys_are_added_in_the_notes_own_syntax(text):
     note = parse(with_front_matter(text, 'always: false\nwhen: ["a: b"]\n'))
     assert (note.title, note.body) == ("Pool", "Body.")
     assert (note.triggers.always, note.triggers.when) == (False, ("a: b",))
+
+
+@pytest.mark.parametrize("layout", ["{}\ntags: [db]", "tags: [db]\n{}"])
+def test_a_merge_conflict_is_named_and_costs_no_key(layout):
+    conflict = "<<<<<<< HEAD\ndate: 2025-01-01\n=======\ndate: 2025-02-01\n>>>>>>> other"
+    note = parse(f"---\n{layout.format(conflict)}\n---\nBody.")
+    assert (note.tags, note.body, "merge conflict" in note.warning) == (("db",), "Body.", True)
