@@ -1,6 +1,6 @@
 """Fit the gate on real work, and score each project with weights fitted on the others.
 
-python -m benchmarks.work DATA [--work FOLDER] [--write]
+python -m benchmarks.work DATA [--work FOLDER] [--write | --model MODEL]
 """
 
 import argparse
@@ -132,10 +132,24 @@ def report(data: Path, work: Path, *, write: bool = False) -> None:
         print(_table(title, rows), flush=True)
 
 
+def report_on_model(data: Path, work: Path, model: str) -> None:
+    """Score the shipped weights with another embedding model."""
+    real = projects(data)
+    moments = list(measured(real, KeepingEmbedder(model, work)))
+    played = {title: _variant(moments, with_triggers=each) for title, each in VARIANTS.items()}
+    print(
+        _table(model, {title: figures(real, shown(own, WEIGHTS)) for title, own in played.items()})
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"))
     parser.add_argument("--write", action="store_true", help="save the weights in the package")
+    parser.add_argument("--model", help="another model: its name, or its folder")
     asked = parser.parse_args()
-    report(asked.data, asked.work, write=asked.write)
+    if asked.model:
+        report_on_model(asked.data, asked.work, asked.model)
+    else:
+        report(asked.data, asked.work, write=asked.write)

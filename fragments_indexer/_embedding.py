@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fragments_indexer import _background
+from fragments_indexer._downloads import MULTILINGUAL_MODEL
 from fragments_indexer._errors import ModelUnavailableError
 from fragments_indexer._languages import is_english
 from fragments_indexer._markdown import digest_of
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 Vector = NDArray[np.float32]
 
+_NEARNESS_SCALES = {MULTILINGUAL_MODEL: 0.85}
 _MAX_THREADS = 4
 _CACHED_TEXTS = 512
 _TRIAL_SENTENCES = 48
@@ -42,6 +44,8 @@ class Embedder:
         self.model = model
         self.fingerprint = fingerprint_of(model)
         """Identifies the model's weights. Vectors from different weights cannot be compared."""
+        self.nearness_scale = _NEARNESS_SCALES.get(model, 1.0)
+        """Brings its similarity of loosely related texts to the level of the default model's."""
         self.precedence = Precedence()
         self.threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
         self._cache = cache

@@ -99,7 +99,8 @@ class Prober:
         if not (chunks := self.index.sample(collection, _SAMPLE_SIZE)):
             return None
         texts, vectors = zip(*chunks, strict=True)
-        return Sample.of(texts, self.index.embedder.centred(np.array(vectors)))
+        embedder = self.index.embedder
+        return Sample.of(texts, embedder.centred(np.array(vectors)), embedder.nearness_scale)
 
     def _new_profile(self, passage: Passage, _has_model: int) -> Profile:
         embedder, vector = self.index.embedder, passage.vector

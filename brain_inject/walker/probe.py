@@ -62,20 +62,23 @@ class Sample:
     directions: Vector
     neighbours: float = 0
     """How near a note typically is to the nearest tenth of the others."""
+    scale: float = 1
+    """The embedder's `nearness_scale`, which both kinds of nearness here include."""
 
     @classmethod
-    def of(cls, texts: tuple[str, ...], directions: Vector) -> "Sample":
+    def of(cls, texts: tuple[str, ...], directions: Vector, scale: float) -> "Sample":
         """Compare the notes with each other."""
         cosines = np.pad(directions @ directions.T, [(0, 0), (0, _SAMPLE_PADDING)])
         np.fill_diagonal(cosines, 0)
-        return cls(texts, directions, float(np.quantile(cosines, _NEAR_SHARE, axis=1).mean()))
+        neighbours = float(np.quantile(cosines, _NEAR_SHARE, axis=1).mean())
+        return cls(texts, directions, scale * neighbours, scale)
 
     def ordinary_nearness(self, others: Vector) -> float:
         """Say how near the nearest tenth of the notes come to any of some other directions."""
         if not others.size:
             return 0
         nearness = np.append((others @ self.directions.T).max(axis=0), [0] * _SAMPLE_PADDING)
-        return float(np.sort(nearness)[round(_NEAR_SHARE * (len(nearness) - 1))])
+        return self.scale * float(np.sort(nearness)[round(_NEAR_SHARE * (len(nearness) - 1))])
 
 
 NO_SAMPLE = Sample((), np.empty((0, 0), np.float32))
