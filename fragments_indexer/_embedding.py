@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fragments_indexer import _background
-from fragments_indexer._downloads import MULTILINGUAL_MODEL
+from fragments_indexer._downloads import MULTILINGUAL_MODEL, is_pinned
 from fragments_indexer._errors import ModelUnavailableError
 from fragments_indexer._languages import is_english
 from fragments_indexer._markdown import digest_of
@@ -103,16 +103,18 @@ class Embedder:
 
     def _try_out(self) -> list[Vector]:
         """Embed the translations, and a text of full length, which is where many a model fails."""
-        sentence = _background.TRANSLATIONS[0]
+        texts = list(_background.TRANSLATIONS)
+        if not is_pinned(self.model):  # those are known to take it, and it delays every start
+            texts.append(texts[0] * _TRIAL_SENTENCES)
         try:
-            with_long_text = self.embed([*_background.TRANSLATIONS, sentence * _TRIAL_SENTENCES])
-            if not np.isfinite(with_long_text).all():
+            vectors = self.embed(texts)
+            if not np.isfinite(vectors).all():
                 raise ValueError("its vectors are not numbers")
         except Exception as error:  # onnxruntime and tokenizers share no narrower base
             self._loaded = None
             cause = " ".join(str(error).split())
             raise ModelUnavailableError(f"the model {self.model} cannot run: {cause}") from error
-        return with_long_text[:-1]
+        return vectors[: len(_background.TRANSLATIONS)]
 
     def _submit(self, text: str) -> Future[Vector]:
         return self._foreground.submit(self._embed_one, text)

@@ -42,9 +42,9 @@ def shards_at(url: str | None, api_key: str | None = None) -> Shards:
     if url is None:
         return EdgeShard
     from fragments_indexer._server import ServerShard  # qdrant-client is slow to import
-    from fragments_indexer._server_client import Server
+    from fragments_indexer._server_client import QdrantServer
 
-    return partial(ServerShard, Server(url, api_key))
+    return partial(ServerShard, QdrantServer(url, api_key))
 
 
 class Index:

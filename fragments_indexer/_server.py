@@ -12,7 +12,7 @@ from fragments_indexer._errors import ServerUnavailableError
 from fragments_indexer._filter import PAYLOAD_TYPES, Filter, payload_of
 from fragments_indexer._markdown import digest_of
 from fragments_indexer._records import Passage
-from fragments_indexer._server_client import Server, models, translated_errors
+from fragments_indexer._server_client import QdrantServer, models, translated_errors
 from fragments_indexer._shard import Lookup, host_of
 
 _DENSE, _SPARSE = "meaning", "words"
@@ -26,7 +26,7 @@ class ServerShard:
     is_remote = True
     dead = 0  # a server frees their room by itself
 
-    def __init__(self, server: Server, folder: Path) -> None:
+    def __init__(self, server: QdrantServer, folder: Path) -> None:
         """Open the shard without calling the server."""
         self._server, self._seal = server, folder / _SEAL
         # Chunk ids come from the catalog beside this folder, so they hold for this machine only.

@@ -18,7 +18,7 @@ except ImportError as error:
         'pipx install --force ".[qdrant]", or without pipx, pip install ".[qdrant]"'
     ) from error
 
-__all__ = ["Server", "models", "translated_errors"]
+__all__ = ["QdrantServer", "models", "translated_errors"]
 
 _TIMEOUT_S = 5
 _FAILURES = (ApiException, QdrantException, ValueError, AssertionError)
@@ -27,7 +27,7 @@ _PORTS = {"https": (6333, 443), "http": (6333, 80)}
 """What a URL without a port may mean: Qdrant's own, or that of a proxy in front of it."""
 
 
-class Server:
+class QdrantServer:
     """A Qdrant server. It is not called until its client is used."""
 
     def __init__(self, url: str, api_key: str | None) -> None:

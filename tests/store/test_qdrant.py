@@ -40,7 +40,9 @@ def server(request):
         with Qdrant() as running:
             yield running
     else:
-        real = _server_client.Server(os.environ["QDRANT_URL"], os.environ.get("QDRANT_API_KEY"))
+        real = _server_client.QdrantServer(
+            os.environ["QDRANT_URL"], os.environ.get("QDRANT_API_KEY")
+        )
         before = {each.name for each in real.client.get_collections().collections}
         yield real
         for each in real.client.get_collections().collections:
