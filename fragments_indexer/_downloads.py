@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fragments_indexer._triggers import one_line
+
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ONNX_FILE, _SAFETENSORS_FILE = "onnx/model_quantized.onnx", "model.safetensors"
@@ -49,11 +51,12 @@ def model_damage(model: str, cache: Path) -> str | None:
         return None
     if not (folder := _folder_of(model, cache)).exists():
         return f"the model {model} is missing from {cache}"
-    for name, size in _lacking(model, folder).items():
-        if not (file := folder / name).exists():
-            return f"the model's file {file} is missing"
-        return f"the model's file {file} is cut short ({file.stat().st_size:,} of {size:,} bytes)"
-    return None
+    if not (lacking := _lacking(model, folder)):
+        return None
+    name, size = next(iter(lacking.items()))
+    if not (file := folder / name).exists():
+        return f"the model's file {file} is missing"
+    return f"the model's file {file} is cut short ({file.stat().st_size:,} of {size:,} bytes)"
 
 
 def download(model: str, cache: Path) -> Path:
@@ -91,7 +94,7 @@ def _fetch(model: str, name: str, cache: Path, *, again: bool) -> None:
         cause: BaseException = error
         while cause.__cause__ and str(cause.__cause__):
             cause = cause.__cause__
-        raise OSError(f"the download of {name} failed: {' '.join(str(cause).split())}") from error
+        raise OSError(f"the download of {name} failed: {one_line(str(cause))}") from error
 
 
 def _lacking(model: str, folder: Path) -> dict[str, int]:

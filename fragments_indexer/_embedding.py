@@ -18,6 +18,7 @@ from fragments_indexer._languages import is_english
 from fragments_indexer._markdown import digest_of
 from fragments_indexer._models import fingerprint_of, load_model
 from fragments_indexer._precedence import Precedence
+from fragments_indexer._triggers import one_line
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -112,7 +113,7 @@ class Embedder:
                 raise ValueError("its vectors are not numbers")
         except Exception as error:  # onnxruntime and tokenizers share no narrower base
             self._loaded = None
-            cause = " ".join(str(error).split())
+            cause = one_line(str(error))
             raise ModelUnavailableError(f"the model {self.model} cannot run: {cause}") from error
         return vectors[: len(_background.TRANSLATIONS)]
 

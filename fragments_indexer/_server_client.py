@@ -7,6 +7,7 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from fragments_indexer._errors import IndexerError, ServerUnavailableError
+from fragments_indexer._triggers import one_line
 
 try:
     from qdrant_client import QdrantClient, models
@@ -45,7 +46,7 @@ class QdrantServer:
                 client.get_collections()
             except _FAILURES as error:
                 client.close()
-                causes.append(f"at port {port}, {_one_line(error)}")
+                causes.append(f"at port {port}, {_cause(error)}")
             else:
                 return client
         raise ServerUnavailableError(f"cannot use the Qdrant server: {'; '.join(causes)}")
@@ -70,8 +71,8 @@ def translated_errors() -> Iterator[None]:
             isinstance(error, UnexpectedResponse) and error.status_code == HTTPStatus.NOT_FOUND
         )
         kind = IndexerError if is_gone else ServerUnavailableError
-        raise kind(f"cannot use the Qdrant server: {_one_line(error)}") from error
+        raise kind(f"cannot use the Qdrant server: {_cause(error)}") from error
 
 
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
+def _cause(error: Exception) -> str:
+    return one_line(str(error))[:300]

@@ -50,7 +50,7 @@ class Shard(Protocol):
     """Why it has missed changes since it was last asked what it lacks."""
 
     def close(self) -> None:
-        """Close the shard. If it is intact, write a seal file so that it can be reused."""
+        """Close the shard. If its points can be used again, write a seal file that says so."""
 
     def answers(self) -> bool:
         """Say whether it can be reached. This alone may be called without the index's lock."""

@@ -8,7 +8,7 @@ from brain_inject.system.home import Home
 from brain_inject.system.proxies import settle_proxies
 
 _MIN_UNREADABLE_SHARE = 0.25
-SWITCH_COMMAND = "brain-inject index --multilingual"
+LANGUAGE_FIX = "`brain-inject index --multilingual` switches to a model that can"
 
 
 def fetch_model(home: Home, warn: Callable[[str], object]) -> None:

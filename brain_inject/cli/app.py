@@ -108,6 +108,7 @@ class _OrderedGroup(TyperGroup):
         return super().parse_args(context, with_texts_last(self, arguments))
 
     def list_commands(self, _context: Any) -> list[str]:
+        # Typer would put those with subcommands last.
         return [name for name in _COMMANDS if name in self.commands]
 
 

@@ -7,7 +7,7 @@ import typer
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.embedding_model import (
-    SWITCH_COMMAND,
+    LANGUAGE_FIX,
     fetch_model,
     language_problem,
     switch_to_multilingual,
@@ -111,5 +111,5 @@ def bring_up_to_date(client: Client) -> BankStatus:
     if daemon.model_problem:
         warn(f"Only keywords are searched for now: {daemon.model_problem}")
     if language := language_problem(bank.unreadable_share, "fragments"):
-        warn(f"warning: {language}. `{SWITCH_COMMAND}` switches to a model that can.")
+        warn(f"warning: {language}. {LANGUAGE_FIX}.")
     return bank

@@ -54,16 +54,17 @@ def _hand_over_to_the_best_copy(home: Home) -> None:
     import subprocess
 
     from brain_inject.bank.settings import user_settings
-    from brain_inject.system.processes import module_command
+    from brain_inject.system.processes import python_command
 
     modules: tuple[str, ...] = ()
     with suppress(UsageError):
         modules = user_settings(home).modules_needed
     while python := better_python(home, modules):
-        *start, _, module = [python, *module_command("brain_inject.daemon")[1:]]
-        trial = [*start, "-c", f"import {module}.__main__"]
+        start = python_command(python)
+        trial = [*start, "-c", "import brain_inject.daemon.__main__"]
         if not subprocess.run(trial, capture_output=True, check=False).returncode:
-            os.execve(python, [*start, "-m", module, _DETACHED], os.environ | {_HANDED_OVER: "1"})
+            command = [*start, "-m", "brain_inject.daemon", _DETACHED]
+            os.execve(python, command, os.environ | {_HANDED_OVER: "1"})
         withdraw(home, python)
 
 

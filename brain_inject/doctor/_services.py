@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from brain_inject.bank.embedding_model import SWITCH_COMMAND, fetch_model, language_problem
+from brain_inject.bank.embedding_model import LANGUAGE_FIX, fetch_model, language_problem
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.settings import bank_settings, user_settings
 from brain_inject.doctor._context import CheckContext, SkippedError
@@ -50,7 +50,7 @@ def _language_findings(context: CheckContext) -> Iterator[Finding]:
         shares["entries"] = context.client.call(operations.STORE_STATUS, None).unreadable_share
     for what, share in shares.items():
         if problem := language_problem(share, what):
-            yield Finding("note", problem, f"`{SWITCH_COMMAND}` switches to a model that can")
+            yield Finding("note", problem, LANGUAGE_FIX)
 
 
 def _reload_model(context: CheckContext) -> None:

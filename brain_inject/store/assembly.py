@@ -73,9 +73,26 @@ def _shortened(line: str, room: int, count_tokens: Callable[[str], int]) -> str 
         return line
     tag, _, rest = line.partition(">")
     text = unescape(rest.removesuffix("</entry>"))
+    return _longest_excerpt(f"{tag}>", text, fits)
+
+
+def _fit_line(item: ScoredEntry, room: int) -> tuple[str, int] | None:
+    """Give an entry's line and what it costs, if there is room for enough of it."""
+    if room < _EMPTY_LINE_TOKENS:
+        return None
+    tag = _opening_tag(item)
+    if (tokens := tokens_at_most(whole := _line(tag, item.text))) <= room:
+        return whole, tokens
+    start = item.text[: _MAX_CHARS_IN_A_TOKEN * room]
+    line = _longest_excerpt(tag, start, fits=lambda each: tokens_at_most(each) <= room)
+    return (line, tokens_at_most(line)) if line else None
+
+
+def _longest_excerpt(tag: str, text: str, fits: Callable[[str], bool]) -> str | None:
+    """Give the line with the longest start of a text that fits, unless that is too little."""
 
     def cut(chars: int) -> str:
-        return f"{tag}>{escape(text[:chars], quote=False)}…</entry>"
+        return _line(tag, f"{text[:chars]}…")
 
     lengths = range(_MIN_EXCERPT_CHARS, len(text))
     if not (lengths and fits(cut(lengths[0]))):
@@ -83,28 +100,15 @@ def _shortened(line: str, room: int, count_tokens: Callable[[str], int]) -> str 
     return cut(lengths[bisect_right(lengths, False, key=lambda n: not fits(cut(n))) - 1])
 
 
-def _fit_line(item: ScoredEntry, room: int) -> tuple[str, int] | None:
-    """Give an entry's line and what it costs, if there is room for enough of it."""
-    if room < _EMPTY_LINE_TOKENS:
-        return None
-    if (tokens := tokens_at_most(whole := _line(item, item.text))) <= room:
-        return whole, tokens
-
-    def cut(chars: int) -> str:
-        return _line(item, item.text[:chars] + "…")
-
-    if tokens_at_most(cut(_MIN_EXCERPT_CHARS)) > room:
-        return None
-    lengths = range(_MIN_EXCERPT_CHARS, min(len(item.text), _MAX_CHARS_IN_A_TOKEN * room))
-    line = cut(lengths[bisect_right(lengths, room, key=lambda n: tokens_at_most(cut(n))) - 1])
-    return line, tokens_at_most(line)
+def _line(tag: str, text: str) -> str:
+    return f"{tag}{escape(text, quote=False)}</entry>"
 
 
-def _line(item: ScoredEntry, text: str) -> str:
+def _opening_tag(item: ScoredEntry) -> str:
     entry = item.entry
     labels = f'scope="{entry.scope}" key="{escape(entry.key)}"'
     if entry.scope == "episodic":
         labels += f' date="{entry.updated_at.date()}"'
     if item.owner:
         labels += f' agent="{escape(item.owner)}"'
-    return f"<entry {labels}>{escape(text, quote=False)}</entry>"
+    return f"<entry {labels}>"

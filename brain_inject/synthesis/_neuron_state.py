@@ -49,12 +49,9 @@ class StoredNeuronState:
 
     def unseen(self, batch: Batch, *, by_id: bool) -> Batch:
         """The items whose id is new or, unless `by_id`, whose content differs from that seen."""
-        digests = {} if by_id else digests_of(batch)
-        return {
-            key: item
-            for key, item in batch.items()
-            if key not in self.seen or (not by_id and self.seen[key] not in ("", digests[key]))
-        }
+        to_compare = {} if by_id else {k: item for k, item in batch.items() if self.seen.get(k)}
+        changed = {k for k, digest in digests_of(to_compare).items() if digest != self.seen[k]}
+        return {key: item for key, item in batch.items() if key not in self.seen or key in changed}
 
     def adopt_contents(self, batch: Batch) -> None:
         """Record the content under ids that release 0.1.0 saw, so that the next change shows."""

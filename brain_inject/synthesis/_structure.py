@@ -231,16 +231,14 @@ def _emit_changes(
 
 
 def _emit_ready(context: BrainContext, config: NeuronConfig, usage: Usage) -> None:
-    brief = config.observe_prompt or config.instructions
-    context.events.emit(
-        "neuron:init:completed", neuron_id=config.id, system_prompt=brief, usage=usage
-    )
+    context.events.emit("neuron:init:completed", neuron_id=config.id, **_birth(config, usage))
 
 
 def _emit_init(engine: NeuronEngine) -> None:
     """Emit the birth of a neuron that needed no model."""
-    config = engine.state.config
     engine.emit("init:started")
-    engine.emit(
-        "init:completed", system_prompt=config.observe_prompt or config.instructions, usage=Usage()
-    )
+    engine.emit("init:completed", **_birth(engine.state.config, Usage()))
+
+
+def _birth(config: NeuronConfig, usage: Usage) -> dict[str, object]:
+    return {"system_prompt": config.observe_prompt or config.instructions, "usage": usage}

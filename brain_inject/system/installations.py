@@ -59,12 +59,12 @@ def better_python(home: Home, modules: Iterable[str]) -> str | None:
     which was installed last.
     """
     ranked, modules = [], list(modules)
+    PathFinder.invalidate_caches()  # an extra may have been installed since the last look
     for file in _records(home):
         with suppress(OSError, ValueError, LookupError, TypeError):  # it has been removed
             record = json.loads(file.read_bytes())
             package = Path(record["package"])
             if os.access(record["python"], os.X_OK) and (package / _THIS_MODULE).exists():
-                PathFinder.invalidate_caches()
                 extras = sum(bool(PathFinder.find_spec(name, record["path"])) for name in modules)
                 installed = Path(record["hook"]).stat().st_ctime_ns
                 ranked.append((extras, _version_of(package), installed, record["python"]))

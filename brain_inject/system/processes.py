@@ -5,9 +5,14 @@ import subprocess
 import sys
 
 
+def python_command(python: str) -> list[str]:
+    """Give the words that start a Python, ignoring cwd, locale and PYTHON variables."""
+    return [python, "-E", "-P", "-X", "utf8"]
+
+
 def module_command(module: str) -> list[str]:
-    """Give the command that runs one of our modules, ignoring cwd, locale and PYTHON variables."""
-    return [sys.executable, "-E", "-P", "-X", "utf8", "-m", module]
+    """Give the command that runs one of our modules in this Python."""
+    return [*python_command(sys.executable), "-m", module]
 
 
 def run_child(root: str, variables: dict[str, str], module: str, *arguments: str) -> str | None:

@@ -12,7 +12,7 @@ from brain_inject.walker.addresses import find_fragment
 from brain_inject.walker.links import Link, LinkResolver
 from fragments_indexer import MAX_FRAGMENT_BYTES, Outline, UnreadableFragmentError, parse_fragment
 
-MAX_SPLIT_BYTES = 32 * 1024 * 1024
+_MAX_SPLIT_BYTES = 32 * 1024 * 1024
 _HEAD_CHARS = 40_000
 
 
@@ -50,11 +50,10 @@ class BankSnapshot:
         for path in collection.scan():
             with suppress(UnreadableFragmentError, UnicodeError):
                 content = collection.read(path)
-                file = collection.file_of(path)
-                if len(content) > MAX_FRAGMENT_BYTES and file.stat().st_size <= MAX_SPLIT_BYTES:
+                if len(content) > MAX_FRAGMENT_BYTES:  # of which only the start has been read
+                    if (file := collection.file_of(path)).stat().st_size > _MAX_SPLIT_BYTES:
+                        continue
                     content = file.read_bytes()
-                elif len(content) > MAX_FRAGMENT_BYTES:
-                    continue
                 if b"\0" not in content:
                     texts[path] = content.decode()
         return cls(agent, texts, {path: _names_in(text) for path, text in texts.items()})
@@ -75,8 +74,10 @@ class BankSnapshot:
         if found := find_fragment(path, [*self._outlines.values()], {OWN: self.agent.notes}):
             return found.path
         if (file := self.agent.notes.file_of(path)).is_file():
-            if file.stat().st_size > MAX_SPLIT_BYTES:
-                raise UsageError(f"{name!r} is over {MAX_SPLIT_BYTES >> 20} MB; cut it up yourself")
+            if file.stat().st_size > _MAX_SPLIT_BYTES:
+                raise UsageError(
+                    f"{name!r} is over {_MAX_SPLIT_BYTES >> 20} MB; cut it up yourself"
+                )
             raise UsageError(f"{name!r} is not indexed; `brain-inject status` says why")
         raise UsageError(f"there is no fragment {name!r}; `brain-inject list` gives the names")
 

@@ -19,8 +19,7 @@ _BOM = "\ufeff"
 def read(agent: Agent, path: str) -> tuple[str, str]:
     """Return a fragment's text, with plain line ends, and its version."""
     content = _content(agent, path)
-    text = content.decode("utf-8-sig", "replace")
-    return text.replace(_line_end(content), "\n"), digest_of(content)
+    return _text_of(content), digest_of(content)
 
 
 def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
@@ -38,15 +37,15 @@ def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
             fragment = parse_fragment(new)
         except UnreadableFragmentError as error:
             raise UsageError(f"not saved, since it could not be indexed: {error}") from None
-        if (faults := _front_matter_faults(new)) and not _front_matter_faults(old):
+        faults = read_front_matter(_text_of(new)).warnings
+        if faults and not read_front_matter(_text_of(old)).warnings:
             raise UsageError(f"not saved, since it would break the front matter: {faults[0]}")
         replace_file(file, new)
     return fragment
 
 
-def _front_matter_faults(content: bytes) -> tuple[str, ...]:
-    text = content.decode("utf-8-sig", "replace").replace(_line_end(content), "\n")
-    return read_front_matter(text).warnings
+def _text_of(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace").replace(_line_end(content), "\n")
 
 
 def _line_end(content: bytes) -> str:

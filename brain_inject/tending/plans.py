@@ -65,12 +65,13 @@ def plan_split(agent: Agent, name: str, at: Sequence[int] = ()) -> ChangePlan:
     snapshot = BankSnapshot.read(agent)
     place = _own_place(agent, old := snapshot.find(name))
     original = snapshot.texts[old]
-    pieces = cut(original, at) if at or not is_too_long(original) else cut_to_size(original)
+    too_long = is_too_long(original)
+    pieces = cut_to_size(original) if too_long and not at else cut(original, at)
     if len(pieces.parts) < 2:
         raise UsageError(
             f"{old} has no sections, items or paragraphs to split; name a line with --at"
         )
-    if len(pieces.parts) > MAX_PARTS and not is_too_long(original):
+    if len(pieces.parts) > MAX_PARTS and not too_long:
         raise UsageError(f"{old} would make over {MAX_PARTS} fragments; name some lines with --at")
     first, *rest = pieces.parts
     newline = "\r\n" if "\r\n" in original else "\n"
