@@ -70,7 +70,7 @@ def shared_user(embedder):
     with temporary_user() as made:
         made.fork_daemon()
         yield made
-        made.kill_daemon()  # nobody needs its indexes saved
+        made.kill_daemon(with_jobs=True)  # nobody needs its indexes saved
 
 
 @pytest.fixture

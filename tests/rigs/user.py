@@ -118,10 +118,13 @@ class User:
             run_forked(daemon_main, cwd=self.folder, env=self.environment)
             eventually(self.home.socket.exists)
 
-    def kill_daemon(self):
-        """End the daemon at once, without letting it save its indexes."""
+    def kill_daemon(self, *, with_jobs=False):
+        """End the daemon at once, without letting it save its indexes.
+
+        Its jobs run in its process group, and otherwise go on writing to the home.
+        """
         if pid := self.daemon_pid():
-            os.kill(pid, signal.SIGKILL)
+            (os.killpg if with_jobs else os.kill)(pid, signal.SIGKILL)
             eventually(lambda: not self.daemon_pid())
 
     def stop_daemon(self):
