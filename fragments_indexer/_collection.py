@@ -34,7 +34,7 @@ class Collection:
     glob: str | None = None
     """Gitignore patterns, joined by commas. Without any, Markdown and text files count."""
     heeds_git: bool = False
-    """Whether to leave out what git ignores, and Python's virtual environments."""
+    """Whether to leave out what git ignores, virtual environments, and files for tools."""
 
     @property
     def folders(self) -> tuple[Path, ...]:

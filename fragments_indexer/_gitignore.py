@@ -15,6 +15,13 @@ from fragments_indexer._names import composed
 GITIGNORE = ".gitignore"
 _MAX_BYTES = 1024 * 1024
 _ANY_NOTE = "any-note.md"
+_NO_NOTES = GitIgnoreSpec.from_lines(
+    [
+        *("requirements.txt", "requirements-*.txt", "dev-requirements.txt", "constraints.txt"),
+        *("CMakeLists.txt", "robots.txt", "LICEN[CS]E.*", "LICEN[CS]E-*", "COPYING.*", "NOTICE.*"),
+    ]
+)
+"""Text files that a repository keeps for its tools and its licence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +38,7 @@ class GitRules:
         """
         rules, ancestry = cls(), [folder, *folder.parents]
         if top := next((each for each in ancestry if os.path.lexists(each / ".git")), None):
+            rules = cls(((str(top), _NO_NOTES),))
             rules = rules._with(str(top), _common_dir(top) / "info" / "exclude")
         for each in reversed(ancestry[: ancestry.index(top or folder) + 1]):
             rules = rules.entering(str(each))

@@ -65,6 +65,15 @@ def test_brainignore_overrules_git_and_a_virtual_environment_is_no_memory(top):
     assert scanned(top) == ["a.md", "src/f.txt"]
 
 
+def test_a_repositorys_licence_and_files_for_tools_are_no_memory_unless_asked_for(top):
+    others = ["LICENSE.md", "LICENSE-MIT.txt", "src/CMakeLists.txt", "requirements-dev.txt"]
+    write_files(top, dict.fromkeys([*others, "requirements.txt", "docs/requirements.md"], "Text."))
+    assert scanned(top) == sorted([*NOTES, "docs/requirements.md"])
+    assert scanned(top, "requirements.txt") == ["requirements.txt"]
+    write_files(top, {".brainignore": "!LICENSE.md"})
+    assert "LICENSE.md" in scanned(top)
+
+
 class Watching:
     def __init__(self, folder, glob=None):
         self.collection = Collection("notes", folder, glob, heeds_git=True)
