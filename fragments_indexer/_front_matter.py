@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import textwrap
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,6 +37,8 @@ _YAML_ENTRY = re.compile(r"^[^\s#].*+(?:\n++[ \t#\]}-].*+)*+", re.MULTILINE)
 _TOML_ENTRY = re.compile(
     rf"^\[.*+(?:\n(?!\[).*+)*+|^[^\s#].*+(?:\n(?!{_KEY}=|\[).*+)*+", re.MULTILINE
 )
+_FIELD = re.compile(r"[\"']?(\w[\w .-]*?)[\"']? *[:=]")
+_TOML_TABLE = re.compile(r"\[+[\w.\"-]+\]+\s*$")
 
 # People and agents write `title: Fix: the cache` or `title: [WIP] Issue #4`, and mean all of it.
 _UNQUOTED_VALUE = re.compile(
@@ -105,6 +107,23 @@ def with_front_matter(text: str, lines: str, *, first: bool = False) -> str:
         lines, first = re.sub(r"^(\w+): ", r"\1 = ", lines, flags=re.MULTILINE), True
     own += "\n" * (own[-1:] not in ("", "\n"))
     return opening + (lines + own if first else own + lines) + rest
+
+
+def without_keys(text: str, keys: Container[str]) -> str:
+    """Take some keys, named in small letters, out of a text's front matter. Comments stay."""
+    found = read_front_matter(text)
+    kept, is_dropped = [], False
+    lines = text[found.start : found.end].splitlines(keepends=True)
+    indent = re.match(r"[ \t]*", next((each for each in lines if _FIELD.match(each.lstrip())), ""))
+    for at, line in enumerate(lines):
+        if found.syntax == "TOML" and _TOML_TABLE.match(line):  # the keys below it are its own
+            kept += lines[at:]
+            break
+        if field := _FIELD.match(line.removeprefix(indent[0] if indent else "")):
+            is_dropped = field[1].lower() in keys
+        if not is_dropped or line.startswith("#"):
+            kept.append(line)
+    return text[: found.start] + "".join(kept) + text[found.end :]
 
 
 def _read_fenced_yaml(text: str, block: re.Match[str]) -> FrontMatter:

@@ -17,7 +17,7 @@ from brain_inject.bank.fragment_paths import (
 )
 from brain_inject.bank.marks import FeedbackFile
 from brain_inject.errors import UsageError
-from brain_inject.system.files import is_read_only, reject_symlink
+from brain_inject.system.files import is_read_only, reject_symlink, replace_file
 
 _TIMESTAMP_FORMAT = "%Y%m%dT%H%M%S.%f%z"
 
@@ -37,17 +37,22 @@ def forget(agent: Agent, name: str, *, keep_marks: bool = False) -> Forgotten:
 
     Its feedback goes with it, unless `keep_marks` leaves that for the fragment's next version.
     """
-    path, now = existing_path(agent, name), _next_time(agent)
+    path = existing_path(agent, name)
     place, file = agent.notes.place_of(path), file_to_change(agent, path)
-    folder = next(at for at, audience in _folders(agent).items() if audience == place.audience)
-    if place.audience == "team" and is_read_only(folder):
-        folder = agent.paths.outbox / "forgotten"
-    backup = reject_symlink(folder / now.strftime(_TIMESTAMP_FORMAT) / place.path)
-    _move(file, backup)
+    gone = _new_place(agent, place.path, place.audience)
+    _move(file, Path(gone.file))
     if not keep_marks:
         with suppress(UsageError):  # feedback that cannot be read has no effect
-            FeedbackFile(agent).set_aside(path, now.strftime(_TIMESTAMP_FORMAT))
-    return Forgotten(place.path, now, str(backup), place.audience)
+            FeedbackFile(agent).set_aside(path, gone.when.strftime(_TIMESTAMP_FORMAT))
+    return gone
+
+
+def keep_version(agent: Agent, name: str, audience: Audience, content: bytes) -> Forgotten:
+    """Put a version of a fragment among the forgotten ones, and leave the fragment as it is."""
+    audience_folder(agent, audience)  # which refuses an audience that the project has declined
+    kept = _new_place(agent, agent.notes.place_of(path_in_bank(agent, name)).path, audience)
+    replace_file(Path(kept.file), content)
+    return kept
 
 
 def restore(agent: Agent, name: str | None = None) -> Path:
@@ -59,12 +64,18 @@ def restore(agent: Agent, name: str | None = None) -> Path:
     if not matches:
         what = "nothing has been" if name is None else f"{name!r} has not been"
         raise UsageError(f"{what} forgotten; see `brain-inject list --forgotten`")
-    latest = matches[0]
-    file = reject_symlink(audience_folder(agent, latest.audience) / latest.path)
-    _move(Path(latest.file), file)
+    return put_back(agent, matches[0])
+
+
+def put_back(agent: Agent, gone: Forgotten, *, swap: bool = False) -> Path:
+    """Restore one forgotten version. With `swap`, a note that has its place is forgotten first."""
+    file = reject_symlink(audience_folder(agent, gone.audience) / gone.path)
+    if swap and file.exists():
+        forget(agent, str(file), keep_marks=True)
+    _move(Path(gone.file), file)
     with suppress(UsageError):
-        FeedbackFile(agent).bring_back(latest.path, latest.when.strftime(_TIMESTAMP_FORMAT))
-    _remove_empty_folders(latest)
+        FeedbackFile(agent).bring_back(gone.path, gone.when.strftime(_TIMESTAMP_FORMAT))
+    _remove_empty_folders(gone)
     return file
 
 
@@ -94,6 +105,15 @@ def _folders(agent: Agent) -> dict[Path, Audience]:
     if agent.everywhere:
         folders[paths.everywhere_forgotten] = "everywhere"
     return folders
+
+
+def _new_place(agent: Agent, path: str, audience: Audience) -> Forgotten:
+    folder = next(at for at, whose in _folders(agent).items() if whose == audience)
+    if audience == "team" and is_read_only(folder):
+        folder = agent.paths.outbox / "forgotten"
+    now = _next_time(agent)
+    file = reject_symlink(folder / now.strftime(_TIMESTAMP_FORMAT) / path)
+    return Forgotten(path, now, str(file), audience)
 
 
 def _next_time(agent: Agent) -> dt.datetime:

@@ -107,6 +107,11 @@ class FeedbackFile:
                 [mark.address, MAX_MARKS],
             )
 
+    def remove(self, address: str, turn: int | None) -> None:
+        """Delete a fragment's mark on one turn or, without a turn, its mute."""
+        statement = "DELETE FROM marks WHERE address = ? AND json_extract(body, '$.mark.turn') IS ?"
+        self._execute(statement, address, turn)
+
     def clear(self, address: str) -> None:
         """Delete all of a fragment's marks."""
         self._execute("DELETE FROM marks WHERE address = ?", address)
@@ -123,7 +128,7 @@ class FeedbackFile:
         """Give a restored fragment the marks that were set aside under a label."""
         self.rename(f"{_SET_ASIDE}{label}/{address}", address)
 
-    def _execute(self, statement: str, *values: str) -> None:
+    def _execute(self, statement: str, *values: str | int | None) -> None:
         if self.file.exists():
             with self._connect() as db:
                 db.execute(statement, values)

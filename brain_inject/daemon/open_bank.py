@@ -43,7 +43,7 @@ class OpenBank:
         )
         self.library = Library(self._index, list(self._collections.values()), self.walker)
         self.no_holds = NoHoldsFlag(core.home.no_holds_flag(agent.id), self.refresher, self.walker)
-        self._opened_at = time.monotonic()
+        self.opened_at = time.monotonic()
         self._feedback: tuple[object, Feedback] = None, Feedback()
         self.feedback_problem: str | None = None
 
@@ -79,7 +79,7 @@ class OpenBank:
     def wait_for_first_sync(self, timeout: float) -> None:
         """Wait briefly for a bank that has just been opened to catch up with its files."""
         if not self.refresher.has_synced:
-            self.refresher.wait(min(timeout, self._opened_at + _OPENING_GRACE_S - time.monotonic()))
+            self.refresher.wait(min(timeout, self.opened_at + _OPENING_GRACE_S - time.monotonic()))
 
     def status(self) -> BankStatus:
         """Count what is indexed, and name what is not."""

@@ -106,9 +106,10 @@ class Links:
         answered = (each.contradicts for each in self._record.questions.values() if each.answered)
         return {note.address for note in answered if note and not self.files.get(note.address)}
 
-    def answer(self, key: str) -> None:
-        """Close a question."""
-        self._record.questions[key] = replace(self._record.questions[key], answered=True)
+    def set_answered(self, key: str, *, answered: bool) -> None:
+        """Close a question, or open it again."""
+        if question := self._record.questions.get(key):
+            self._record.questions[key] = replace(question, answered=answered)
 
     def save(self, bucket: Bucket) -> None:
         """Save the links, and put what recall needs of them in the sidecar."""

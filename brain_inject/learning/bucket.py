@@ -4,13 +4,14 @@ import difflib
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.forget import forget
+from brain_inject.bank.forget import forget, restore
 from brain_inject.bank.mirror import Mirror, is_mirror
+from brain_inject.errors import UsageError
 from brain_inject.learning import _folder
 from brain_inject.learning._lessons import Lesson, only_tool_output
 from brain_inject.system.files import reject_symlink, replace_file
@@ -94,6 +95,14 @@ class PlannedChange:
     lesson: Lesson | None
     change: LessonChange
     entry: _LessonRecord | None
+
+
+class LessonState(NamedTuple):
+    """All that the bucket records of one lesson."""
+
+    entry: _LessonRecord | None
+    waiting: dict[str, Lesson | None]
+    """Its part of the review queue."""
 
 
 class Bucket:
@@ -196,13 +205,44 @@ class Bucket:
     def grant(self, item_id: str, key: str) -> None:
         """Set `hold` or `always` on a lesson's fragment."""
         entry = self._record.notes[item_id]
-        file = self._mirror.folder / entry.name
-        content = with_front_matter(file.read_text("utf-8-sig"), f"{key}: true\n").encode()
-        if self._mirror.untouched(entry.name):
-            self._mirror.put(entry.name, content)
-        else:
-            replace_file(file, content)
+        text = (self._mirror.folder / entry.name).read_text("utf-8-sig")
+        self._rewrite(entry.name, with_front_matter(text, f"{key}: true\n"))
         self._record.notes[item_id] = replace(entry, granted=key)
+
+    def state_of(self, item_id: str) -> LessonState:
+        """Give what is recorded of a lesson."""
+        waiting = {key: each for key, each in self._record.waiting.items() if key == item_id}
+        return LessonState(self._record.notes.get(item_id), waiting)
+
+    def set_state(self, item_id: str, state: LessonState) -> None:
+        """Put back what was recorded of a lesson."""
+        self._resolve(item_id, state.entry)
+        self._record.waiting |= state.waiting
+
+    def revert(self, change: LessonChange) -> None:
+        """Put the files back as they were before a change, unless that would lose an edit."""
+        name, old_name = _name(change.path), _name(change.old_path)
+        file, old_file = self._mirror.folder / name, self._mirror.folder / old_name
+        if name and not (file.is_file() and file.read_bytes() == change.text.encode()):
+            raise UsageError(f"{change.path} has changed since, and undoing would lose that")
+        if change.kind in ("strengthened", "proposal"):
+            self._rewrite(name, change.old_text)
+            return
+        if name == old_name:
+            file.unlink()
+        if old_name:
+            if not old_file.exists():
+                restore(self._agent, change.old_path)
+            self._mirror.put(old_name, change.old_text.encode())  # so that it is ours again
+        if name not in ("", old_name):
+            file.unlink()
+            self._mirror.release(name)
+
+    def _rewrite(self, name: str, text: str) -> None:
+        if self._mirror.untouched(name):
+            self._mirror.put(name, text.encode())
+        else:
+            replace_file(self._mirror.folder / name, text.encode())
 
     def _resolve(self, item_id: str, entry: _LessonRecord | None) -> None:
         self._record.waiting.pop(item_id, None)

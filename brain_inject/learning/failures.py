@@ -101,7 +101,7 @@ def failures_in(turn: WorkedTurn) -> Iterator[FailedCommand]:
     calls = turn.calls
     for at, call in enumerate(calls):
         if call.kind == "command" and call.failed and not _NEVER_RAN.search(call.output):
-            lines = _error_lines(call)
+            lines = error_lines(call)
             if lines:
                 worked = _what_worked(call, calls[at + 1 :])
                 yield FailedCommand(
@@ -114,7 +114,14 @@ def shown_command(line: str) -> str:
     return without_middle(redact_command(line), _COMMAND_CHARS)
 
 
-def _error_lines(call: AgentCall) -> tuple[str, ...]:
+def error_pieces(call: AgentCall) -> list[str]:
+    """Give the longest part of each telling line that will be the same when the fault recurs."""
+    failure = FailedCommand(call.subject, error_lines(call), ())
+    lines = failure.causes.values() or failure.error_lines
+    return [max(_PARTICULARS.split(line), key=len).strip(" :,.([") for line in lines]
+
+
+def error_lines(call: AgentCall) -> tuple[str, ...]:
     """Pick the first lines that tell of trouble, or else the last ones."""
     lines = dict.fromkeys(" ".join(line.split()) for line in redact(call.output).splitlines())
     telling = [line[:_LINE_CHARS] for line in lines if line and not _SAYS_NOTHING.match(line)]

@@ -1,7 +1,7 @@
 """Find the notes that lack triggers, and keep those that a model or the agent writes for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -97,19 +97,12 @@ class TriggerBook:
         """Keep triggers, by their notes' addresses, in place of any earlier ones."""
         checked = self.checked(written)
         first_time = {each.address for each in self.lacking()}
-        with editing_sidecar(self._agent) as self._sidecar:
-            # A note's first triggers join those of its repeats. Any later ones replace them too.
-            replaced, in_force = defaultdict(list), set(self._sidecar.repeats_in_force())
-            for repeat in self._sidecar.repeats:
-                name = self._address_of(repeat)
-                if name not in first_time or repeat not in in_force or self._is_reworded(repeat):
-                    replaced[name].append(repeat)
-            others = [t for t in self._sidecar.triggers if self._address_of(t) not in checked]
-            self._sidecar.triggers = others + [
-                KeptTriggers(self.notes[name].version, each, tuple(replaced[name]))
-                for name, each in checked.items()
-            ]
+        self._replace(checked, first_time)
         return checked
+
+    def keep_as_given(self, address: str, triggers: Triggers) -> None:
+        """Keep the triggers that a person has chosen for a note, and no others."""
+        self._replace({address: triggers}, first_time=())
 
     def write_into_files(self) -> Iterator[str]:
         """Add the kept triggers to the front matter of the bank's own files, and name each.
@@ -130,6 +123,20 @@ class TriggerBook:
                 editing.save(self._agent, address, changed, note.version.digest)
                 self._leave_to_the_file(address, new.keys())
                 yield address
+
+    def _replace(self, checked: Mapping[str, Triggers], first_time: Container[str]) -> None:
+        with editing_sidecar(self._agent) as self._sidecar:
+            # A note's first triggers join those of its repeats. Any later ones replace them too.
+            replaced, in_force = defaultdict(list), set(self._sidecar.repeats_in_force())
+            for repeat in self._sidecar.repeats:
+                name = self._address_of(repeat)
+                if name not in first_time or repeat not in in_force or self._is_reworded(repeat):
+                    replaced[name].append(repeat)
+            others = [t for t in self._sidecar.triggers if self._address_of(t) not in checked]
+            self._sidecar.triggers = others + [
+                KeptTriggers(self.notes[name].version, each, tuple(replaced[name]))
+                for name, each in checked.items()
+            ]
 
     def _leave_to_the_file(self, address: str, keys: Iterable[str]) -> None:
         """Drop some kept triggers, so that taking them out of the file turns them off."""

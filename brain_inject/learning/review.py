@@ -2,16 +2,17 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.forget import forget
+from brain_inject.bank.forget import forget, restore
 from brain_inject.bank.marks import FeedbackFile, Mark, StoredMark
-from brain_inject.bank.notes import Note
+from brain_inject.bank.notes import Note, NoteFiles
 from brain_inject.errors import UsageError
 from brain_inject.learning._links import Links, OpenQuestion
-from brain_inject.learning.bucket import Bucket, LessonChange
+from brain_inject.learning.bucket import Bucket, LessonChange, LessonState
 from fragments_indexer import digest_of, with_front_matter
 
 QUESTIONS = ("contradiction", "proposal")
@@ -25,9 +26,24 @@ _PROPOSALS = {
 @dataclass(frozen=True, slots=True)
 class _Choice:
     change: LessonChange
+    item_id: str
     accept: Callable[[], object]
     reject: Callable[[], object]
     question_key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewDecision:
+    """A change that was accepted or rejected, with what it takes to undo that."""
+
+    change: LessonChange
+    accepted: bool
+    item_id: str
+    question_key: str
+    before: LessonState
+    after: LessonState
+    muted: frozenset[str]
+    """The notes that it has muted."""
 
 
 def waiting(agent: Agent) -> list[LessonChange]:
@@ -42,15 +58,16 @@ def given_way(agent: Agent) -> set[str]:
 
 def accept(agent: Agent, ids: Sequence[str]) -> list[LessonChange]:
     """Apply these changes. Of two notes that disagree, the learned one stays."""
-    return _decide(agent, ids, accepted=True)
+    return [each.change for each in decide(agent, ids, accepted=True)]
 
 
 def reject(agent: Agent, ids: Sequence[str]) -> list[LessonChange]:
     """Drop these changes for good. Of two notes that disagree, the learned one is forgotten."""
-    return _decide(agent, ids, accepted=False)
+    return [each.change for each in decide(agent, ids, accepted=False)]
 
 
-def _decide(agent: Agent, ids: Sequence[str], *, accepted: bool) -> list[LessonChange]:
+def decide(agent: Agent, ids: Sequence[str], *, accepted: bool) -> list[ReviewDecision]:
+    """Accept or reject some changes."""
     with Bucket.editing(agent) as bucket:
         links = Links(agent)
         choices = {each.change.id: each for each in _choices(agent, bucket, links)}
@@ -58,30 +75,66 @@ def _decide(agent: Agent, ids: Sequence[str], *, accepted: bool) -> list[LessonC
             raise UsageError(
                 f"no change {unknown[0]!r} is waiting; `brain-inject review` lists them"
             )
-        chosen = [choices[each] for each in dict.fromkeys(ids)]
+        decisions = []
         try:
-            for each in chosen:
+            for each in (choices[change_id] for change_id in dict.fromkeys(ids)):
+                before, muted = bucket.state_of(each.item_id), _muted(agent)
                 (each.accept if accepted else each.reject)()
-                if each.question_key:
-                    links.answer(each.question_key)
+                links.set_answered(each.question_key, answered=True)
+                after, muted = bucket.state_of(each.item_id), _muted(agent) - muted
+                decisions.append(
+                    ReviewDecision(
+                        each.change, accepted, each.item_id, each.question_key, before, after, muted
+                    )
+                )
         finally:
             links.save(bucket)
-    return [each.change for each in chosen]
+    return decisions
+
+
+def undo(agent: Agent, decision: ReviewDecision) -> None:
+    """Take a decision back, so that its change waits again."""
+    change = decision.change
+    with Bucket.editing(agent) as bucket:
+        if bucket.state_of(decision.item_id) != decision.after:
+            raise UsageError("the lesson has changed since, so that can no longer be undone")
+        if change.kind == "contradiction":
+            loser = change.old_path if decision.accepted else change.path
+            if loser in decision.muted:
+                FeedbackFile(agent).remove(loser, turn=None)
+            elif not NoteFiles(agent).get(loser):
+                restore(agent, loser)
+        elif decision.accepted:
+            bucket.revert(change)
+        bucket.set_state(decision.item_id, decision.before)
+        links = Links(agent)
+        links.set_answered(decision.question_key, answered=False)
+        links.save(bucket)
+
+
+def _muted(agent: Agent) -> frozenset[str]:
+    with suppress(UsageError):  # feedback that cannot be read has no effect
+        marks = (each.mark for each in FeedbackFile(agent).read())
+        return frozenset(mark.address for mark in marks if mark.verdict == "mute")
+    return frozenset()
 
 
 def _choices(agent: Agent, bucket: Bucket, links: Links) -> list[_Choice]:
     choices = [
-        _Choice(step.change, partial(bucket.apply, step), partial(bucket.reject, step))
+        _Choice(
+            step.change, step.item_id, partial(bucket.apply, step), partial(bucket.reject, step)
+        )
         for step in bucket.waiting()
     ]
     for key, question, learned, other in links.open_questions(bucket):
         change = _as_change(key, question, learned, other)
         if other:
             retire = partial(_retire, agent)
-            choices.append(_Choice(change, partial(retire, other), partial(retire, learned), key))
+            answers = partial(retire, other), partial(retire, learned)
+            choices.append(_Choice(change, question.item_id, *answers, key))
         else:
             grant = partial(bucket.grant, question.item_id, question.proposes)
-            choices.append(_Choice(change, grant, lambda: None, key))
+            choices.append(_Choice(change, question.item_id, grant, lambda: None, key))
     return choices
 
 

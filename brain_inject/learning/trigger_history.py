@@ -2,14 +2,16 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.settings import user_settings
 from brain_inject.harnesses.conversations import WorkedTurn, find_conversations, read_conversation
+from brain_inject.harnesses.transcripts.past import TranscriptFile
 from brain_inject.harnesses.transcripts.steps import Refusal
 from brain_inject.harnesses.transcripts.tool_calls import relative_to_project
 from brain_inject.learning.failures import FailureCounts, failures_in
@@ -69,18 +71,31 @@ class PastFirings:
     triggers: tuple[TriggerHistory, ...]
 
 
+class PastTurn(NamedTuple):
+    """A turn, and the conversation that it was part of."""
+
+    session: str
+    first_id: str
+    """The id of the conversation's first turn, which its forks share."""
+    turn: WorkedTurn
+
+
 def past_firings(
-    agent: Agent, triggers: Mapping[str, Triggers], failures: FailureCounts | None = None
+    agent: Agent,
+    triggers: Mapping[str, Triggers],
+    failures: FailureCounts | None = None,
+    turns: Iterable[PastTurn] | None = None,
 ) -> PastFirings:
     """Match the notes' triggers as the hook does, but without the gate.
 
-    The failed commands that are met on the way are added to `failures`.
+    The failed commands that are met on the way are added to `failures`. Unless `turns` are given,
+    the latest are read.
     """
     files = [FileTriggers("", address, range(0), each, {}) for address, each in triggers.items()]
     table, root = TriggerTable(files), Path(agent.root)
     fired: dict[tuple[str, str, str], list[Firing]] = defaultdict(list)
     prompts: list[tuple[str, Firing]] = []
-    for session, first, turn in _latest_turns(agent):
+    for session, first, turn in latest_turns(agent) if turns is None else turns:
         moments = {(m.file.path, m.key, m.value): at for m, at in _matches(table, turn, root)}
         for trigger, at in moments.items():
             fired[trigger].append(Firing(session, turn.number, turn.date, _shown(at)))
@@ -103,6 +118,21 @@ def past_firings(
     return PastFirings(len({f.session for _, f in prompts}), len(prompts), tuple(histories))
 
 
+def latest_turns(
+    agent: Agent, read: Callable[[TranscriptFile], list[WorkedTurn]] = read_conversation
+) -> Iterator[PastTurn]:
+    """Give each turn of the latest conversations once, the latest first."""
+    seen: set[str] = set()
+    for transcript in reversed(find_conversations(agent, Registry(Home.find()))):
+        if len(seen) >= MAX_TURNS:
+            return
+        turns = read(transcript)
+        for turn in reversed(turns):
+            if turn.id not in seen:  # a fork repeats its parent's turns
+                seen.add(turn.id)
+                yield PastTurn(transcript.session, turns[0].id, turn)
+
+
 def _match_phrases(query: PhraseQuery, root: Path) -> list[list[int]]:
     home = Home.find()
     try:
@@ -114,19 +144,6 @@ def _match_phrases(query: PhraseQuery, root: Path) -> list[list[int]]:
             raise  # a sandbox would not let it be downloaded
         (embedder := Embedder(model, home.models)).load()
         return prompts_that_fire(query.phrases, query.prompts, embedder)
-
-
-def _latest_turns(agent: Agent) -> Iterator[tuple[str, str, WorkedTurn]]:
-    """Give each turn once, with its session and the id of its conversation's first turn."""
-    seen: set[str] = set()
-    for transcript in reversed(find_conversations(agent, Registry(Home.find()))):
-        if len(seen) >= MAX_TURNS:
-            return
-        turns = read_conversation(transcript)
-        for turn in reversed(turns):
-            if turn.id not in seen:  # a fork repeats its parent's turns
-                seen.add(turn.id)
-                yield transcript.session, turns[0].id, turn
 
 
 def _matches(

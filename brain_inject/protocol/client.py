@@ -47,6 +47,10 @@ class SandboxError(DaemonError):
         super().__init__(f"the daemon is out of reach ({cause}), as it is in a sandbox")
 
 
+class DaemonStoppedError(DaemonError):
+    """No daemon is running, and the caller did not want one started."""
+
+
 def attempts() -> Iterator[int]:
     """Count the attempts at one request, and raise `RestartLoopError` after the last.
 
@@ -72,19 +76,26 @@ class Client:
         """The headers that tell the daemon which project asks, and how new the caller is."""
         return {"project": os.fsencode(self.project).hex(), "build": str(build_time())}
 
-    def call(self, operation: Operation[Argument, Result], argument: Argument) -> Result:
-        """Run one of the daemon's operations."""
+    def call(
+        self, operation: Operation[Argument, Result], argument: Argument, *, start: bool = True
+    ) -> Result:
+        """Run one of the daemon's operations. Without `start`, a stopped daemon stays stopped."""
         body = json.dumps(msgspec.to_builtins(argument)).encode()
         if len(body) > MAX_REQUEST_BYTES:  # the daemon would hang up before it was all sent
             raise UsageError(f"the request is over {MAX_REQUEST_BYTES >> 20} MB")
         for _ in attempts():
-            self.start()
+            if start:
+                self.start()
             try:
                 status, answer = self._request("POST", operation.name, body, _RESPONSE_TIMEOUT_S)
             except (OSError, HTTPException) as error:
+                if not start and isinstance(error, FileNotFoundError | ConnectionError):
+                    raise DaemonStoppedError("the daemon has stopped") from None
                 raise DaemonError(f"the daemon broke off ({error}); see {self.home.log}") from None
             if status != 503:
                 break
+            if not start:
+                raise DaemonStoppedError("the daemon has stopped")
         if status != 200:
             raise _ERRORS.get(status, DaemonError)(answer.decode())
         try:

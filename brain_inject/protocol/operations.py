@@ -17,6 +17,7 @@ from brain_inject.protocol.chat import RecallRequest
 from brain_inject.protocol.conversation import Rehearsal, RehearsalResult
 from brain_inject.protocol.search import Hit, Query
 from brain_inject.protocol.status import BankStatus, DaemonStatus, IndexReport, StoreStatus
+from brain_inject.protocol.survey import Condition, StoreView, StoreViewRequest, Survey
 from brain_inject.protocol.tidy import PhraseQuery, Suggestion
 from brain_inject.protocol.why import Explanation, WhyRequest
 
@@ -52,6 +53,8 @@ SEARCH_LINE = Operation("search_line.run", bytes, bytes)  # not JSON: see cli/sh
 LIST = Operation("browsing.list", Selection, list[Listed])
 SHOW = Operation("browsing.show", str, Shown)  # a fragment's name
 WALK = Operation("browsing.walk", Walk, Trail)
+SURVEY = Operation("browsing.survey", str | None, Survey | None)  # None if that version is current
+INSPECT = Operation("browsing.inspect", str, tuple[Shown, Condition, dict[str, object]])  # triggers
 TIDY = Operation("tending.tidy", None, list[Suggestion])
 FIND_TWIN = Operation("tending.twin", str, str | None)  # a new fragment's path; it also refreshes
 MATCH_PHRASES = Operation("tending.phrases", PhraseQuery, list[list[int]])
@@ -71,4 +74,5 @@ LIST_FEEDBACK = Operation("feedback.list", None, list[Mark])
 
 # The store. Its own routes are public, and are in store/operations.py.
 STORE_STATUS = Operation("store.status", None, StoreStatus)
+VIEW_STORE = Operation("store.view", StoreViewRequest, StoreView | None)
 FIND_CONVERSATION = Operation("store.conversation", int, str)  # a harness's process id

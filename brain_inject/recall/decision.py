@@ -58,7 +58,9 @@ def build_decision(
     outcome: Outcome = "silent" if result.due else "cadence"
     if late or result.block:
         outcome = "late" if late else "spoke"
-    logged = result.outcomes[:_MAX_CANDIDATES]
+    muted = [(each, "muted") for each in result.find_muted()]
+    # The first candidate explains a silence.
+    logged = [*result.outcomes, *muted] if result.block else [*muted, *result.outcomes]
     return RecallDecision(
         time=dt.datetime.now(dt.UTC),
         harness=harness,
@@ -70,7 +72,7 @@ def build_decision(
         folder=_clean(conversation.folder)[:_NAME_CHARS],
         outcome=outcome,
         cues=_logged_cues(conversation, calls, settings) if searched else (),
-        candidates=tuple(_logged_candidate(candidate, why) for candidate, why in logged),
+        candidates=tuple(_logged_candidate(*each) for each in logged[:_MAX_CANDIDATES]),
         entries=tuple(_clean(entry)[:_NAME_CHARS] for entry in result.entries),
         tokens=0 if late else estimate_tokens(result.block),
         milliseconds=round(seconds * 1000, 1),

@@ -1,11 +1,12 @@
 """Match `when` phrases against past prompts, to show a person where they would have fired."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from brain_inject.recall._firing import MIN_NAMED_STRENGTH, strength_of
-from fragments_indexer import Embedder
+from fragments_indexer import Embedder, Vector
 
 
 def prompts_that_fire(
@@ -15,7 +16,7 @@ def prompts_that_fire(
     readable = [at for at, text in enumerate(prompts) if text and embedder.understands(text)]
     if not (phrases and readable):
         return [[] for _ in phrases]
-    said = np.array(embedder.embed_in_background([prompts[at] for at in readable]))
+    said = np.array([_vector_of(prompts[at], embedder) for at in readable])
     return [
         [
             at
@@ -24,3 +25,8 @@ def prompts_that_fire(
         ]
         for vector in embedder.embed_in_background(phrases)
     ]
+
+
+@lru_cache(1024)  # the page asks about the same prompts at every pause in typing
+def _vector_of(prompt: str, embedder: Embedder) -> Vector:
+    return embedder.embed_in_background([prompt])[0]

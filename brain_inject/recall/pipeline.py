@@ -1,8 +1,9 @@
 """Decide what surfaces at one moment. `recall` runs the stages in order."""
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,13 @@ from brain_inject.protocol.conversation import Conversation, InContext
 from brain_inject.recall._block_builder import BlockBuilder, Offer
 from brain_inject.recall._caveats import DISAGREES_WITH, with_caveats
 from brain_inject.recall._chosen import always_offers, always_tokens, hold_offers
+from brain_inject.recall._cues import Cue
 from brain_inject.recall._gate import Candidate
 from brain_inject.recall._reading import read_fragment
 from brain_inject.recall._strategies import STRATEGIES
 from brain_inject.recall.feedback import Feedback
 from brain_inject.recall.packages import of_other_packages
+from brain_inject.walker.addresses import address
 from brain_inject.walker.removed_files import RemovedFiles
 from brain_inject.walker.walker import Walker
 from fragments_indexer import Passage
@@ -63,6 +66,8 @@ class RecallResult:
     """False if the setting `every` skipped this turn."""
     budget_binds: bool = False
     """Whether `context_tokens` kept something out, cut it short, or was overdrawn for it."""
+    find_muted: Callable[[], list[Candidate]] = field(default=list, compare=False)
+    """Finds the fragments that only a mute kept out. That is for the log, so no prompt waits."""
 
     @property
     def shown(self) -> list[Passage]:
@@ -81,7 +86,7 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
     What the context holds already is dropped last, by the block. If it were dropped before the
     gate, the runner-up would inherit a lead that it did not earn.
     """
-    strategy, walker, feedback = STRATEGIES[settings.strategy], sources.walker, sources.feedback
+    strategy, walker, muted = STRATEGIES[settings.strategy], sources.walker, sources.feedback.muted
     block = BlockBuilder(sources.folder, conversation.in_context, settings, sources.tasks)
     always = _add_always(block, conversation.in_context, sources, settings)
     if not (
@@ -90,16 +95,22 @@ def recall(conversation: Conversation, sources: Sources, settings: Settings) -> 
         return RecallResult(block.text, block.entries, always, due=False)
 
     cues = strategy.cues(conversation, settings)
-    left_out = feedback.muted | of_other_packages(conversation, walker.triggers, sources.root)
-    pool = strategy.search(cues, walker, settings, left_out)
-    candidates = strategy.judge(pool, settings) if pool else []
-    candidates = feedback.rescore(candidates, conversation, walker, settings)
+    elsewhere = of_other_packages(conversation, walker.triggers, sources.root)
+    judge_without = partial(_search_and_judge, conversation, cues, sources, settings)
+    candidates = judge_without(muted | elsewhere)
     offers = [read_fragment(each, walker, sources.instructions) for each in candidates]
     if sources.entries:
         offers = sources.entries.merged_with(offers, cues, settings)
     outcomes = [*always, *_add_all(block, offers, sources)]
     outcomes.sort(key=lambda pair: pair[1] == "always share")  # which explains no silence
-    return RecallResult(block.text, block.entries, outcomes, budget_binds=block.binds)
+
+    def find_muted() -> list[Candidate]:
+        unmuted = judge_without(elsewhere) if muted else []
+        return [each for each in unmuted if address(each.passage) in muted and not each.barred_by]
+
+    return RecallResult(
+        block.text, block.entries, outcomes, budget_binds=block.binds, find_muted=find_muted
+    )
 
 
 def recall_at_start(in_context: InContext, sources: Sources, settings: Settings) -> RecallResult:
@@ -137,6 +148,20 @@ def is_due(turn: int, settings: Settings) -> bool:
 def listens_in_turn(settings: Settings) -> bool:
     """Say whether recall runs inside a turn: at tool calls, and for subagents."""
     return settings.mid_turn and settings.strategy == "drift"
+
+
+def _search_and_judge(
+    conversation: Conversation,
+    cues: Sequence[Cue],
+    sources: Sources,
+    settings: Settings,
+    left_out: Set[str],
+) -> list[Candidate]:
+    """Search with the cues, let the gate score what was found, and apply the feedback."""
+    strategy = STRATEGIES[settings.strategy]
+    pool = strategy.search(cues, sources.walker, settings, left_out)
+    candidates = strategy.judge(pool, settings) if pool else []
+    return sources.feedback.rescore(candidates, conversation, sources.walker, settings)
 
 
 def _add_always(

@@ -1,6 +1,7 @@
 """Read a fragment for an editor, and save it only over the version that was read."""
 
 from brain_inject.bank.agent import Agent
+from brain_inject.bank.forget import keep_version
 from brain_inject.bank.fragment_paths import file_to_change, path_in_bank
 from brain_inject.errors import UsageError
 from brain_inject.system.files import replace_file
@@ -22,8 +23,11 @@ def read(agent: Agent, path: str) -> tuple[str, str]:
     return _text_of(content), digest_of(content)
 
 
-def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
-    """Replace a fragment's text, keeping its kind of line end, and give it as it now reads."""
+def save(agent: Agent, path: str, text: str, version: str, *, keep_old: bool = False) -> Fragment:
+    """Replace a fragment's text, keeping its kind of line end, and give it as it now reads.
+
+    With `keep_old`, the version that it replaces goes among the forgotten fragments.
+    """
     file = file_to_change(agent, path_in_bank(agent, path))
     with locked(agent):
         if not file.exists():
@@ -37,9 +41,13 @@ def save(agent: Agent, path: str, text: str, version: str) -> Fragment:
             fragment = parse_fragment(new)
         except UnreadableFragmentError as error:
             raise UsageError(f"not saved, since it could not be indexed: {error}") from None
+        if not (fragment.title or fragment.body):
+            raise UsageError("not saved, since it would hold no text; forget the note instead")
         faults = read_front_matter(_text_of(new)).warnings
         if faults and not read_front_matter(_text_of(old)).warnings:
             raise UsageError(f"not saved, since it would break the front matter: {faults[0]}")
+        if keep_old:
+            keep_version(agent, path, agent.notes.place_of(path_in_bank(agent, path)).audience, old)
         replace_file(file, new)
     return fragment
 

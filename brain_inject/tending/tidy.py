@@ -71,8 +71,7 @@ def suggestions(library: Library) -> list[Suggestion]:
 def stale_notes(library: Library, removed_files: RemovedFiles) -> Iterator[Suggestion]:
     """Suggest looking at the fragments that name a file which has left the repository."""
     for outline in library.index.outlines(Filter((OWN,))):
-        texts = (each.text for each in library.walker.passages(outline.chunks))
-        if gone := removed_files.named_in("\n".join([outline.title, *texts])):
+        if gone := removed_files.named_by(outline, library.walker):
             reason = f"it names {', '.join(gone[:_MAX_FILES_NAMED])}, which git no longer tracks"
             yield Suggestion("stale", outline.path, reason, command_line("show", outline.path))
 

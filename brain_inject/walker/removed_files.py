@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from brain_inject.system.git import is_in_repository, run_git
+from brain_inject.walker.walker import Walker
+from fragments_indexer import Outline
 
 _DELETED = ("--diff-filter=D", "--name-only", "--no-renames", "--relative", "-z")
 _WORD = re.compile(r"[\w.@+/\[\]-]+")
@@ -25,7 +27,7 @@ class RemovedFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._head = ""
-        self._state: tuple[object, ...] = ()
+        self.version: tuple[object, ...] = ()
         """Changes with each commit and with git's index, so that most turns list no files."""
         self._committed: set[str] = set()
         """The paths that some commit has deleted. They may have come back since."""
@@ -49,14 +51,19 @@ class RemovedFiles:
         names = dict.fromkeys(_LEAD_IN.sub("", each) for each in (*words, *_QUOTED.findall(text)))
         return [n for n in names if n in paths and not os.path.lexists(self._root / paths[n])]
 
+    def named_by(self, fragment: Outline, walker: Walker) -> list[str]:
+        """Give the removed files that any part of a fragment names."""
+        passages = walker.passages(fragment.chunks) if self._paths else ()
+        return self.named_in("\n".join([fragment.title, *(each.text for each in passages)]))
+
     def _read(self) -> None:
         try:
             if is_in_repository(self._root):
                 about = run_git(self._root, "rev-parse", "HEAD", "--git-path", "index")
                 head, index = about.splitlines()
                 info = (self._root / index).stat()
-                if (state := (head, info.st_ino, info.st_ctime_ns)) != self._state:
-                    self._paths, self._state = self._paths_by_name(head), state
+                if (state := (head, info.st_ino, info.st_ctime_ns)) != self.version:
+                    self._paths, self.version = self._paths_by_name(head), state
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             _log.debug("git names no removed files in %s: %s", self._root, error)
 

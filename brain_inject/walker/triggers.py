@@ -15,6 +15,7 @@ from brain_inject.text.shell import Command, begins_with, commands_in
 from fragments_indexer import (
     NO_TRIGGERS,
     FileTriggers,
+    Outline,
     Passage,
     Triggers,
     Vector,
@@ -67,9 +68,9 @@ class TriggerTable:
         ]
         self._vectors = np.array([each.file.vectors[each.value] for each in self._phrases])
 
-    def of(self, passage: Passage) -> Triggers:
-        """Give the triggers of a passage's file."""
-        file = self._files.get((passage.collection, passage.path))
+    def of(self, fragment: Passage | Outline) -> Triggers:
+        """Give the triggers of a fragment, or of a passage's."""
+        file = self._files.get((fragment.collection, fragment.path))
         return file.triggers if file else NO_TRIGGERS
 
     def for_command(self, line: str) -> list[TriggerMatch]:

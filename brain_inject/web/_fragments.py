@@ -1,6 +1,6 @@
-"""The page's operations that search, read and edit fragments."""
+"""The page's operations that list, search and read fragments."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cache
 
 from brain_inject.bank.agent import ALL, OWN
@@ -8,28 +8,20 @@ from brain_inject.bank.marks import FeedbackFile
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Listed, Selection
 from brain_inject.protocol.search import Query
+from brain_inject.protocol.survey import Survey
 from brain_inject.tending import editing
 from brain_inject.walker.addresses import address
 from brain_inject.walker.links import Link, LinkResolver
-from brain_inject.web._context import PageContext
+from brain_inject.web._context import PageContext, Poll
 from brain_inject.web._markup import tree_of
 from fragments_indexer import Outline, UnreadableFragmentError, parse_fragment, plain
 
 _MAX_HITS, _EXCERPT_CHARS = 30, 240
 
 
-@dataclass(frozen=True, slots=True)
-class EditedText:
-    """A fragment's new text, and the version from which it was edited."""
-
-    path: str
-    text: str
-    version: str
-
-
-def fragments(page: PageContext, _body: None) -> list[Listed]:
-    """List the fragments of every collection."""
-    return page.client.call(operations.LIST, Selection((ALL,)))
+def fragments(page: PageContext, poll: Poll) -> Survey | None:
+    """List the fragments of every collection, with their condition."""
+    return page.client.call(operations.SURVEY, poll.known, start=poll.start)
 
 
 def search(page: PageContext, text: str) -> list[dict[str, object]]:
@@ -48,8 +40,8 @@ def search(page: PageContext, text: str) -> list[dict[str, object]]:
 
 def fragment(page: PageContext, name: str) -> dict[str, object]:
     """Return a fragment for the reader. Only the bank's own have a version, and can be edited."""
-    agent, shown = page.agent, page.client.call(operations.SHOW, name)
-    text, version = shown.text, None
+    shown, condition, triggers = page.client.call(operations.INSPECT, name)
+    agent, text, version = page.agent, shown.text, None
     if shown.collection == OWN:
         text, version = editing.read(agent, shown.file)
     try:
@@ -63,20 +55,21 @@ def fragment(page: PageContext, name: str) -> dict[str, object]:
         found = resolver().resolve(link, _outline(shown), folder / shown.path)
         return found and address(found)
 
-    marks = [each.mark for each in FeedbackFile(agent).read()]
-    verdicts = [mark.verdict for mark in marks if mark.address == shown.address]
-    tree = tree_of(body, resolve)
-    return {**asdict(shown), "text": text, "version": version, "tree": tree, "verdicts": verdicts}
-
-
-def save(page: PageContext, edited: EditedText) -> None:
-    """Write an edit, unless the file has changed meanwhile."""
-    editing.save(page.agent, edited.path, edited.text, edited.version)
-    page.reindex()
+    marks = (each.mark for each in FeedbackFile(agent).read())
+    return {
+        **asdict(shown),
+        **asdict(condition),
+        "text": text,
+        "version": version,
+        "tree": tree_of(body, resolve),
+        "triggers": triggers,
+        "marks": [mark for mark in marks if mark.address == shown.address],
+    }
 
 
 def _link_resolver(page: PageContext) -> LinkResolver:
-    collections, listed = page.agent.all_collections, fragments(page, None)
+    collections = page.agent.all_collections
+    listed = page.client.call(operations.LIST, Selection((ALL,)))
     return LinkResolver(
         {collections[f.collection].folder / f.path: _outline(f) for f in listed},
         {(f.collection, f.path): f.aliases for f in listed},
@@ -89,4 +82,4 @@ def _outline(listed: Listed) -> Outline:
     )
 
 
-OPERATIONS = {"fragments": fragments, "search": search, "fragment": fragment, "save": save}
+OPERATIONS = {"fragments": fragments, "search": search, "fragment": fragment}

@@ -1,34 +1,45 @@
 """The page's timeline. It reads the log's file, so an open page does not keep the daemon awake."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
 from brain_inject.bank.agent import OWN
 from brain_inject.bank.marks import FeedbackFile, FeedbackRequest
 from brain_inject.history.decisions import LoggedCandidate, RecallDecision
-from brain_inject.history.recall_log import MAX_SILENT_CALLS, LogQuery, RecallLog
+from brain_inject.history.recall_log import LogQuery, RecallLog
+from brain_inject.learning.failures import error_lines
+from brain_inject.learning.logged_moments import by_turn, calls_of, offered_triggers, what_fired
 from brain_inject.protocol import operations
-from brain_inject.web._context import PageContext
+from brain_inject.web._context import PageContext, Poll
 from fragments_indexer import UnreadableFragmentError, digest_of, parse_fragment, plain
 
 _MAX_TURNS, _MAX_PLOTTED, _EXCERPT_CHARS = 200, 4, 400
 
 
-def turns(page: PageContext, latest_known: int | None) -> list[dict[str, object]] | None:
-    """Summarise the latest turns, the newest first. Return None if the page has them already.
-
-    Silent tool calls are left out, except the latest, by which the page knows what it has.
-    """
+def turns(page: PageContext, poll: Poll) -> dict[str, object] | None:
+    """Summarise the moments of the latest turns, by conversation. The newest turn comes first."""
     log = RecallLog(page.client.home, page.agent)
-    if max((each.id for each in log.read(LogQuery(limit=1))), default=0) == latest_known:
+    if (version := str([each.id for each in log.read(LogQuery(limit=1))])) == poll.known:
         return None
-    moments = log.read(LogQuery(limit=_MAX_TURNS + MAX_SILENT_CALLS))[::-1]
-    notable = [each for each in moments[1:] if (each.moment, each.outcome) != ("tools", "silent")]
-    return [_turn_summary(each) for each in [*moments[:1], *notable][:_MAX_TURNS]]
+    conversations: dict[str, list[Sequence[RecallDecision]]] = {}
+    for turn in sorted(by_turn(log.all()), key=lambda each: -each[-1].id)[:_MAX_TURNS]:
+        conversations.setdefault(turn[0].session, []).append(turn)
+    return {
+        "version": version,
+        "conversations": [
+            {
+                "session": session,
+                "harness": own[0][0].harness,
+                "turns": [list(map(_summary, turn)) for turn in own],
+            }
+            for session, own in conversations.items()
+        ],
+    }
 
 
-def turn(page: PageContext, number: int) -> dict[str, object]:
-    """Return one turn, with each candidate's reason and marks."""
+def moment(page: PageContext, number: int) -> dict[str, object]:
+    """Return one moment: its calls, each candidate's reason and marks, and triggers that fit."""
     agent = page.agent
     decision = RecallLog(page.client.home, agent).get(number)
     marks = [each.mark for each in FeedbackFile(agent).read()]
@@ -38,7 +49,7 @@ def turn(page: PageContext, number: int) -> dict[str, object]:
             "shown": each.address in decision.shown and each.outcome == "shown",
             "opening": _excerpt(page, each) if each.outcome == "shown" else None,
             "reason": decision.reason(each),
-            "marked": any(mark.address == each.address for mark in marks),
+            "fired_on": each.trigger and what_fired(decision, each.trigger),
             "verdicts": [
                 mark.verdict
                 for mark in marks
@@ -48,16 +59,22 @@ def turn(page: PageContext, number: int) -> dict[str, object]:
         for each in decision.candidates
     ]
     return asdict(decision) | {
-        "prompt": decision.occasion,
         "summary": decision.summary(),
+        "calls": calls_of(decision),
         "candidates": candidates,
         "cues": [{"label": decision.label(each), "text": each.text} for each in decision.cues],
+        "offers": offered_triggers(decision),
     }
 
 
 def mark(page: PageContext, request: FeedbackRequest) -> str:
     """Give feedback, and return a description of its effect."""
     return page.client.call(operations.GIVE_FEEDBACK, request)
+
+
+def unmark(page: PageContext, which: tuple[str, int | None]) -> None:
+    """Take back a fragment's mark on one moment, or else its mute."""
+    FeedbackFile(page.agent).remove(*which)
 
 
 def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
@@ -72,14 +89,19 @@ def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
     return None
 
 
-def _turn_summary(decision: RecallDecision) -> dict[str, object]:
+def _summary(decision: RecallDecision) -> dict[str, object]:
     shown = [each for each in decision.candidates if each.outcome == "shown" and decision.shown]
     held_back = [each for each in decision.candidates if each not in shown]
+    errors = (line for call in calls_of(decision) if call.failed for line in error_lines(call))
     return {
         "id": decision.id,
         "time": decision.time,
-        "prompt": decision.occasion,
+        "moment": decision.moment,
+        "prompt": decision.prompt,
+        "calls": decision.calls,
+        "error": next(errors, None),
         "outcome": decision.outcome,
+        "muted": any(each.outcome == "muted" for each in held_back),
         "gate": decision.gate,
         "names": [*decision.entries, *(each.title for each in shown)],
         "shown": [each.score for each in shown],
@@ -87,4 +109,4 @@ def _turn_summary(decision: RecallDecision) -> dict[str, object]:
     }
 
 
-OPERATIONS = {"turns": turns, "turn": turn, "mark": mark}
+OPERATIONS = {"turns": turns, "moment": moment, "mark": mark, "unmark": unmark}

@@ -18,14 +18,15 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from brain_inject.errors import BrainInjectError, UsageError
-from brain_inject.protocol.client import Client
+from brain_inject.protocol.client import Client, DaemonStoppedError
 from brain_inject.protocol.http_server import config_for
 from brain_inject.tending.changes import ChangedOnDiskError
-from brain_inject.web import _fragments, _learning, _store, _turns
+from brain_inject.web import _fragments, _learning, _store, _tending, _triggers, _turns
 from brain_inject.web._context import PageContext
 from brain_inject.web.guard import LOOPBACK, Guard, Keys
 
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
+_STATUSES: dict[type[Exception], int] = {ChangedOnDiskError: 409, DaemonStoppedError: 503}
 
 _Operation = Callable[[PageContext, Any], object]
 
@@ -46,10 +47,10 @@ def make_server(client: Client, port: int, keys: Keys) -> uvicorn.Server:
 
 def _make_app(page: PageContext, keys: Keys) -> ASGIApp:
     def enter(page: PageContext, _body: None) -> dict[str, str]:
-        return {"token": keys.token, "name": page.agent.name}
+        return {"token": keys.token, "name": page.agent.name, "id": page.agent.id}
 
     operations: dict[str, _Operation] = {"enter": enter}
-    for view in (_turns, _fragments, _store, _learning):
+    for view in (_turns, _fragments, _tending, _triggers, _store, _learning):
         operations |= view.OPERATIONS
 
     async def api(request: Request) -> Response:
@@ -68,6 +69,6 @@ def _run_operation(page: PageContext, operation: _Operation, body: bytes) -> Res
     try:
         result = operation(page, msgspec.json.decode(body, type=last.annotation))
     except (BrainInjectError, OSError, ValueError, msgspec.DecodeError) as error:
-        status = 409 if isinstance(error, ChangedOnDiskError) else 400
+        status = _STATUSES.get(type(error), 400)
         return PlainTextResponse(str(error).encode(errors="backslashreplace"), status)
     return Response(json.dumps(msgspec.to_builtins(result)), media_type="application/json")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from brain_inject.daemon.operations import fragments, history, index, recall, store
+from brain_inject.daemon.operations import fragments, history, index, recall, store, survey
 from brain_inject.daemon.service import Service
 from brain_inject.protocol import operations
 from brain_inject.protocol.operations import Argument, Operation, Result
@@ -38,6 +38,8 @@ HANDLERS = dict(
         _handler(operations.LIST, fragments.list_fragments),
         _handler(operations.SHOW, fragments.show),
         _handler(operations.WALK, fragments.walk),
+        _handler(operations.SURVEY, survey.survey),
+        _handler(operations.INSPECT, survey.inspect),
         _handler(operations.TIDY, fragments.tidy),
         _handler(operations.FIND_TWIN, fragments.find_twin),
         _handler(operations.MATCH_PHRASES, fragments.match_phrases),
@@ -52,6 +54,7 @@ HANDLERS = dict(
         _handler(operations.LIST_FEEDBACK, history.list_feedback),
         _handler(operations.STORE_STATUS, store.status),
         _handler(operations.FIND_CONVERSATION, store.find_conversation),
+        _handler(operations.VIEW_STORE, store.view),
         (operations.SEARCH_LINE.name, fragments.search_line),  # takes and gives plain bytes
     ]
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 from brain_inject.daemon.service import Service
 from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.protocol.status import StoreStatus
+from brain_inject.protocol.survey import StoreView, StoreViewRequest
 
 
 def status(service: Service, project: Path, _nothing: None) -> StoreStatus:
@@ -21,3 +22,12 @@ def find_conversation(service: Service, project: Path, harness_pid: int) -> str:
     """Name the conversation that a harness has open in a project, or give "" if in doubt."""
     prefix = f"{service.registry.find(project).id} "
     return service.conversations.find_open(harness_pid, prefix).removeprefix(prefix)
+
+
+def view(service: Service, project: Path, request: StoreViewRequest) -> StoreView | None:
+    """Give the entries that the page shows."""
+    agent = service.registry.find(project)
+    try:
+        return service.store.run(agent, lambda store: store.view(request))
+    except BrainInjectError as error:  # the database's fault, which needs no traceback
+        raise UsageError(str(error)) from None

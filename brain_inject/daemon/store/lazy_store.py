@@ -70,7 +70,11 @@ class LazyStore:
             is_polling = await (await self.open()).stores.is_polling()
             return replace(await store.status(), is_polling=is_polling)
 
-        return asyncio.run_coroutine_threadsafe(self._run(agent, report), self.loop).result()
+        return self.run(agent, report)
+
+    def run(self, agent: Agent, work: _Work[_T]) -> _T:
+        """Do some work on an agent's store, opening it if need be, and wait for the result."""
+        return asyncio.run_coroutine_threadsafe(self._run(agent, work), self.loop).result()
 
     def is_used_by(self, agent: Agent) -> bool:
         """Say, without loading anything, whether an agent may have entries."""

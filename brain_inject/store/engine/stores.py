@@ -10,14 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from brain_inject.bank.settings import UserSettings
 from brain_inject.protocol.status import StoreStatus
+from brain_inject.protocol.survey import StoreView, StoreViewRequest
 from brain_inject.store.backends.database import Clock, Database
 from brain_inject.store.backends.sqlite import SqliteDatabase
 from brain_inject.store.engine._index import EntryIndex
 from brain_inject.store.engine._write_queue import WriteQueue
 from brain_inject.store.engine.threads import in_search_thread, in_thread
+from brain_inject.store.entries import STATUSES, Entry
 from brain_inject.store.errors import ClosingError
+from brain_inject.store.requests import MAX_PAGE, Select
 from fragments_indexer import Index
 
 if TYPE_CHECKING:
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 _WRITE_TIMEOUT_S, _SAVE_TIMEOUT_S = 2, 1
 """How long closing waits for writes, and then for indexes. The next daemon waits for this one."""
 _LISTEN_TIMEOUT_S = 3
+_VIEWED, _VIEWED_DONE = 2000, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +52,23 @@ class OpenStore:
         unembedded = await in_thread(self.index.count_unembedded)
         unreadable = await in_thread(self.index.unreadable_share)
         return StoreStatus(str(self.database), counts, unembedded, self.index.idle, unreadable)
+
+    async def view(self, request: StoreViewRequest) -> StoreView | None:
+        """Give what the page shows of a scope. No status of tasks can push out another."""
+        database = self.database
+        if (version := f"{database.epoch} {await in_thread(database.head)}") == request.known:
+            return None
+        entries: list[Entry] = []
+        if request.scope == "tasks":
+            for status in STATUSES:
+                limit = _VIEWED_DONE if status == "done" else _VIEWED
+                entries += await in_thread(database.with_status, [status], limit)
+        else:
+            page = Select("graph", limit=MAX_PAGE)
+            for _ in range(_VIEWED // MAX_PAGE):
+                if entries := entries + await in_thread(database.select, page):
+                    page = replace(page, after=("graph", entries[-1].key, None))
+        return StoreView(version, entries, (await in_thread(database.counts)).get(request.scope, 0))
 
     async def close(self) -> None:
         """Finish the writes under way, and close the files."""

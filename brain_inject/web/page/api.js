@@ -27,19 +27,27 @@ export async function enter() {
     localStorage.token = given;
     history.replaceState(null, "", location.pathname);
   }
-  const { token, name } = await call("enter");
+  const { token, name, id } = await call("enter");
   localStorage.token = token;
+  sessionStorage.agent = id;
   return name;
 }
 
-/** Give a function that calls `draw` only when an operation's answer has changed. */
+/**
+ * Give a function that asks for news, and calls `draw` if there is any. Only the first request,
+ * and one that a person makes with `start`, may start a stopped daemon.
+ */
 export function watching(name, draw) {
-  let last;
-  return async () => {
-    const answer = await call(name);
-    if (JSON.stringify(answer) === last) return;
-    last = JSON.stringify(answer);
-    draw(answer);
+  let known = null, isFirst = true, previous;
+  const poll = async (start) => {
+    const news = await call(name, { known, start });
+    if (!news) return;
+    await draw(news);
+    known = news.version;
+  };
+  return (start = false) => {
+    [start, isFirst] = [start || isFirst, false];
+    return (previous = Promise.allSettled([previous]).then(() => poll(start)));
   };
 }
 

@@ -1,5 +1,7 @@
 // Every element is made here. A string becomes a text node, so no text is ever read as HTML.
 
+const TYPING_PAUSE_MS = 200;
+
 function dress(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -25,8 +27,25 @@ export function fill(element, ...children) {
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-export const button = (label, onclick, attributes = {}) =>
-  h("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
+/** A button acts once for a double click, and not again while it is still at work. */
+export function button(label, action, attributes = {}) {
+  let isBusy = false;
+  async function onclick(event) {
+    if (isBusy || event.detail > 1) return;
+    isBusy = true;
+    await Promise.resolve(action()).finally(() => (isBusy = false));
+  }
+  return h("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
+}
+
+/** Give a function that calls `action` once the typing pauses. */
+export function afterPause(action) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, TYPING_PAUSE_MS);
+  };
+}
 
 export const link = (view, item) => `#${view}/${encodeURIComponent(item)}`;
 

@@ -1,7 +1,7 @@
-// Views, the address bar, keys and the theme. A view is { element, open(item), refresh() }.
+// Views, the address bar, keys and the theme. A view is { element, open(item), refresh(start) }.
 
 import { Refusal, enter } from "./api.js";
-import { capital, empty, fill, h, sentence, toast } from "./dom.js";
+import { button, capital, empty, fill, h, sentence, toast } from "./dom.js";
 import fragments from "./fragments.js";
 import graph from "./graph.js";
 import learning from "./learning.js";
@@ -13,6 +13,7 @@ const REFRESH_MS = 1500;
 const THEMES = ["auto", "light", "dark"];
 
 const find = (selector) => document.querySelector(selector);
+const startButton = button("Start it", () => refresh(true));
 let view;
 
 async function route() {
@@ -29,13 +30,14 @@ async function route() {
   await next.open?.(decodeURIComponent(item));
 }
 
-async function refresh() {
+async function refresh(start = false) {
   try {
-    await view.refresh?.();
+    await view.refresh(start);
     find("#trouble").hidden = true;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    fill(find("#trouble"), sentence(capital(error.message)));
+    const restart = error.status === 503 && [", so this view is not up to date. ", startButton];
+    if (!(restart && startButton.isConnected)) fill(find("#trouble"), sentence(capital(error.message)), restart);
     find("#trouble").hidden = false;
   }
 }
@@ -54,8 +56,8 @@ function onKey(event) {
     return find("#save").click();
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || find("#keys").open) return;
-  const typing = target.matches("input, textarea");
-  const inList = target.matches(".row, input");
+  const typing = target.matches("input, textarea, select");
+  const inList = target.matches(".row, .side input");
   let action;
   if (inList && key === "ArrowDown") action = () => step(1);
   else if (inList && key === "ArrowUp") action = () => step(-1);
@@ -68,10 +70,12 @@ function onKey(event) {
       e: () => find("#edit")?.click(),
       "?": () => find("#keys").showModal(),
       "/": () => {
-        if (!find("main input")) history.pushState(null, "", "#fragments");
-        route();
-        find("main input").select();
-        find("main input").focus();
+        if (!find(".side input")) {
+          history.pushState(null, "", "#fragments");
+          route();
+        }
+        find(".side input").select();
+        find(".side input").focus();
       },
     }[key];
   }

@@ -1,118 +1,89 @@
-// One fragment: read it, or edit it. A draft outlives a visit to another fragment or view.
+// One note, or one forgotten note, and what can be done with it.
 
 import { call, latestOnly } from "./api.js";
-import { button, capital, chip, empty, fill, h, link, sentence, toast } from "./dom.js";
+import { button, capital, chip, empty, fill, h, link, sentence, time, toast } from "./dom.js";
+import { textDrafts, triggerDrafts } from "./drafts.js";
+import { createNote, editText, moveNote } from "./editor.js";
+import { NEW_NOTE, finish, heading, pane } from "./pane.js";
+import { prose } from "./prose.js";
+import { inline, lines, literal } from "./text.js";
+import { editTriggers, triggerValue } from "./triggers.js";
 
-const TAGS = new Set("p pre code em strong s span blockquote ul ol li hr br table thead tbody tr th td".split(" "));
-
-export const pane = h("article", { class: "detail", "aria-label": "Fragment" });
-const drafts = new Map();
 const ask = latestOnly();
 
-export async function read(address) {
-  if (!address) {
-    ask();
-    return fill(pane, empty("Choose a fragment", "Pick one from the list, or press / to search."));
-  }
-  try {
-    const fragment = await ask("fragment", address);
-    (drafts.has(fragment.address) ? edit : show)(fragment);
-  } catch (error) {
-    const draft = drafts.get(address);
-    fill(pane, empty("This fragment cannot be opened", sentence(capital(error.message))),
-      draft && [h("h2", {}, "Your unsaved text"), h("pre", {}, draft.text)]);
-  }
-  pane.scrollTop = 0;
+let drawn; // what the pane shows, so that news of other notes leaves it alone
+
+export const isForgotten = (address) => address.startsWith("/");
+
+/** Show what an address names, or else `otherwise`. With `again`, a form that is open stays. */
+export async function read(address, otherwise, { again = false } = {}) {
+  const isInUse = () => again && pane.querySelector(".form");
+  if (isInUse()) return;
+  const name = address && address !== NEW_NOTE && (isForgotten(address) ? "read_forgotten" : "fragment");
+  const [note, error] = await ask(name, address).then((found) => [found], (refusal) => [null, refusal]);
+  if (isInUse() || (again && note && JSON.stringify(note) === drawn)) return;
+  drawn = JSON.stringify(note);
+  const draft = textDrafts.get(note?.address ?? address);
+  if (address === NEW_NOTE) createNote();
+  else if (!address) fill(pane, otherwise);
+  else if (error && draft) editText(draft);
+  else if (error) {
+    if (/^there is no fragment/.test(error.message)) triggerDrafts.delete(address);
+    fill(pane, empty("This fragment cannot be opened", sentence(capital(error.message))));
+  } else if (isForgotten(address)) showForgotten(address, note);
+  else if (triggerDrafts.get(note.address)) editTriggers(note);
+  else (draft ? editText : show)(note);
+  if (!again) pane.scrollTop = 0;
 }
 
-function heading(fragment, ...actions) {
-  return h("div", { class: "heading" },
-    h("div", {},
-      h("h1", {}, fragment.title),
-      h("p", { class: "dim" }, [fragment.address, fragment.audience, fragment.date].filter(Boolean).join(" · "),
-        fragment.tags.map((tag) => chip(`#${tag}`)))),
-    h("span", { class: "actions" }, actions));
-}
-
-function show(fragment) {
-  const muted = fragment.verdicts.includes("mute");
-  const mark = (verdict) => async () => {
-    toast(await call("mark", { fragment: fragment.address, verdict }));
-    await read(fragment.address);
+function show(note) {
+  const { address } = note;
+  const mute = async () => {
+    toast(await call("mark", { fragment: address, verdict: "mute" }));
+    finish(address);
   };
-  const begin = () => edit(fragment).focus();
+  const unmark = (turn) => async () => {
+    await call("unmark", [address, turn]);
+    finish(address);
+  };
+  const forget = async () => finish(await call("forget", address));
+  const marks = note.marks.filter((mark) => mark.verdict !== "mute").reverse();
+  const triggers = Object.entries(note.triggers).map(([key, given]) => [
+    h("dt", {}, capital(key)),
+    h("dd", {}, Array.isArray(given) ? given.map((each) => triggerValue(key, each)) : given === true ? "yes" : given),
+  ]);
   fill(pane,
-    heading(fragment,
-      muted && chip("Muted", "warning"),
-      fragment.verdicts.length > 0 && button("Clear feedback", mark("clear"), { "data-key": "Mute" }),
-      !muted && button("Mute", mark("mute")),
-      fragment.version ? button("Edit", begin, { id: "edit" }) : chip("Read-only")),
-    h("div", { class: "prose" }, fragment.tree.map(build)));
+    heading(note,
+      note.muted && chip("Muted", "warning"),
+      !note.version && chip("Read-only"),
+      button(note.muted ? "Unmute" : "Mute", note.muted ? unmark(null) : mute, { "data-key": "mute" }),
+      note.version && [button("Forget", forget), button("Move", () => moveNote(note))],
+      button(note.audience ? "Triggers and audience" : "Triggers", () => editTriggers(note).focus()),
+      note.version && button("Edit", () => editText(note).focus(), { id: "edit" })),
+    note.removed_files.length > 0 && h("p", { class: "note warning" }, "It may be stale. It names ",
+      note.removed_files.map((file, at) => [at > 0 && ", ", h("code", {}, file)]), ", which git no longer tracks."),
+    note.disagrees_with.map((other) => h("p", { class: "note warning" },
+      "It disagrees with ", h("a", { href: link("fragments", other) }, literal(other)),
+      ". Say which is right under ", h("a", { href: "#learning" }, "Learning"), ".")),
+    prose(note.tree),
+    triggers.length > 0 && [h("h2", {}, "Triggers"), h("dl", { class: "cues triggers" }, triggers)],
+    marks.length > 0 && [h("h2", {}, "Feedback"), h("ul", { class: "marks" }, marks.map((mark) =>
+      h("li", { class: "line" },
+        h("span", {}, time(mark.time), ` · ${capital(mark.verdict)} at `, inline(mark.prompt)),
+        button("Take back", unmark(mark.turn), { class: "quiet", "data-key": `unmark ${mark.turn}` }))))]);
 }
 
-function build(node) {
-  if (typeof node === "string") return node;
-  const [tag, { url, address, start }, children] = node;
-  const inner = children.map(build);
-  if (address) return h("a", { href: link("fragments", address) }, inner);
-  if (/^https?:\/\//i.test(url)) return h("a", { href: url, target: "_blank", rel: "noreferrer" }, inner);
-  if (/^h[1-6]$/.test(tag)) return h(tag < "h3" ? "h2" : "h3", {}, inner);
-  return h(TAGS.has(tag) ? tag : "span", { start }, inner);
+function showForgotten(id, note) {
+  const restore = async () => {
+    const address = await call("restore", id);
+    toast(`Restored ${address}.${note.replaces ? " The other version is under Forgotten." : ""}`);
+    finish(address);
+  };
+  fill(pane,
+    heading({ title: "Forgotten", address: note.path, audience: note.audience, date: new Date(note.when).toLocaleString() },
+      button("Restore", restore, { class: "primary" })),
+    h("p", { class: "note" }, note.replaces
+      ? "Another version has its place. If you restore this one, that one is forgotten."
+      : "It is never searched, and never surfaces."),
+    h("pre", { class: "source" }, lines(note.text.trimEnd())));
 }
-
-function edit(fragment) {
-  const { address } = fragment;
-  const draft = drafts.get(address) ?? { path: fragment.file, text: fragment.text, version: fragment.version };
-  const conflict = h("div", { role: "alert" });
-  const area = h("textarea", {
-    "aria-label": "Text",
-    spellcheck: "false",
-    oninput() {
-      draft.text = area.value;
-      drafts.set(address, draft);
-    },
-  }, draft.text);
-
-  async function leave() {
-    drafts.delete(address);
-    if (!area.isConnected) return;
-    await read(address);
-    pane.querySelector("#edit")?.focus();
-  }
-
-  async function save() {
-    const sent = draft.text;
-    try {
-      await call("save", draft);
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      return compare(error.message, await call("fragment", address).catch(() => null));
-    }
-    toast(`Saved ${address}`);
-    pane.dispatchEvent(new Event("saved"));
-    if (draft.text === sent) return leave();
-    const now = await call("fragment", address); // the typing went on meanwhile
-    if (now.text === sent) draft.version = now.version;
-  }
-
-  function compare(cause, onDisk) {
-    const replace = () => {
-      draft.version = onDisk.version;
-      return save();
-    };
-    fill(conflict, h("div", { class: "conflict" },
-      h("p", {}, h("strong", {}, "Not saved: "), `${cause.replace(fragment.file, "the file")}. Your text is still below.`),
-      onDisk && [
-        h("pre", { "aria-label": "On disk" }, onDisk.text),
-        h("span", { class: "actions" }, button("Keep the version on disk", leave), button("Replace it with mine", replace)),
-      ]));
-  }
-
-  const cancel = () => (draft.text === fragment.text || confirm("Discard your changes?")) && leave();
-  fill(pane, h("div", { class: "editor" },
-    heading(fragment, button("Cancel", cancel), button("Save", save, { id: "save", class: "primary" })),
-    conflict, area));
-  return area;
-}
-
-addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());

@@ -2,6 +2,7 @@
 
 import { watching } from "./api.js";
 import { chip, empty, fill, h, time } from "./dom.js";
+import { inline, literal, value } from "./text.js";
 
 const COLUMNS = { pending: "Pending", "in-progress": "In progress", blocked: "Blocked", done: "Done" };
 
@@ -9,11 +10,11 @@ const element = h("div", { class: "view sheet" });
 
 const card = (task) =>
   h("li", { class: "card" },
-    h("strong", {}, task.title),
-    task.details.map(([name, text]) => h("p", { class: "small" }, h("span", { class: "dim" }, `${name}: `), text)),
-    h("p", { class: "dim small" }, `${task.key} · `, time(task.time), task.tags.map((tag) => chip(`#${tag}`))));
+    h("div", { class: "title" }, value(task.title)),
+    Object.keys(task.details).length > 0 && h("div", { class: "small" }, value(task.details)),
+    h("p", { class: "dim small" }, literal(task.key), " · ", time(task.time), task.tags.map((tag) => chip(["#", inline(tag)]))));
 
-function draw({ tasks, complete }) {
+function draw({ tasks, total }) {
   if (!tasks.length) {
     return fill(element, empty("No tasks", "Tasks that you or the agent write to the store appear here by status.",
       `brain-inject store write tasks migrate '{"title": "Move to Postgres"}'`));
@@ -21,11 +22,13 @@ function draw({ tasks, complete }) {
   const columns = Object.entries(COLUMNS).map(([status, name]) => {
     const some = tasks.filter((task) => task.status === status);
     return h("section", { class: status, "aria-label": name },
-      h("h2", {}, h("i"), name, chip(some.length)),
+      h("h2", {}, h("i"), name, chip(some.length.toLocaleString())),
       some.length ? h("ul", {}, some.map(card)) : h("p", { class: "dim small" }, "None"));
   });
   fill(element,
-    !complete && h("p", { class: "note" }, `These are the first ${tasks.length} by key. brain-inject store list gives all.`),
+    total > tasks.length && h("p", { class: "dim small cut" },
+      `These are ${tasks.length.toLocaleString()} of ${total.toLocaleString()} tasks, the latest of each status. `,
+      h("code", {}, "brain-inject store list"), " gives all."),
     h("div", { class: "board" }, columns));
 }
 

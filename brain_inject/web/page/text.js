@@ -1,0 +1,66 @@
+// People's text, in any script: its direction, its lines, and a stored value's structure.
+
+import { button, counted, h } from "./dom.js";
+
+const RIGHT_TO_LEFT = /[\p{Script=Hebrew}\p{Script=Arabic}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u;
+const SAMPLE_CHARS = 1000, FOLDED_CHARS = 1000;
+const DIFF_LINES = { "+": "added", "-": "removed" };
+
+const wordsOf = (text) => text.slice(0, SAMPLE_CHARS).split(/\s+/).filter((word) => /\p{L}/u.test(word));
+
+/** Unlike `dir="auto"`, this also knows a Hebrew sentence that opens with an English word. */
+export function direction(text) {
+  const words = wordsOf(text).map((word) => RIGHT_TO_LEFT.test(word));
+  const count = words.filter(Boolean).length;
+  return words[0] || (count > 1 && 2 * count >= words.length) ? "rtl" : "ltr";
+}
+
+/** An element that runs the way its text does. */
+export const directed = (tag, attributes, text) => h(tag, { ...attributes, dir: direction(text) }, text);
+
+/** Text within one of our own lines, whose order it must not upset. */
+export const inline = (text) => directed("bdi", {}, text);
+
+/** A path or a command, which runs from left to right whatever it holds. */
+export const literal = (text) => h("bdi", { dir: "ltr" }, text);
+
+export const lines = (text) => text.split("\n").map((line) => directed("span", { class: "own-line" }, line));
+
+/** Each line of a field finds its own direction, unless that would turn one of them round. */
+export function field(tag, attributes, text = "") {
+  const element = h(tag, { ...attributes, dir: "auto", spellcheck: "false" });
+  const isMisjudged = (line) =>
+    !/^\w+:/.test(line) && direction(line) === "rtl" && !RIGHT_TO_LEFT.test(line.match(/\p{L}/u)[0]);
+  const turn = () => {
+    element.dir = RIGHT_TO_LEFT.test(element.value) && element.value.split("\n").some(isMisjudged) ? "rtl" : "auto";
+  };
+  element.value = text;
+  element.addEventListener("input", turn);
+  turn();
+  return element;
+}
+
+/** A unified diff, without its heading. */
+export function diff(unified, label) {
+  const all = unified.split("\n");
+  const shown = all.slice(all.findIndex((line) => line.startsWith("@@")) + 1);
+  return h("pre", { class: "diff", "aria-label": label }, shown.map((line) =>
+    h("span", { class: DIFF_LINES[line[0]] },
+      h("i", {}, line.startsWith("@@") ? "…" : line[0]),
+      !line.startsWith("@@") && directed("span", {}, line.slice(1)))));
+}
+
+/** Any value of the store. A long text is folded, and says so. */
+export function value(given) {
+  if (Array.isArray(given) && given.length) return h("ul", { class: "items" }, given.map((item) => h("li", {}, value(item))));
+  if (given && typeof given === "object" && Object.keys(given).length) {
+    return h("dl", { class: "fields" },
+      Object.entries(given).map(([name, part]) => h("div", {}, directed("dt", {}, name), h("dd", {}, value(part)))));
+  }
+  const text = typeof given === "string" ? given : JSON.stringify(given);
+  if (text.length <= FOLDED_CHARS) return lines(text);
+  const unfold = () => folded.replaceChildren(...lines(text));
+  const folded = h("div", {}, lines(`${text.slice(0, FOLDED_CHARS)}…`),
+    button(`Show all ${counted(text.length, "character")}`, unfold, { class: "quiet" }));
+  return folded;
+}
