@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import chain
 
 from brain_inject.bank.agent import OWN
 from brain_inject.bank.marks import FeedbackFile, FeedbackRequest
@@ -92,14 +93,13 @@ def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
 def _summary(decision: RecallDecision) -> dict[str, object]:
     shown = [each for each in decision.candidates if each.outcome == "shown" and decision.shown]
     held_back = [each for each in decision.candidates if each not in shown]
-    errors = (line for call in calls_of(decision) if call.failed for line in error_lines(call))
     return {
         "id": decision.id,
         "time": decision.time,
         "moment": decision.moment,
         "prompt": decision.prompt,
         "calls": decision.calls,
-        "error": next(errors, None),
+        "error": _error_of(decision, shown),
         "outcome": decision.outcome,
         "muted": any(each.outcome == "muted" for each in held_back),
         "gate": decision.gate,
@@ -107,6 +107,14 @@ def _summary(decision: RecallDecision) -> dict[str, object]:
         "shown": [each.score for each in shown],
         "held": [each.score for each in held_back[:_MAX_PLOTTED]],
     }
+
+
+def _error_of(decision: RecallDecision, shown: Sequence[LoggedCandidate]) -> str | None:
+    """Give the line of an error that brought a note, or else the first one of a failed command."""
+    triggers = (each.trigger or "" for each in shown)
+    fired = (what_fired(decision, each) for each in triggers if each.startswith("errors: "))
+    failed = (c for c in calls_of(decision) if c.failed and (shown or c.kind == "command"))
+    return next(filter(None, chain(fired, *map(error_lines, failed))), None)
 
 
 OPERATIONS = {"turns": turns, "moment": moment, "mark": mark, "unmark": unmark}

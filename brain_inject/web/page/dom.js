@@ -72,10 +72,6 @@ export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${nu
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** One of our own messages, in which backticks enclose settings and commands. */
-export const sentence = (text) =>
-  text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
-
 export function meter(value, threshold) {
   const percent = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
   return h("span", { class: "meter", "aria-hidden": "true" },
@@ -88,13 +84,4 @@ export function time(moment) {
   const today = date.toDateString() === new Date().toDateString();
   const parts = today ? { hour: "numeric", minute: "2-digit" } : { month: "short", day: "numeric" };
   return h("time", { datetime: moment, title: date.toLocaleString() }, date.toLocaleString([], parts));
-}
-
-let fading;
-export function toast(text, failed = false) {
-  const element = document.getElementById("toast");
-  fill(element, sentence(text));
-  element.className = failed ? "failed" : "";
-  clearTimeout(fading);
-  fading = setTimeout(() => fill(element), failed ? 10000 : 5000);
 }

@@ -1,10 +1,11 @@
 // The forms that write a note, edit its text and move it.
 
 import { call } from "./api.js";
-import { button, capital, fill, h, toast } from "./dom.js";
+import { button, capital, fill, h } from "./dom.js";
 import { textDrafts } from "./drafts.js";
 import { NEW_NOTE, audienceChoice, finish, labelled, showForm } from "./pane.js";
 import { diff, field } from "./text.js";
+import { toast } from "./toast.js";
 
 const KEPT = "The other version is under Forgotten.";
 

@@ -77,6 +77,9 @@ function drawDetail() {
     h("ul", { class: "relations" }, spelt.map(([from, type, to, more]) =>
       h("li", {}, entity(from), " ", h("span", { class: "dim type" }, inline(type)), " ", entity(to),
         Object.keys(more).length > 0 && h("div", { class: "small" }, value(more))))));
+  const frame = detail.querySelector(".drawing"); // which scrolls on a narrow screen
+  const share = (detail.querySelector(".current circle")?.cx.baseVal.value ?? WIDTH / 2) / WIDTH;
+  frame.scrollLeft = share * frame.scrollWidth - frame.clientWidth / 2;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { call, watching } from "./api.js";
 import { button, chip, counted, empty, fill, h, meter, time } from "./dom.js";
-import { diff, directed, inline, lines, literal } from "./text.js";
+import { diff, directed, inline, lines, literal, sentence } from "./text.js";
 
 const element = h("div", { class: "view sheet" });
 const queue = h("section", { "aria-label": "Review queue", tabindex: -1 });
@@ -51,7 +51,7 @@ function card(change) {
           button("Accept", send("decide", [change.id, true]), { "data-key": `accept ${change.id}`, class: "primary" })])),
     said && h("p", { class: "small", role: isDecided && "status" }, said),
     !isDecided && [
-      change.why && h("p", { class: "small" }, change.why),
+      change.why && h("p", { class: "small" }, sentence(change.why)),
       change.kind === "new" ? h("pre", { class: "source" }, lines(change.text.trimEnd())) : diff(change.diff),
     ]);
 }

@@ -1,11 +1,13 @@
 // Views, the address bar, keys and the theme. A view is { element, open(item), refresh(start) }.
 
 import { Refusal, enter } from "./api.js";
-import { button, capital, empty, fill, h, sentence, toast } from "./dom.js";
+import { button, capital, empty, fill, h } from "./dom.js";
 import fragments from "./fragments.js";
 import graph from "./graph.js";
 import learning from "./learning.js";
 import tasks from "./tasks.js";
+import { sentence } from "./text.js";
+import { toast } from "./toast.js";
 import turns from "./turns.js";
 
 const VIEWS = new Map(Object.entries({ turns, fragments, tasks, graph, learning }));

@@ -1,9 +1,10 @@
 // One moment: what had just happened, what surfaced, what was held back, and why.
 
 import { call, latestOnly } from "./api.js";
-import { button, capital, counted, fill, h, link, meter, sentence, time, toast } from "./dom.js";
+import { button, capital, counted, fill, h, link, meter, time } from "./dom.js";
 import { missed } from "./missed.js";
-import { directed, inline, lines, literal } from "./text.js";
+import { directed, inline, lines, literal, sentence } from "./text.js";
+import { toast } from "./toast.js";
 
 const HELD_IN_VIEW = 4;
 const VERBS = { command: "run", read: "read", edit: "edit", task: "delegate", other: "call" };
@@ -47,9 +48,9 @@ export async function showMoment(id) {
     offer.replaceWith(form);
     form.querySelector("[type=search]").focus();
   }, { class: "offer" });
-  const facts = [moment.harness, `moment ${id}`, `${Math.round(moment.milliseconds)} ms`, `${counted(moment.tokens, "token")} added`];
+  const facts = [moment.harness, `turn ${id}`, `${Math.round(moment.milliseconds)} ms`, `${counted(moment.tokens, "token")} added`];
   fill(detail,
-    moment.calls.length ? h("h1", {}, `${moment.moment === "hold" ? "Before" : "After"} ${counted(moment.calls.length, "tool call")}`) : occasion("h1", {}, moment),
+    moment.calls.length ? h("h1", {}, `${moment.moment === "hold" ? "Before" : "After"} ${moment.calls.length > 1 ? "tool calls" : "a tool call"}`) : occasion("h1", {}, moment),
     h("p", { class: "dim" }, time(moment.time), ` · ${facts.join(" · ")}`),
     moment.calls.map(toolCall),
     moment.outcome === "spoke" ? h("h2", {}, "Surfaced") : h("p", { class: "note" }, sentence(capital(moment.summary)), "."),
@@ -90,6 +91,6 @@ function candidate(each, moment) {
     each.shown && (each.opening == null
       ? h("p", { class: "excerpt dim" }, h("em", {}, "Its file has changed since."))
       : directed("p", { class: "excerpt" }, each.opening)),
-    h("p", { class: "small reason" }, sentence(capital(each.reason)), each.fired_on && [" on ", h("code", {}, literal(each.fired_on))]),
+    h("p", { class: "small reason" }, sentence(capital(each.reason)), each.fired_on && [" on ", h("code", {}, literal(each.fired_on.trim()))]),
     h("span", { class: each.shown || each.verdicts.length ? "verdicts" : "verdicts shy" }, buttons));
 }

@@ -1,12 +1,13 @@
 // One note, or one forgotten note, and what can be done with it.
 
 import { call, latestOnly } from "./api.js";
-import { button, capital, chip, empty, fill, h, link, sentence, time, toast } from "./dom.js";
+import { button, capital, chip, empty, fill, h, link, time } from "./dom.js";
 import { textDrafts, triggerDrafts } from "./drafts.js";
 import { createNote, editText, moveNote } from "./editor.js";
 import { NEW_NOTE, finish, heading, pane } from "./pane.js";
 import { prose } from "./prose.js";
-import { inline, lines, literal } from "./text.js";
+import { inline, lines, literal, sentence } from "./text.js";
+import { toast } from "./toast.js";
 import { editTriggers, triggerValue } from "./triggers.js";
 
 const ask = latestOnly();

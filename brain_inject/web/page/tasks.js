@@ -5,12 +5,13 @@ import { chip, empty, fill, h, time } from "./dom.js";
 import { inline, literal, value } from "./text.js";
 
 const COLUMNS = { pending: "Pending", "in-progress": "In progress", blocked: "Blocked", done: "Done" };
+const TITLE_CHARS = 120; // a longer one is a description, and is not set in bold
 
 const element = h("div", { class: "view sheet" });
 
 const card = (task) =>
   h("li", { class: "card" },
-    h("div", { class: "title" }, value(task.title)),
+    h("div", { class: task.title?.length <= TITLE_CHARS && "title" }, value(task.title)),
     Object.keys(task.details).length > 0 && h("div", { class: "small" }, value(task.details)),
     h("p", { class: "dim small" }, literal(task.key), " · ", time(task.time), task.tags.map((tag) => chip(["#", inline(tag)]))));
 

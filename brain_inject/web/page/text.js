@@ -3,6 +3,7 @@
 import { button, counted, h } from "./dom.js";
 
 const RIGHT_TO_LEFT = /[\p{Script=Hebrew}\p{Script=Arabic}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u;
+const DELIMITERS = /(["()/]|[:;,] |\.md\b)/;
 const SAMPLE_CHARS = 1000, FOLDED_CHARS = 1000;
 const DIFF_LINES = { "+": "added", "-": "removed" };
 
@@ -21,18 +22,27 @@ export const directed = (tag, attributes, text) => h(tag, { ...attributes, dir: 
 /** Text within one of our own lines, whose order it must not upset. */
 export const inline = (text) => directed("bdi", {}, text);
 
-/** A path or a command, which runs from left to right whatever it holds. */
-export const literal = (text) => h("bdi", { dir: "ltr" }, text);
+const isolated = (text) => text.split(DELIMITERS).map((part) => (direction(part) === "rtl" ? inline(part) : part));
+
+/** A path or a command. It runs from left to right, though a name or a quotation in it may not. */
+export const literal = (text) => h("bdi", { dir: "ltr" }, isolated(text));
+
+/** One of our own messages, in which backticks enclose settings and commands. */
+export const sentence = (text) =>
+  text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : isolated(part)));
 
 export const lines = (text) => text.split("\n").map((line) => directed("span", { class: "own-line" }, line));
 
-/** Each line of a field finds its own direction, unless that would turn one of them round. */
+/**
+ * In a field, either each line goes by its first letter, or all run from right to left. The way
+ * that turns fewer lines round is taken.
+ */
 export function field(tag, attributes, text = "") {
   const element = h(tag, { ...attributes, dir: "auto", spellcheck: "false" });
-  const isMisjudged = (line) =>
-    !/^\w+:/.test(line) && direction(line) === "rtl" && !RIGHT_TO_LEFT.test(line.match(/\p{L}/u)[0]);
   const turn = () => {
-    element.dir = RIGHT_TO_LEFT.test(element.value) && element.value.split("\n").some(isMisjudged) ? "rtl" : "auto";
+    const all = RIGHT_TO_LEFT.test(element.value) ? element.value.split("\n") : [];
+    const latin = all.filter((line) => /^\P{L}*\p{Script=Latin}/u.test(line) && !/^\w+:/.test(line));
+    element.dir = 2 * latin.filter((line) => direction(line) === "rtl").length > latin.length ? "rtl" : "auto";
   };
   element.value = text;
   element.addEventListener("input", turn);
@@ -55,7 +65,7 @@ export function value(given) {
   if (Array.isArray(given) && given.length) return h("ul", { class: "items" }, given.map((item) => h("li", {}, value(item))));
   if (given && typeof given === "object" && Object.keys(given).length) {
     return h("dl", { class: "fields" },
-      Object.entries(given).map(([name, part]) => h("div", {}, directed("dt", {}, name), h("dd", {}, value(part)))));
+      Object.entries(given).map(([name, part]) => h("div", { dir: direction(name) }, directed("dt", {}, name), h("dd", {}, value(part)))));
   }
   const text = typeof given === "string" ? given : JSON.stringify(given);
   if (text.length <= FOLDED_CHARS) return lines(text);

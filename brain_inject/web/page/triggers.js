@@ -1,10 +1,11 @@
 // The form for a note's triggers and audience, with the past moments at which they would have fired.
 
 import { call, latestOnly } from "./api.js";
-import { afterPause, capital, chip, counted, fill, h, link, sentence, toast } from "./dom.js";
+import { afterPause, capital, chip, counted, fill, h, link } from "./dom.js";
 import { triggerDrafts } from "./drafts.js";
 import { audienceChoice, choice, finish, labelled, showForm } from "./pane.js";
-import { field, inline, literal } from "./text.js";
+import { field, inline, literal, sentence } from "./text.js";
+import { toast } from "./toast.js";
 
 const LISTS = {
   when: "what someone might say",

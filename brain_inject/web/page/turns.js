@@ -41,8 +41,8 @@ function momentRow(moment, at) {
   const silence = SILENCES[moment.outcome] && `${SILENCES[moment.outcome]}${moment.muted ? ": a note was muted" : ""}`;
   const item = row(link("turns", moment.id),
     h("span", { class: "line" }, occasion("span", { class: "name" }, moment), time(moment.time)),
-    moment.error && h("span", { class: "result error" }, literal(moment.error)),
-    h("span", { class: `result ${moment.outcome}` }, silence || moment.names.map((name, place) => [place > 0 && " · ", inline(name)])));
+    moment.error && h("span", { class: "result error" }, inline(moment.error)),
+    (at === 0 || moment.outcome !== "silent" || moment.muted) && h("span", { class: `result ${moment.outcome}` }, silence || moment.names.map((name, place) => [place > 0 && " · ", inline(name)])));
   item.classList.toggle("inner", at > 0);
   return item;
 }
