@@ -96,15 +96,15 @@ def with_front_matter(text: str, lines: str, *, first: bool = False) -> str:
     found = read_front_matter(text)
     if not found.syntax:
         return f"---\n{lines}---\n{text}"
+    if found.syntax == "TOML":  # which allows no key twice, and none of ours below a table's name
+        text = without_keys(text, re.findall(r"^\w+", lines, re.MULTILINE))
+        lines, first = re.sub(r"^(\w+): ", r"\1 = ", lines, flags=re.MULTILINE), True
+        found = read_front_matter(text)
     opening, own, rest = (
         text[: found.start].lstrip(),
         text[found.start : found.end],
         text[found.end :],
     )
-    if found.syntax == "TOML":  # which allows no key twice, and none of ours below a table's name
-        for key in re.findall(r"^\w+", lines, re.MULTILINE):
-            own = re.sub(rf"^{key} *=.*\n", "", own, count=1, flags=re.MULTILINE)
-        lines, first = re.sub(r"^(\w+): ", r"\1 = ", lines, flags=re.MULTILINE), True
     own += "\n" * (own[-1:] not in ("", "\n"))
     return opening + (lines + own if first else own + lines) + rest
 

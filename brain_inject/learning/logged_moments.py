@@ -10,7 +10,7 @@ from brain_inject.harnesses.conversations import WorkedTurn
 from brain_inject.history.decisions import RecallDecision
 from brain_inject.learning._model_triggers import checked_triggers
 from brain_inject.learning.failures import error_pieces
-from brain_inject.learning.trigger_history import PastTurn
+from brain_inject.learning.trigger_history import SessionTurn
 from brain_inject.protocol.conversation import AgentCall
 from brain_inject.text.shell import commands_in, only_reads
 from brain_inject.walker.triggers import TriggerTable
@@ -25,6 +25,8 @@ _KINDS: dict[str, Literal["command", "read", "edit", "task"]] = {
 _FAILED = " (failed)"
 _COMPARED_CHARS, _PHRASE_CHARS, _MAX_OFFERED = 100, 120, 3
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
+_COMMAND_GROUPS = ("run", "pr", "compose")
+"""Subcommands that say little without their own: `npm run`, `gh pr`, `docker compose`."""
 _GLOB_SYNTAX = re.compile(r"[][{},*\\]|^[!#]")
 
 
@@ -59,13 +61,14 @@ def by_turn(moments: Iterable[RecallDecision]) -> list[list[RecallDecision]]:
     return turns
 
 
-def logged_turns(moments: Iterable[RecallDecision]) -> Iterator[PastTurn]:
+def logged_turns(moments: Iterable[RecallDecision]) -> Iterator[SessionTurn]:
     """Give the log's turns as a transcript would, the latest first."""
     for turn in reversed(by_turn(each for each in moments if each.moment != "start")):
-        first, calls = turn[0], tuple(call for each in turn for call in calls_of(each))
+        first, calls = turn[0], [call for each in turn for call in calls_of(each)]
+        calls += [AgentCall("task", each.prompt) for each in turn if each.moment == "task"]
         date = first.time.astimezone().date()
-        worked = WorkedTurn(str(first.id), first.turn, date, first.prompt, "", calls)
-        yield PastTurn(first.session, first.session, worked)
+        worked = WorkedTurn(str(first.id), first.turn, date, first.prompt, "", tuple(calls))
+        yield SessionTurn(first.session, first.session, worked)
 
 
 def what_fired(moment: RecallDecision, trigger: str) -> str:
@@ -84,13 +87,14 @@ def what_fired(moment: RecallDecision, trigger: str) -> str:
 def offered_triggers(moment: RecallDecision) -> list[tuple[str, str]]:
     """Give the keys and values of triggers that would fire at a moment, the most telling first."""
     calls = calls_of(moment)
+    said = [each.subject for each in calls if each.kind == "task"] if calls else [moment.prompt]
     found = {
         "errors": [piece for each in calls if each.failed for piece in error_pieces(each)],
         "commands": [c for each in calls if each.kind == "command" for c in _starts(each.subject)],
         "paths": [
             p for each in calls if each.kind in ("read", "edit") for p in _globs(each.subject)
         ],
-        "when": [] if calls else [_phrase(moment.prompt)],
+        "when": [_phrase(text) for text in said],
     }
     telling = checked_triggers({k: [v for v in found[k] if "[redacted]" not in v] for k in found})
     keys = reversed(TRIGGER_LISTS)
@@ -110,7 +114,7 @@ def _starts(line: str) -> Iterator[str]:
         if not (is_wrapper or "=" in command[0]):
             words = [command[0]]
             for word in command[1:3]:
-                if _SUBCOMMAND.fullmatch(word) and (len(words) == 1 or words[1] == "run"):
+                if _SUBCOMMAND.fullmatch(word) and (len(words) == 1 or words[1] in _COMMAND_GROUPS):
                     words.append(word)
                 else:
                     break

@@ -71,7 +71,7 @@ class PastFirings:
     triggers: tuple[TriggerHistory, ...]
 
 
-class PastTurn(NamedTuple):
+class SessionTurn(NamedTuple):
     """A turn, and the conversation that it was part of."""
 
     session: str
@@ -84,7 +84,7 @@ def past_firings(
     agent: Agent,
     triggers: Mapping[str, Triggers],
     failures: FailureCounts | None = None,
-    turns: Iterable[PastTurn] | None = None,
+    turns: Iterable[SessionTurn] | None = None,
 ) -> PastFirings:
     """Match the notes' triggers as the hook does, but without the gate.
 
@@ -94,33 +94,37 @@ def past_firings(
     files = [FileTriggers("", address, range(0), each, {}) for address, each in triggers.items()]
     table, root = TriggerTable(files), Path(agent.root)
     fired: dict[tuple[str, str, str], list[Firing]] = defaultdict(list)
-    prompts: list[tuple[str, Firing]] = []
+    sessions: list[str] = []  # one for each turn
+    prompts: list[tuple[str, int, Firing]] = []  # and subagents' tasks, each with its turn's place
     for session, first, turn in latest_turns(agent) if turns is None else turns:
         moments = {(m.file.path, m.key, m.value): at for m, at in _matches(table, turn, root)}
         for trigger, at in moments.items():
             fired[trigger].append(Firing(session, turn.number, turn.date, _shown(at)))
-        prompt = turn.prompt[:_PROMPT_CHARS]
-        prompts.append((prompt, Firing(session, turn.number, turn.date, _shown(turn.prompt))))
+        sessions.append(session)
+        for text in (turn.prompt, *(call.subject for call in turn.calls if call.kind == "task")):
+            firing = Firing(session, turn.number, turn.date, _shown(text))
+            prompts.append((text[:_PROMPT_CHARS], len(sessions), firing))
         if failures:
             failures.add(first, failures_in(turn))
     phrases = [(address, phrase) for address, each in triggers.items() for phrase in each.when]
     if phrases and prompts:
-        query = PhraseQuery(tuple(p for _, p in phrases), tuple(p for p, _ in prompts))
+        query = PhraseQuery(tuple(p for _, p in phrases), tuple(p for p, *_ in prompts))
         near = _match_phrases(query, root)
         for (address, phrase), positions in zip(phrases, near, strict=True):
-            fired[address, "when", phrase] = [prompts[at][1] for at in positions]
+            by_turn = {prompts[at][1]: prompts[at][2] for at in positions}
+            fired[address, "when", phrase] = list(by_turn.values())
     histories = (
         TriggerHistory(address, key, value, tuple(fired[address, key, value]))
         for address, each in triggers.items()
         for key in TRIGGER_LISTS
         for value in getattr(each, key)
     )
-    return PastFirings(len({f.session for _, f in prompts}), len(prompts), tuple(histories))
+    return PastFirings(len(set(sessions)), len(sessions), tuple(histories))
 
 
 def latest_turns(
     agent: Agent, read: Callable[[TranscriptFile], list[WorkedTurn]] = read_conversation
-) -> Iterator[PastTurn]:
+) -> Iterator[SessionTurn]:
     """Give each turn of the latest conversations once, the latest first."""
     seen: set[str] = set()
     for transcript in reversed(find_conversations(agent, Registry(Home.find()))):
@@ -130,7 +134,7 @@ def latest_turns(
         for turn in reversed(turns):
             if turn.id not in seen:  # a fork repeats its parent's turns
                 seen.add(turn.id)
-                yield PastTurn(transcript.session, turns[0].id, turn)
+                yield SessionTurn(transcript.session, turns[0].id, turn)
 
 
 def _match_phrases(query: PhraseQuery, root: Path) -> list[list[int]]:

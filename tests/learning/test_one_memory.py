@@ -8,9 +8,11 @@ from dataclasses import replace
 import pytest
 
 from brain_inject.bank.forget import forgotten
+from brain_inject.bank.marks import FeedbackFile
 from brain_inject.bank.sidecar import read_sidecar
+from brain_inject.errors import UsageError
 from brain_inject.learning.kept_triggers import TriggerBook
-from brain_inject.learning.review import waiting
+from brain_inject.learning.review import decide, undo, waiting
 from brain_inject.synthesis import Response
 from fragments_indexer import parse_fragment
 from tests.bank.test_format import FORMAT_1
@@ -218,6 +220,71 @@ def test_hold_and_always_are_only_proposed(learner, model, key, answer):
 
     learner.teach(REWORDED)  # which must not speak with the standing that the person gave
     assert (REWORDED.text in str(learner.fragments)) == (answer == "reject")
+
+
+def waiting_supersession(learner, _model):
+    learner.teach(PNPM)
+    learner.teach(YARN, options=["--review"])
+
+
+def waiting_rewording(learner, _model):
+    learner.teach(PNPM)
+    learner.teach(REWORDED, options=["--review"])
+
+
+def waiting_proposal(learner, model):
+    teach(learner, model, PNPM, proposes="hold")
+
+
+def waiting_contradiction(learner, model):
+    learner.project.write({MINE: TEXT})
+    teach(learner, model, YARN, contradicts=MINE)
+
+
+def waiting_contradiction_of_a_collection(learner, model):
+    write_files(learner.root, {"docs/packages.md": TEXT})
+    learner.run("collection", "add", "docs", "--tier", "brain")
+    teach(learner, model, YARN, contradicts="docs:packages.md")
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        waiting_supersession,
+        waiting_rewording,
+        waiting_proposal,
+        waiting_contradiction,
+        waiting_contradiction_of_a_collection,
+    ],
+)
+def test_an_undone_decision_leaves_no_trace(recalling, model, prepare):
+    def state():
+        files = {path: agent.notes.read(path) for path in agent.notes.scan()}
+        marks = FeedbackFile(agent).read()
+        return waiting(agent), files, forgotten(agent), read_sidecar(agent), marks
+
+    prepare(recalling, model)
+    agent = recalling.project.agent
+    before, (change,) = state(), waiting(agent)
+    for accepted in (True, False):
+        (decision,) = decide(agent, [change.id], accepted=accepted)
+        assert waiting(agent) == []
+        undo(agent, decision)
+        assert state() == before
+    recalling.run("learn")
+    assert state() == before
+
+
+def test_a_decision_is_not_undone_over_a_later_change(learner):
+    learner.teach(PNPM, options=["--review"])
+    (decision,) = decide(learner.agent, [waiting(learner.agent)[0].id], accepted=True)
+    learner.project.file_of(OF_PNPM).write_text("Mine.")
+    with pytest.raises(UsageError, match="undoing would lose that"):
+        undo(learner.agent, decision)
+    learner.teach(YARN)
+    with pytest.raises(UsageError, match="the lesson has changed since"):
+        undo(learner.agent, decision)
+    assert learner.project.file_of(OF_PNPM).read_text() == "Mine."
 
 
 def test_every_rejected_wording_stays_away(learner):

@@ -122,6 +122,8 @@ def test_a_mute_holds_until_it_is_cleared_and_stays_out_of_git(project):
     run(project, "feedback", "mute", INVOICES)
     assert project.recalls(ABOUT[INVOICES]) == []
     assert report(project, "why", INVOICES)["outcome"] == "muted"
+    assert f"{INVOICES} led, but it was muted" in project.run("why").stdout
+    assert report(project, "stats")["silences"] == {"muted": 1}
     assert report(project, "search", "invoice totals")[0]["path"] == INVOICES
     assert (file.exists(), file.is_relative_to(project.root)) == (True, False)
     assert report(project, "feedback", "clear", INVOICES) == []

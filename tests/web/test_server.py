@@ -60,11 +60,11 @@ def test_looking_at_an_empty_bank_starts_and_makes_nothing(served, agent):
     client, _ = served
     before = set(agent.paths.folder.iterdir())
     answers = {
-        name: client.post(f"/api/{name}", content="null").json()
+        name: client.post(f"/api/{name}", json={"known": None, "start": True}).json()
         for name in ("turns", "tasks", "graph", "learning")
     }
-    assert answers["turns"] == answers["tasks"]["tasks"] == answers["graph"]["links"] == []
-    assert answers["learning"]["waiting"] == []
+    assert answers["tasks"]["tasks"] == answers["graph"]["links"] == []
+    assert answers["turns"]["conversations"] == answers["learning"]["changes"] == []
     assert not Home.find().socket.exists()
     assert set(agent.paths.folder.iterdir()) == before
 
@@ -74,15 +74,22 @@ def test_a_bad_save_changes_nothing(served, agent, home):
     write_files(home, {"outside.md": "Text"})
     write_files(agent.fragments, {"a.md": "Text"})
     (agent.fragments / "link.md").symlink_to(home / "outside.md")
-    good = {"path": "a.md", "text": "New", "version": editing.read(agent, "a.md")[1]}
+    good = {
+        "file": "a.md",
+        "audience": "team",
+        "text": "New",
+        "version": editing.read(agent, "a.md")[1],
+    }
     for change, code, cause in [
         ({"version": "older"}, 409, "changed on disk"),
-        ({"path": "gone.md"}, 409, "moved or deleted"),
-        ({"path": "../../../outside.md"}, 400, "outside the bank"),
-        ({"path": str(home / "outside.md")}, 400, "outside the bank"),
-        ({"path": "link.md"}, 400, "through a link"),
-        ({"path": "a\0.md"}, 400, "null"),
+        ({"file": "gone.md"}, 409, "moved or deleted"),
+        ({"file": "../../../outside.md"}, 400, "outside the bank"),
+        ({"file": str(home / "outside.md")}, 400, "outside the bank"),
+        ({"file": "link.md"}, 400, "through a link"),
+        ({"file": "a\0.md"}, 400, "null"),
         ({"text": "---\ntitle: never closed"}, 400, "never closed"),
+        ({"text": ""}, 400, "no text"),
+        ({"text": "---\nkind: rule\n---\n<!-- hidden -->\n"}, 400, "no text"),
         ({"text": 5}, 400, "Expected `str`"),
     ]:
         response = client.post("/api/save", json=good | change)

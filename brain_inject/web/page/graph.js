@@ -6,7 +6,7 @@ import { layout } from "./layout.js";
 import { directed, direction, field, inline, value } from "./text.js";
 
 const MOST_DRAWN = 24, MOST_LISTED = 300, LABEL_CHARS = 26;
-const WIDTH = 900, HEIGHT = 480, RADIUS = 7, BEND = 26, STAGGER = 20;
+const WIDTH = 900, HEIGHT = 480, RADIUS = 7, BEND = 36, STAGGER = 20;
 
 const element = h("div", { class: "view" });
 const list = h("div", { class: "list", role: "group", "aria-label": "Entities" });
