@@ -6,12 +6,7 @@ from fragments_indexer._downloads import DEFAULT_MODEL, MULTILINGUAL_MODEL, is_p
 from fragments_indexer._embedding import Embedder, Vector
 from fragments_indexer._errors import IndexerError, ModelUnavailableError, UnreadableFragmentError
 from fragments_indexer._filter import Filter
-from fragments_indexer._front_matter import (
-    front_matter_keys,
-    read_front_matter,
-    with_front_matter,
-    without_keys,
-)
+from fragments_indexer._front_matter import front_matter_keys, read_front_matter, with_front_matter
 from fragments_indexer._gitignore import fixed_folder
 from fragments_indexer._index import Index, copy_index, shards_at
 from fragments_indexer._keywords import Terms, identifiers_in, terms_of
@@ -87,5 +82,4 @@ __all__ = [
     "with_bare_headings",
     "with_front_matter",
     "without_blobs",
-    "without_keys",
 ]

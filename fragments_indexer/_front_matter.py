@@ -4,13 +4,13 @@ import datetime as dt
 import re
 import textwrap
 import tomllib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import yaml
 
-from fragments_indexer._triggers import PATH_KEYS
+from fragments_indexer._triggers import OTHER_SPELLINGS, PATH_KEYS
 
 MAX_FRONT_MATTER_CHARS = 16 * 1024
 _MAX_NAMED_KEYS = 3
@@ -37,8 +37,10 @@ _YAML_ENTRY = re.compile(r"^[^\s#].*+(?:\n++[ \t#\]}-].*+)*+", re.MULTILINE)
 _TOML_ENTRY = re.compile(
     rf"^\[.*+(?:\n(?!\[).*+)*+|^[^\s#].*+(?:\n(?!{_KEY}=|\[).*+)*+", re.MULTILINE
 )
-_FIELD = re.compile(r"[\"']?(\w[\w .-]*?)[\"']? *[:=]")
-_TOML_TABLE = re.compile(r"\[+[\w.\"-]+\]+\s*$")
+_KEY_WITH_ITS_LINES = re.compile(
+    r"^([ \t]*+)[\"']?(?P<key>\w++)[\"']? *[:=].*\n(?:(?:\1[ \t\]}#-].*)?\n)*+", re.MULTILINE
+)
+_COMMENT_LINE = re.compile(r"^[ \t]*+(?:#.*)?\n", re.MULTILINE)
 
 # People and agents write `title: Fix: the cache` or `title: [WIP] Issue #4`, and mean all of it.
 _UNQUOTED_VALUE = re.compile(
@@ -88,42 +90,43 @@ def front_matter_keys(text: str) -> set[str]:
     return set(read_front_matter(text).fields)
 
 
-def with_front_matter(text: str, lines: str, *, first: bool = False) -> str:
+def with_front_matter(
+    text: str, lines: str, *, first: bool = False, replacing: Iterable[str] = ()
+) -> str:
     """Add lines of `key: JSON` to a text's front matter, or put them in a new one.
 
     They go last, where they override a key that is there already, unless `first` is set.
+    The keys in `replacing` are taken out, in other tools' spellings too.
     """
-    found = read_front_matter(text)
+    found, keys = read_front_matter(text), set(replacing)
     if not found.syntax:
         return f"---\n{lines}---\n{text}"
+    keys |= {spelling for spelling, key in OTHER_SPELLINGS.items() if key in keys}
     if found.syntax == "TOML":  # which allows no key twice, and none of ours below a table's name
-        text = without_keys(text, re.findall(r"^\w+", lines, re.MULTILINE))
+        keys |= set(re.findall(r"^\w+", lines, re.MULTILINE))
         lines, first = re.sub(r"^(\w+): ", r"\1 = ", lines, flags=re.MULTILINE), True
-        found = read_front_matter(text)
-    opening, own, rest = (
-        text[: found.start].lstrip(),
-        text[found.start : found.end],
-        text[found.end :],
+    own = text[found.start : found.end]
+    own = _without_keys(own + "\n" * (own[-1:] not in ("", "\n")), found.syntax, keys)
+    if keys and not (own + lines).strip():
+        return text[found.body_start :]
+    return (
+        text[: found.start].lstrip() + (lines + own if first else own + lines) + text[found.end :]
     )
-    own += "\n" * (own[-1:] not in ("", "\n"))
-    return opening + (lines + own if first else own + lines) + rest
 
 
-def without_keys(text: str, keys: Container[str]) -> str:
-    """Take some keys, named in small letters, out of a text's front matter. Comments stay."""
-    found = read_front_matter(text)
-    kept, is_dropped = [], False
-    lines = text[found.start : found.end].splitlines(keepends=True)
-    indent = re.match(r"[ \t]*", next((each for each in lines if _FIELD.match(each.lstrip())), ""))
-    for at, line in enumerate(lines):
-        if found.syntax == "TOML" and _TOML_TABLE.match(line):  # the keys below it are its own
-            kept += lines[at:]
-            break
-        if field := _FIELD.match(line.removeprefix(indent[0] if indent else "")):
-            is_dropped = field[1].lower() in keys
-        if not is_dropped or line.startswith("#"):
-            kept.append(line)
-    return text[: found.start] + "".join(kept) + text[found.end :]
+def _without_keys(source: str, syntax: Literal["YAML", "TOML"], keys: Set[str]) -> str:
+    """Take some keys' lines out, except for comments and for lines that another key needs."""
+
+    def other_fields(text: str) -> Fields:
+        fields = _read(text, syntax, 0, len(text), len(text)).fields
+        return {key: value for key, value in fields.items() if key not in keys}
+
+    for entry in reversed(list(_KEY_WITH_ITS_LINES.finditer(source))):
+        if entry["key"].lower() in keys:
+            comments = "".join(_COMMENT_LINE.findall(entry[0]))
+            shorter = source[: entry.start()] + comments + source[entry.end() :]
+            source = shorter if other_fields(shorter) == other_fields(source) else source
+    return source
 
 
 def _read_fenced_yaml(text: str, block: re.Match[str]) -> FrontMatter:

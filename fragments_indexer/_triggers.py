@@ -11,6 +11,7 @@ TRIGGER_LISTS = ("when", "commands", "paths", "errors")
 """The fields of `Triggers` that hold what can fire."""
 PATH_KEYS = ("paths", "globs", "applyto")
 _SPELLINGS = {key: key for key in TRIGGER_LISTS} | dict.fromkeys(PATH_KEYS, "paths")
+OTHER_SPELLINGS = {"triggers": "when", "alwaysapply": "always"} | dict.fromkeys(PATH_KEYS, "paths")
 _MAX_GLOBS = 1000
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -67,14 +67,13 @@ def restore(agent: Agent, name: str | None = None) -> Path:
     return put_back(agent, matches[0])
 
 
-def put_back(agent: Agent, gone: Forgotten, *, swap: bool = False) -> Path:
-    """Restore one forgotten version. With `swap`, a note that has its place is forgotten first."""
+def put_back(agent: Agent, gone: Forgotten) -> Path:
+    """Restore one forgotten version, with its feedback."""
     file = reject_symlink(audience_folder(agent, gone.audience) / gone.path)
-    if swap and file.exists():
-        forget(agent, str(file), keep_marks=True)
     _move(Path(gone.file), file)
     with suppress(UsageError):
-        FeedbackFile(agent).bring_back(gone.path, gone.when.strftime(_TIMESTAMP_FORMAT))
+        address = agent.notes.path_of(file) or gone.path
+        FeedbackFile(agent).bring_back(address, gone.when.strftime(_TIMESTAMP_FORMAT))
     _remove_empty_folders(gone)
     return file
 

@@ -126,7 +126,8 @@ class FeedbackFile:
 
     def bring_back(self, address: str, label: str) -> None:
         """Give a restored fragment the marks that were set aside under a label."""
-        self.rename(f"{_SET_ASIDE}{label}/{address}", address)
+        statement = "UPDATE marks SET address = ? WHERE instr(address, ?) = 1"
+        self._execute(statement, address, f"{_SET_ASIDE}{label}/")
 
     def _execute(self, statement: str, *values: str | int | None) -> None:
         if self.file.exists():

@@ -51,6 +51,8 @@ class KeptTriggers:
     triggers: Triggers
     replaces: tuple[Repeat, ...] = ()
     """The repeats whose triggers no longer count."""
+    chosen: bool = False
+    """Whether a person chose them instead. Those outlast any edit of the fragment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +86,8 @@ class Sidecar:
         found: dict[str, Triggers] = {}
         records: list[KeptTriggers | Repeat] = [*self.triggers, *self.repeats_in_force()]
         for each in records:
-            if address := notes.address_of(each.note):
+            stays = isinstance(each, KeptTriggers) and each.chosen and each.note.address in notes
+            if address := notes.address_of(each.note) or (each.note.address if stays else None):
                 found[address] = _joined(found.get(address, NO_TRIGGERS), each.triggers)
         return found
 
@@ -109,6 +112,9 @@ class CurrentNotes:
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for each in self._by_address.values():
             self._by_title[each.title].append(each.address)
+
+    def __contains__(self, address: str) -> bool:
+        return address in self._by_address
 
     def address_of(self, old: NoteVersion) -> str | None:
         """Follow a fragment through a move, and through edits that have kept its title and name."""

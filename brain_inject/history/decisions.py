@@ -136,7 +136,7 @@ REASONS = {
     "floor": "its similarity is under the floor of {floor:g} (`min_similarity`)",
     "gate": "its score is under the gate of {gate} (`eagerness`)",
     "noise": "it was marked as noise in a similar conversation",
-    "muted": "it was muted (`brain-inject feedback`)",
+    "muted": "it was muted",
     "duplicate": "a better candidate says the same",
     "in context": "the conversation holds it already",
     "instructions": "it is a file of instructions, which a harness loads by itself",

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from filelock import FileLock
 
 from brain_inject.bank.agent import Agent
-from brain_inject.bank.forget import forget, restore
+from brain_inject.bank.forget import Forgotten, forget, put_back
 from brain_inject.bank.mirror import Mirror, is_mirror
 from brain_inject.errors import UsageError
 from brain_inject.learning import _folder
@@ -160,32 +160,34 @@ class Bucket:
             if lesson and lesson.neuron not in neurons and item_id not in lessons
         }
         record.waiting = orphans | held
-        applied = [self.apply(step) for step in steps if step.item_id not in held]
+        applied = [step for step in steps if step.item_id not in held]
+        for step in applied:
+            self.apply(step)
         withdrawing = {item_id for item_id, lesson in held.items() if lesson is None}
         record.notes = {
             item_id: replace(entry, neuron=lessons[item_id].neuron) if item_id in lessons else entry
             for item_id, entry in record.notes.items()
             if item_id in lessons or item_id in withdrawing
         }
-        return applied
+        return [step.change for step in applied]
 
     def waiting(self) -> list[PlannedChange]:
         """Return the review queue, planned against the files as they are now."""
         return self._plan_lessons(self._record.waiting)
 
-    def apply(self, step: PlannedChange) -> LessonChange:
-        """Apply a planned change. A replaced file goes to the forgotten fragments."""
-        change = step.change
+    def apply(self, step: PlannedChange) -> Forgotten | None:
+        """Apply a planned change. A replaced file is forgotten, and returned."""
+        change, gone = step.change, None
         if change.old_path and change.kind != "strengthened":
             file = self._mirror.folder / _name(change.old_path)
-            forget(self._agent, str(file), keep_marks=change.path == change.old_path)
+            gone = forget(self._agent, str(file), keep_marks=change.path == change.old_path)
             self._mirror.release(_name(change.old_path))
         if change.path:
             self._mirror.put(_name(change.path), change.text.encode())
         self._resolve(step.item_id, step.entry)
-        return change
+        return gone
 
-    def reject(self, step: PlannedChange) -> LessonChange:
+    def reject(self, step: PlannedChange) -> None:
         """Leave the files as they are, and do not propose this wording again."""
         entry = None
         if lesson := step.lesson:
@@ -194,7 +196,6 @@ class Bucket:
                 before, rejected=f"{before.rejected} {_version_of(lesson, before)}".strip()
             )
         self._resolve(step.item_id, entry)
-        return step.change
 
     def path_of(self, item_id: str, wording: str = "") -> str | None:
         """Give the path of a lesson's fragment, if there is one, and if it has some wording."""
@@ -219,22 +220,23 @@ class Bucket:
         self._resolve(item_id, state.entry)
         self._record.waiting |= state.waiting
 
-    def revert(self, change: LessonChange) -> None:
+    def revert(self, change: LessonChange, gone: Forgotten | None) -> None:
         """Put the files back as they were before a change, unless that would lose an edit."""
         name, old_name = _name(change.path), _name(change.old_path)
-        file, old_file = self._mirror.folder / name, self._mirror.folder / old_name
+        file = self._mirror.folder / name
         if name and not (file.is_file() and file.read_bytes() == change.text.encode()):
             raise UsageError(f"{change.path} has changed since, and undoing would lose that")
-        if change.kind in ("strengthened", "proposal"):
-            self._rewrite(name, change.old_text)
-            return
         if name == old_name:
-            file.unlink()
+            self._rewrite(name, change.old_text)
+            if gone:  # which is now a mere copy
+                file.unlink()
+                put_back(self._agent, gone)
+            return
+        if gone:
+            put_back(self._agent, gone)
         if old_name:
-            if not old_file.exists():
-                restore(self._agent, change.old_path)
             self._mirror.put(old_name, change.old_text.encode())  # so that it is ours again
-        if name not in ("", old_name):
+        if name:
             file.unlink()
             self._mirror.release(name)
 

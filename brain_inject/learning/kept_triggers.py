@@ -74,6 +74,7 @@ class TriggerBook:
         """Give the notes without triggers of their own, for which none were written as they are."""
         current = (each for each in self._sidecar.triggers if not self._is_reworded(each))
         done = {self._current.address_of(each.note) for each in current}
+        done |= {self._address_of(each) for each in self._sidecar.triggers if each.chosen}
         return [
             note
             for note in self.notes.values()
@@ -102,7 +103,7 @@ class TriggerBook:
 
     def keep_as_given(self, address: str, triggers: Triggers) -> None:
         """Keep the triggers that a person has chosen for a note, and no others."""
-        self._replace({address: triggers}, first_time=())
+        self._replace({address: triggers}, first_time=(), chosen=triggers.say_when)
 
     def write_into_files(self) -> Iterator[str]:
         """Add the kept triggers to the front matter of the bank's own files, and name each.
@@ -124,7 +125,9 @@ class TriggerBook:
                 self._leave_to_the_file(address, new.keys())
                 yield address
 
-    def _replace(self, checked: Mapping[str, Triggers], first_time: Container[str]) -> None:
+    def _replace(
+        self, checked: Mapping[str, Triggers], first_time: Container[str], *, chosen: bool = False
+    ) -> None:
         with editing_sidecar(self._agent) as self._sidecar:
             # A note's first triggers join those of its repeats. Any later ones replace them too.
             replaced, in_force = defaultdict(list), set(self._sidecar.repeats_in_force())
@@ -134,7 +137,7 @@ class TriggerBook:
                     replaced[name].append(repeat)
             others = [t for t in self._sidecar.triggers if self._address_of(t) not in checked]
             self._sidecar.triggers = others + [
-                KeptTriggers(self.notes[name].version, each, tuple(replaced[name]))
+                KeptTriggers(self.notes[name].version, each, tuple(replaced[name]), chosen)
                 for name, each in checked.items()
             ]
 

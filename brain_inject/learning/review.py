@@ -2,14 +2,14 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from brain_inject.bank.agent import OWN, Agent
-from brain_inject.bank.forget import forget, restore
+from brain_inject.bank.forget import Forgotten, forget, put_back
 from brain_inject.bank.marks import FeedbackFile, Mark, StoredMark
-from brain_inject.bank.notes import Note, NoteFiles
+from brain_inject.bank.notes import Note
 from brain_inject.errors import UsageError
 from brain_inject.learning._links import Links, OpenQuestion
 from brain_inject.learning.bucket import Bucket, LessonChange, LessonState
@@ -27,8 +27,8 @@ _PROPOSALS = {
 class _Choice:
     change: LessonChange
     item_id: str
-    accept: Callable[[], object]
-    reject: Callable[[], object]
+    accept: Callable[[], Forgotten | Mark | None]
+    reject: Callable[[], Forgotten | Mark | None]
     question_key: str = ""
 
 
@@ -42,8 +42,8 @@ class ReviewDecision:
     question_key: str
     before: LessonState
     after: LessonState
-    muted: frozenset[str]
-    """The notes that it has muted."""
+    retired: Forgotten | Mark | None
+    """The note that it has forgotten, or the mute that it has added."""
 
 
 def waiting(agent: Agent) -> list[LessonChange]:
@@ -78,14 +78,13 @@ def decide(agent: Agent, ids: Sequence[str], *, accepted: bool) -> list[ReviewDe
         decisions = []
         try:
             for each in (choices[change_id] for change_id in dict.fromkeys(ids)):
-                before, muted = bucket.state_of(each.item_id), _muted(agent)
-                (each.accept if accepted else each.reject)()
-                links.set_answered(each.question_key, answered=True)
-                after, muted = bucket.state_of(each.item_id), _muted(agent) - muted
+                change, item_id, key = each.change, each.item_id, each.question_key
+                before = bucket.state_of(item_id)
+                retired = (each.accept if accepted else each.reject)()
+                links.set_answered(key, answered=True)
+                after = bucket.state_of(item_id)
                 decisions.append(
-                    ReviewDecision(
-                        each.change, accepted, each.item_id, each.question_key, before, after, muted
-                    )
+                    ReviewDecision(change, accepted, item_id, key, before, after, retired)
                 )
         finally:
             links.save(bucket)
@@ -94,29 +93,22 @@ def decide(agent: Agent, ids: Sequence[str], *, accepted: bool) -> list[ReviewDe
 
 def undo(agent: Agent, decision: ReviewDecision) -> None:
     """Take a decision back, so that its change waits again."""
-    change = decision.change
+    change, retired = decision.change, decision.retired
+    # The person may have restored it already.
+    gone = retired if isinstance(retired, Forgotten) and Path(retired.file).exists() else None
     with Bucket.editing(agent) as bucket:
         if bucket.state_of(decision.item_id) != decision.after:
             raise UsageError("the lesson has changed since, so that can no longer be undone")
-        if change.kind == "contradiction":
-            loser = change.old_path if decision.accepted else change.path
-            if loser in decision.muted:
-                FeedbackFile(agent).remove(loser, turn=None)
-            elif not NoteFiles(agent).get(loser):
-                restore(agent, loser)
-        elif decision.accepted:
-            bucket.revert(change)
+        if decision.accepted and change.kind != "contradiction":
+            bucket.revert(change, gone)
+        elif gone:
+            put_back(agent, gone)
+        elif isinstance(retired, Mark):
+            FeedbackFile(agent).remove(retired.address, turn=None)
         bucket.set_state(decision.item_id, decision.before)
         links = Links(agent)
         links.set_answered(decision.question_key, answered=False)
         links.save(bucket)
-
-
-def _muted(agent: Agent) -> frozenset[str]:
-    with suppress(UsageError):  # feedback that cannot be read has no effect
-        marks = (each.mark for each in FeedbackFile(agent).read())
-        return frozenset(mark.address for mark in marks if mark.verdict == "mute")
-    return frozenset()
 
 
 def _choices(agent: Agent, bucket: Bucket, links: Links) -> list[_Choice]:
@@ -158,10 +150,15 @@ def _as_change(key: str, question: OpenQuestion, learned: Note, other: Note | No
     return change("contradiction", text=text, old_path=other.address, old_text=old_text, why=why)
 
 
-def _retire(agent: Agent, note: Note) -> None:
+def _retire(agent: Agent, note: Note) -> Forgotten | Mark | None:
     """Keep a note from surfacing, recoverably. A collection's files are never changed."""
-    if note.collection != OWN:
-        mute = Mark(note.address, "mute", dt.datetime.now(dt.UTC), turn=None, prompt="")
-        FeedbackFile(agent).add(StoredMark(mute, gist=None))
-    elif note.file.exists():  # it may have been the subject of two questions
-        forget(agent, note.address)
+    if note.collection == OWN:  # which may have been the subject of two questions
+        return forget(agent, note.address) if note.file.exists() else None
+    file = FeedbackFile(agent)
+    if any(
+        (each.mark.address, each.mark.verdict) == (note.address, "mute") for each in file.read()
+    ):
+        return None
+    mute = Mark(note.address, "mute", dt.datetime.now(dt.UTC), turn=None, prompt="")
+    file.add(StoredMark(mute, gist=None))
+    return mute

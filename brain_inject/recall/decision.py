@@ -58,9 +58,7 @@ def build_decision(
     outcome: Outcome = "silent" if result.due else "cadence"
     if late or result.block:
         outcome = "late" if late else "spoke"
-    muted = [(each, "muted") for each in result.find_muted()]
-    # The first candidate explains a silence.
-    logged = [*result.outcomes, *muted] if result.block else [*muted, *result.outcomes]
+    logged = _with_muted(result)[:_MAX_CANDIDATES]
     return RecallDecision(
         time=dt.datetime.now(dt.UTC),
         harness=harness,
@@ -72,7 +70,7 @@ def build_decision(
         folder=_clean(conversation.folder)[:_NAME_CHARS],
         outcome=outcome,
         cues=_logged_cues(conversation, calls, settings) if searched else (),
-        candidates=tuple(_logged_candidate(*each) for each in logged[:_MAX_CANDIDATES]),
+        candidates=tuple(_logged_candidate(candidate, why) for candidate, why in logged),
         entries=tuple(_clean(entry)[:_NAME_CHARS] for entry in result.entries),
         tokens=0 if late else estimate_tokens(result.block),
         milliseconds=round(seconds * 1000, 1),
@@ -81,6 +79,15 @@ def build_decision(
         floor=settings.min_similarity,
         every=settings.every or 1,
     )
+
+
+def _with_muted(result: RecallResult) -> list[tuple[Candidate, str]]:
+    """Put each muted fragment among the candidates by its score. The first explains a silence."""
+    outcomes = list(result.outcomes)
+    for muted in result.find_muted():
+        is_behind = [each.score < muted.score or why == "always share" for each, why in outcomes]
+        outcomes.insert([*is_behind, True].index(True), (muted, "muted"))
+    return outcomes
 
 
 def _logged_cues(

@@ -39,7 +39,8 @@ def explain(
         audience=library.walker.audience_of(found) if found else None,
     )
     for each in decision.candidates:
-        if each.address == wanted:
+        is_still_muted = each.outcome == "muted" and wanted in sources.feedback.muted
+        if each.address == wanted and not is_still_muted:  # of which `_obstacle` says more
             return answer(
                 outcome="late" if decision.outcome == "late" else each.outcome,
                 reason=decision.reason(each),

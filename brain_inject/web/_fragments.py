@@ -2,9 +2,11 @@
 
 from dataclasses import asdict
 from functools import cache
+from pathlib import Path
 
 from brain_inject.bank.agent import ALL, OWN
 from brain_inject.bank.marks import FeedbackFile
+from brain_inject.bank.mirror import mirror_folder_of
 from brain_inject.protocol import operations
 from brain_inject.protocol.browsing import Listed, Selection
 from brain_inject.protocol.search import Query
@@ -13,8 +15,8 @@ from brain_inject.tending import editing
 from brain_inject.walker.addresses import address
 from brain_inject.walker.links import Link, LinkResolver
 from brain_inject.web._context import PageContext, Poll
-from brain_inject.web._markup import tree_of
-from fragments_indexer import Outline, UnreadableFragmentError, parse_fragment, plain
+from brain_inject.web._markup import opening_of, tree_of
+from fragments_indexer import Outline, UnreadableFragmentError, parse_fragment
 
 _MAX_HITS, _EXCERPT_CHARS = 30, 240
 
@@ -32,7 +34,7 @@ def search(page: PageContext, text: str) -> list[dict[str, object]]:
             "address": hit.address,
             "title": hit.title,
             "score": hit.score,
-            "excerpt": plain(hit.text)[:_EXCERPT_CHARS],
+            "excerpt": opening_of(hit.text, _EXCERPT_CHARS),
         }
         for hit in hits
     ]
@@ -49,7 +51,7 @@ def fragment(page: PageContext, name: str) -> dict[str, object]:
     except UnreadableFragmentError:  # spoilt since it was indexed
         body = text
     resolver = cache(lambda: _link_resolver(page))
-    folder = agent.all_collections[shown.collection].folder
+    folder, top = agent.all_collections[shown.collection].folder, agent.notes.folder_of(shown.path)
 
     def resolve(link: Link) -> str | None:
         found = resolver().resolve(link, _outline(shown), folder / shown.path)
@@ -63,6 +65,7 @@ def fragment(page: PageContext, name: str) -> dict[str, object]:
         "version": version,
         "tree": tree_of(body, resolve),
         "triggers": triggers,
+        "generated": bool(version and mirror_folder_of(Path(shown.file), top)),
         "marks": [mark for mark in marks if mark.address == shown.address],
     }
 

@@ -13,6 +13,7 @@ LinkResolver = Callable[[Link], str | None]
 
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 _MAX_DEPTH = 50
+_INLINE_TAGS = ("a", "code", "em", "s", "span", "strong")
 _PARSER = make_parser().enable(["table", "strikethrough"])
 
 
@@ -26,6 +27,19 @@ def tree_of(text: str, follow: LinkResolver) -> list[Node]:
         if all(inner.level < _MAX_DEPTH for token in tokens for inner in token.children or ()):
             return list(_children(SyntaxTreeNode(tokens), follow))
     return [("pre", {}, [text])]
+
+
+def opening_of(text: str, chars: int) -> str:
+    """Give the first words of some Markdown, on one line and without its marks."""
+
+    def words(node: Node) -> str:
+        if isinstance(node, str):
+            return node
+        inner = "".join(map(words, node[2]))
+        return inner if node[0] in _INLINE_TAGS else f" {inner} "
+
+    tree = tree_of(text[: 4 * chars], lambda _link: None)
+    return " ".join("".join(map(words, tree)).split())[:chars]
 
 
 def _children(parent: SyntaxTreeNode, follow: LinkResolver) -> Iterator[Node]:

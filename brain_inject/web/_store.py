@@ -62,7 +62,7 @@ def _task(entry: Entry, agent_names: dict[str, str]) -> dict[str, object]:
     return {
         "key": entry.key,
         "status": entry.status,
-        "title": fields.pop("title", entry.key),
+        "title": fields.pop("title", None) or entry.key,
         "details": fields,
         "tags": entry.tags,
         "time": entry.updated_at,

@@ -1,18 +1,21 @@
 """The page's operations that create, save, move, forget and restore notes. None loses a text."""
 
 import difflib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from brain_inject.bank import forget as forgetting
+from brain_inject.bank.agent import OWN
 from brain_inject.bank.audience import Audience
-from brain_inject.bank.fragment_paths import checkout_for_writing, path_in_bank
+from brain_inject.bank.fragment_paths import audience_folder, checkout_for_writing, path_in_bank
 from brain_inject.bank.remember import remember
 from brain_inject.errors import UsageError
 from brain_inject.protocol.remembering import index_and_advise
 from brain_inject.tending import changes, editing
 from brain_inject.tending.plans import plan_move
 from brain_inject.web._context import PageContext
+from fragments_indexer import UnreadableFragmentError, parse_fragment
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +40,12 @@ class EditedText:
 
 @dataclass(frozen=True, slots=True)
 class NewPlace:
-    """A fragment's new bucket or path, and its new audience."""
+    """A fragment's new bucket or path, or its new audience."""
 
-    address: str
-    to: str
-    audience: Audience
+    file: str
+    """Its address would not do, for that can pass to a note of another audience."""
+    to: str = ""
+    audience: Audience | None = None
 
 
 def create(page: PageContext, note: NewNote) -> dict[str, object]:
@@ -49,7 +53,8 @@ def create(page: PageContext, note: NewNote) -> dict[str, object]:
     agent = page.agent
     file = remember(agent, note.text, note.bucket.strip(), audience=note.audience)
     advice = index_and_advise(agent, page.client, file, note.text)
-    return {"address": path_in_bank(agent, str(file)), "advice": advice}
+    facts = [line.partition("; ")[0] for line in advice]  # the rest is meant for an agent
+    return {"address": path_in_bank(agent, str(file)), "advice": facts}
 
 
 def save(page: PageContext, edited: EditedText) -> str | None:
@@ -72,22 +77,26 @@ def compare(page: PageContext, edited: EditedText) -> dict[str, object] | None:
 
 def set_aside(page: PageContext, edited: EditedText) -> str:
     """Keep an edit that is not saved among the forgotten notes, and give its id there."""
-    content = edited.text.encode(errors="replace")
-    return _id_of(forgetting.keep_version(page.agent, edited.file, edited.audience, content))
+    agent, content = page.agent, edited.text.encode(errors="replace")
+    place = agent.notes.place_of(path_in_bank(agent, edited.file))
+    audience = place.audience if place.file.exists() else edited.audience
+    return _id_of(forgetting.keep_version(agent, edited.file, audience, content))
 
 
 def move(page: PageContext, place: NewPlace) -> str:
     """Move a note, keeping the links to it, and give its new address."""
     agent = checkout_for_writing(page.agent)
-    plan = plan_move(agent, place.address, place.to.strip(), place.audience)
+    plan = plan_move(
+        agent, f"{OWN}:{path_in_bank(page.agent, place.file)}", place.to.strip(), place.audience
+    )
     changes.apply(agent, plan)
     page.reindex()
     return plan.outcome.into[0]
 
 
-def forget(page: PageContext, address: str) -> str:
+def forget(page: PageContext, file: str) -> str:
     """Forget a note, and give its id among the forgotten ones."""
-    gone = forgetting.forget(page.agent, address)
+    gone = forgetting.forget(page.agent, file)
     page.reindex()
     return _id_of(gone)
 
@@ -103,21 +112,22 @@ def forgotten(page: PageContext, _body: None) -> list[dict[str, object]]:
 def read_forgotten(page: PageContext, its_id: str) -> dict[str, object]:
     """Give a forgotten note, and say whether another has its place."""
     gone = _find(page, its_id)
-    place = page.agent.notes.place_of(gone.path)
     return {
         "path": gone.path,
         "when": gone.when,
         "audience": gone.audience,
         "text": Path(gone.file).read_text("utf-8-sig", "replace"),
-        "replaces": place.file.exists() and place.audience == gone.audience,
+        "replaces": _file_for(page, gone).exists(),
     }
 
 
 def restore(page: PageContext, its_id: str) -> str:
     """Put a forgotten note back, and give its address. One that has its place is forgotten."""
-    agent = page.agent
-    gone = _find(page, its_id)
-    file = forgetting.put_back(agent, gone, swap=True)
+    agent, gone = page.agent, _find(page, its_id)
+    if (there := _file_for(page, gone)).exists():
+        is_same_note = _title_in(there) == _title_in(Path(gone.file))
+        forgetting.forget(agent, str(there), keep_marks=is_same_note)
+    file = forgetting.put_back(agent, gone)
     page.reindex()
     return agent.notes.path_of(file) or gone.path
 
@@ -125,6 +135,16 @@ def restore(page: PageContext, its_id: str) -> str:
 def _id_of(gone: forgetting.Forgotten) -> str:
     """Name a forgotten version. No fragment's address begins with a slash."""
     return f"/{gone.when:%Y%m%dT%H%M%S.%f}/{gone.path}"
+
+
+def _file_for(page: PageContext, gone: forgetting.Forgotten) -> Path:
+    return audience_folder(page.agent, gone.audience) / gone.path
+
+
+def _title_in(file: Path) -> str:
+    with suppress(UnreadableFragmentError):
+        return parse_fragment(file.read_bytes()).title
+    return ""
 
 
 def _find(page: PageContext, its_id: str) -> forgetting.Forgotten:

@@ -13,7 +13,8 @@ from brain_inject.learning.failures import error_lines
 from brain_inject.learning.logged_moments import by_turn, calls_of, offered_triggers, what_fired
 from brain_inject.protocol import operations
 from brain_inject.web._context import PageContext, Poll
-from fragments_indexer import UnreadableFragmentError, digest_of, parse_fragment, plain
+from brain_inject.web._markup import opening_of
+from fragments_indexer import UnreadableFragmentError, digest_of, parse_fragment
 
 _MAX_TURNS, _MAX_PLOTTED, _EXCERPT_CHARS = 200, 4, 400
 
@@ -86,7 +87,7 @@ def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
     with suppress(UnreadableFragmentError):
         content = collections[name].read(path)
         if digest_of(content).startswith(candidate.revision):
-            return plain(parse_fragment(content).body[: 2 * _EXCERPT_CHARS])[:_EXCERPT_CHARS]
+            return opening_of(parse_fragment(content).body, _EXCERPT_CHARS)
     return None
 
 

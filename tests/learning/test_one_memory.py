@@ -241,6 +241,13 @@ def waiting_contradiction(learner, model):
     teach(learner, model, YARN, contradicts=MINE)
 
 
+def waiting_contradiction_of_a_namesake(learner, model):
+    learner.project.write({MINE: "# Another note\n\nOn another subject.\n"})
+    write_files(learner.project.paths.private_fragments, {MINE: TEXT})
+    learner.run("feedback", "mute", "rules/packages~private.md")
+    teach(learner, model, YARN, contradicts="rules/packages~private.md")
+
+
 def waiting_contradiction_of_a_collection(learner, model):
     write_files(learner.root, {"docs/packages.md": TEXT})
     learner.run("collection", "add", "docs", "--tier", "brain")
@@ -254,6 +261,7 @@ def waiting_contradiction_of_a_collection(learner, model):
         waiting_rewording,
         waiting_proposal,
         waiting_contradiction,
+        waiting_contradiction_of_a_namesake,
         waiting_contradiction_of_a_collection,
     ],
 )

@@ -1,8 +1,10 @@
 """A person's own changes to a note's triggers, and the triggers that a moment offers."""
 
+from pathlib import Path
+
 import pytest
 
-from brain_inject.bank.mirror import Mirror
+from brain_inject.bank.forget import forgotten
 from brain_inject.bank.registry import Registry
 from brain_inject.bank.settings import Settings
 from brain_inject.errors import UsageError
@@ -70,12 +72,22 @@ def test_a_change_made_meanwhile_is_kept(agent):
     assert TriggerBook(agent).in_force()["a.md"] == Triggers("rule", commands=("mine", "theirs"))
 
 
-def test_a_generated_file_stays_unedited(agent):
-    mirror = Mirror(agent.paths.private_fragments / "imported")
-    mirror.put("a.md", BODY.encode())
-    mirror.save()
-    choose(agent, "imported/a.md", NEW)
-    assert mirror.untouched("a.md")
+def test_keys_and_comments_that_are_not_ours_are_never_lost(agent):
+    others = '$schema: a\n"@id": b\nog/title: c\n'
+    text = f"---\ntags: [x]\ncommands:\n  # Why\n  - a  # production only\n{others}---\n{BODY}"
+    toml = '[extra] # theme\npaths = 1\nsummary = """\ncommands = we deploy\n"""\n'
+    write_files(agent.fragments, {"a.md": text, "b.md": f"+++\n{toml}+++\n{BODY}"})
+    choose(agent, "a.md", NEW)
+    choose(agent, "b.md", NEW)
+    assert f"  # Why\n{others}" in (agent.fragments / "a.md").read_text()
+    assert toml in (agent.fragments / "b.md").read_text()
+    assert [Path(each.file).read_text() for each in forgotten(agent)] == [text]
+
+
+def test_broken_triggers_can_be_mended_and_the_last_leaves_no_fence(agent):
+    write_files(agent.fragments, {"a.md": f"---\nhold: true\n---\n{BODY}"})
+    set_triggers(agent, "a.md", typed_triggers(agent, {"hold": True}, check=False), Triggers())
+    assert (agent.fragments / "a.md").read_text() == BODY
 
 
 def test_a_collections_file_is_never_written(project):
@@ -86,6 +98,9 @@ def test_a_collections_file_is_never_written(project):
     with pytest.raises(UsageError, match=r"`kind` of docs:a\.md cannot be changed"):
         choose(project.agent, "docs:a.md", NEW)
     assert (project.root / "docs/a.md").read_text() == text
+    write_files(project.root, {"docs/a.md": "# Another title\n\nOther words.\n"})
+    book = TriggerBook(project.agent)
+    assert (book.in_force()["docs:a.md"].commands, book.outdated()) == (("make",), [])
 
 
 def test_what_cannot_be_set_is_refused(agent):

@@ -14,6 +14,7 @@ SENTENCES = {
     "Arabic": ["الأول", "Docker", "الأخير"],
     "English first": ["Docker", "ראשון", "אחרון"],
 }
+CODE = "```sh\n" + "make it\n" * 9 + "```\n"
 TABLE = """| Service | Port | Owner | Since | Replicas | Notes |
 |---|---|---|---|---|---|
 | billing-api | 54321 | payments | 2026-01-02 | 12 | {} |"""
@@ -27,7 +28,7 @@ def test_a_sentence_runs_from_right_to_left_in_every_view(page, visit, project, 
             assert left_to_right(element, *words) == words[::-1], selector
 
     text = " ".join(words)
-    project.write({"a.md": f"# {text}\n\n{text}\n\n- {text}\n\n| {text} |\n|---|\n"})
+    project.write({"a.md": f"# {text}\n\n{text}\n\n- {text}\n\n| {text} |\n|---|\n\n{CODE}"})
     project.index()
     project.recalls(text)
     learn(project, {"a": text})

@@ -149,6 +149,77 @@ def test_triggers_are_tried_out_while_typing_and_saved_with_the_audience(page, v
     assert project.chat().run("certbot revoke").held
 
 
+def test_an_open_form_never_shares_a_note_that_has_become_private(page, visit, project):
+    page.on("dialog", lambda dialog: dialog.accept())
+    visit(project, "Fragments")
+    open_row(page, INVOICES)
+    press(page, "Triggers and audience")
+    page.get_by_label("Commands their first words").fill("make invoices")
+    project.run("move", INVOICES, "--private")
+    page.reload()
+    press(page, "Save")
+    expect(page.locator(".triggers")).to_contain_text("make invoices")
+    assert not (project.fragments / INVOICES).exists()
+
+    press(page, "Triggers and audience")
+    page.get_by_label("Commands their first words").fill("my own command")
+    project.write({INVOICES: THEIRS})  # as a pull might
+    press(page, "Save")
+    expect(page.locator(".triggers")).to_contain_text("my own command")
+    assert (project.fragments / INVOICES).read_text() == THEIRS
+
+    open_row(page, MIGRATIONS)
+    expect(page.locator("h1")).to_contain_text("Alembic")
+    press(page, "Move")
+    project.run("move", MIGRATIONS, "--private")
+    page.get_by_label("New place").fill("ops")
+    press(page, "Move")
+    expect(page.get_by_role("article")).to_contain_text("ops/migrations.md · private")
+
+
+def test_a_draft_whose_note_has_moved_keeps_a_row(page, project, editing):
+    open_row(page, MIGRATIONS)
+    project.run("move", INVOICES, "ops")
+    open_row(page, "A note that has moved or gone")
+    expect(page.get_by_label("Text")).to_have_value(MINE)
+    assert not editing.exists()
+
+
+def test_a_slow_double_click_does_not_press_the_button_that_comes_next(page, project, editing):
+    page.set_viewport_size({"width": 400, "height": 800})
+    # Both clicks are made in the page, since the second must come within a second by its clock.
+    clicked = page.evaluate("""async () => {
+      const first = new MouseEvent("click", { detail: 1 });
+      const second = new MouseEvent("click", { detail: 1 });
+      const forget = () => document.querySelector('[data-key="Forget"]');
+      document.querySelector("#save").dispatchEvent(first);
+      while (!forget()) await new Promise((resume) => setTimeout(resume, 20));
+      return forget().dispatchEvent(second);
+    }""")
+    press(page, "Mute")
+    expect(page.get_by_role("article")).to_contain_text("Muted")
+    assert (clicked, editing.read_text(), forgotten(project.agent)) == (True, MINE, [])
+
+
+def test_the_list_goes_on_following_after_an_answer_is_overtaken(page, visit, project):
+    visit(project, "Fragments")
+    open_row(page, INVOICES)
+    expect(page.locator("h1")).to_contain_text("Invoice")
+    held = []
+
+    def hold(route):
+        held.append(route)
+
+    page.route("**/api/fragment", hold, times=1)
+    with page.expect_request("**/api/fragment"):
+        project.write({INVOICES: THEIRS})
+    open_row(page, MIGRATIONS)
+    expect(page.locator("h1")).to_contain_text("Alembic")
+    held[0].continue_()
+    project.write({"new.md": "# Zebras\n\nThey are striped."})
+    expect(page.locator(".row", has_text="Zebras")).to_be_visible()
+
+
 def test_the_list_and_the_reader_follow_the_disk(page, visit, shared_user):
     project = shared_user.project()
     visit(project, "Fragments")

@@ -41,11 +41,12 @@ def test_a_double_click_decides_once_and_that_can_be_undone(page, visit, project
     learn(project, {"a": "First", "b": "Second"})
     visit(project, "Learning")
     first = page.get_by_label("First")
-    first.get_by_role("button", name=answer).click()
+    first.get_by_role("button", name=answer).dblclick()
     expect(first).to_contain_text(f"{answer}ed")
-    for count in (2, 1):  # the rest of a double click, and a second click that is slower
-        page.mouse.down(click_count=count)
-        page.mouse.up(click_count=count)
+    expect(first).to_be_focused()
+    page.mouse.down()  # and a click that comes later still
+    page.mouse.up()
+    expect(page.locator("#toast")).to_be_empty()
     page.reload()
     expect(first).to_contain_text(f"{answer}ed")
     assert ([each.title for each in waiting(project.agent)], learned(project)) == (

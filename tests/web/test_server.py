@@ -8,7 +8,7 @@ from brain_inject.bank.registry import Registry
 from brain_inject.errors import UsageError
 from brain_inject.system.home import Home
 from brain_inject.tending import editing
-from brain_inject.web._markup import tree_of
+from brain_inject.web._markup import opening_of, tree_of
 from brain_inject.web.app import listen
 from tests.rigs.user import write_files
 
@@ -117,3 +117,8 @@ def test_markup_holds_no_html_no_picture_and_only_safe_links():
         ("a", {"url": "https://example.com"}, ["https://example.com"]),
     ]
     assert json.dumps(tree_of("*" * 3000 + "deep" + "*" * 3000, lambda link: None))
+
+
+def test_an_excerpt_keeps_code_as_it_was_written():
+    text = "Run `git push <branch>`, **twice**.\n\n- One\n- Two"
+    assert opening_of(text, 100) == "Run git push <branch>, twice. One Two"

@@ -42,8 +42,12 @@ export function watching(name, draw) {
   const poll = async (start) => {
     const news = await call(name, { known, start });
     if (!news) return;
-    await draw(news);
     known = news.version;
+    // Not awaited, since a call of `latestOnly` may never return. If it fails, the news comes again.
+    Promise.resolve(draw(news)).catch((error) => {
+      known = null;
+      throw error;
+    });
   };
   return (start = false) => {
     [start, isFirst] = [start || isFirst, false];

@@ -1,6 +1,6 @@
 // Every element is made here. A string becomes a text node, so no text is ever read as HTML.
 
-const TYPING_PAUSE_MS = 200;
+const TYPING_PAUSE_MS = 200, DOUBLE_CLICK_MS = 1000;
 
 function dress(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -27,11 +27,22 @@ export function fill(element, ...children) {
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
+let lastClick = null;
+for (const kind of ["input", "keydown"]) addEventListener(kind, () => (lastClick = null));
+
+/** The second half of a slow double click may land on a button that has only just come there. */
+function isEcho(click) {
+  const last = lastClick;
+  lastClick = click.detail ? click : null;
+  return click.detail > 1 || (click.detail && last && last.target.dataset.key !== click.target.dataset.key
+    && click.timeStamp - last.timeStamp < DOUBLE_CLICK_MS && Math.hypot(click.x - last.x, click.y - last.y) < 3);
+}
+
 /** A button acts once for a double click, and not again while it is still at work. */
 export function button(label, action, attributes = {}) {
   let isBusy = false;
   async function onclick(event) {
-    if (isBusy || event.detail > 1) return;
+    if (isEcho(event) || isBusy) return;
     isBusy = true;
     await Promise.resolve(action()).finally(() => (isBusy = false));
   }

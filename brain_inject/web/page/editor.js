@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { button, capital, fill, h } from "./dom.js";
 import { textDrafts } from "./drafts.js";
-import { NEW_NOTE, audienceChoice, finish, labelled, showForm } from "./pane.js";
+import { NEW_NOTE, audienceChoice, finish, labelled, locking, showForm } from "./pane.js";
 import { diff, field } from "./text.js";
 import { toast } from "./toast.js";
 
@@ -52,19 +52,13 @@ export function editText(note) {
   }
 
   async function save(over = {}) {
-    const sent = { ...draft, ...over };
-    let warning;
     try {
-      warning = await call("save", sent);
+      const warning = await call("save", { ...draft, ...over });
+      leave(`Saved ${address}${warning ? `, but ${warning}` : ""}. ${over.keep_old ? KEPT : ""}`);
     } catch (error) {
       if (error.status !== 409) throw error;
-      return compare(await call("compare", draft));
+      compare(await call("compare", draft));
     }
-    const saved = warning ? `Saved ${address}, but ${warning}.` : `Saved ${address}.`;
-    if (draft.text === sent.text) return leave(sent.keep_old ? `${saved} ${KEPT}` : saved);
-    const now = await call("compare", sent); // the typing went on meanwhile
-    if (now && !now.diff) textDrafts.set(address, Object.assign(draft, { version: now.version }));
-    fill(conflict);
   }
 
   function compare(onDisk) {
@@ -81,10 +75,10 @@ export function editText(note) {
         h("p", { class: "dim small" }, "− is on disk, + is yours."),
         diff(onDisk.diff, "Difference"),
         h("span", { class: "actions" },
-          button("Keep the version on disk", keepTheirs),
-          button("Replace it with mine", () => save({ version: onDisk.version, keep_old: true })))]
+          button("Keep the version on disk", locking(keepTheirs)),
+          button("Replace it with mine", locking(() => save({ version: onDisk.version, keep_old: true }))))]
       : ["the file was moved or deleted after you opened it.",
-        h("span", { class: "actions" }, button("Put it back with my text", putBack))];
+        h("span", { class: "actions" }, button("Put it back with my text", locking(putBack)))];
     fill(conflict, h("div", { class: "conflict" }, h("p", {}, h("strong", {}, "Not saved. "), capital(cause)), rest));
   }
 
@@ -96,12 +90,12 @@ export function editText(note) {
 export function moveNote(note) {
   const to = field("input", { onkeydown: (event) => event.key === "Enter" && to.closest(".form").querySelector("#save").click() }, note.path);
   const save = async () => {
-    const address = await call("move", { address: note.address, to: to.value || ".", audience: note.audience });
+    const address = await call("move", { file: note.file, to: to.value || "." });
     toast(`Moved ${note.address} to ${address}`);
     finish(address);
   };
   showForm(note, { cancel: () => finish(note.address), save, verb: "Move" },
     labelled("New place", to, "a bucket, or a whole path that ends in .md"),
-    h("p", { class: "dim small" }, "Its feedback and triggers go with it, and links to it are mended."));
+    h("p", { class: "dim small" }, "Its feedback goes with it, and links to it are mended."));
   to.focus();
 }

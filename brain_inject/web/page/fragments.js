@@ -2,7 +2,7 @@
 
 import { latestOnly, watching } from "./api.js";
 import { afterPause, button, chip, counted, empty, fill, h, link, row, select, time } from "./dom.js";
-import { textDrafts, triggerDrafts } from "./drafts.js";
+import { drafted } from "./drafts.js";
 import { NEW_NOTE, pane } from "./pane.js";
 import { isForgotten, read } from "./reader.js";
 import { directed, field, literal } from "./text.js";
@@ -50,7 +50,9 @@ async function find(query) {
     const forgotten = (await ask("forgotten")).filter((each) => each.path.toLowerCase().includes(query.toLowerCase()));
     return forgotten.map(({ id, path, when }) => ({ address: id, title: path, when }));
   }
-  const found = (await ask(query && "search", query)) ?? [...notes.values()];
+  const strays = [...drafted()].filter((address) => !notes.has(address))
+    .map((address) => ({ address, title: address === NEW_NOTE ? "New note" : "A note that has moved or gone" }));
+  const found = (await ask(query && "search", query)) ?? [...strays, ...notes.values()];
   return filter ? found.filter(({ address }) => notes.has(address) && FILTERS[filter](notes.get(address))) : found;
 }
 
@@ -59,7 +61,8 @@ async function load() {
   drawFilters();
   const query = input.value.trim();
   const found = await find(query);
-  const isNewList = listed !== (listed = `${filter} ${query}`);
+  const isNewList = listed !== `${filter} ${query}`;
+  listed = `${filter} ${query}`;
   const ranked = query && filter !== FORGOTTEN;
   fill(tally, ranked ? `${counted(found.length, "result")}, the best first` : counted(found.length, "fragment"));
   most = Math.max(isNewList ? PAGE : most, found.findIndex((each) => each.address === current) + 20);
@@ -82,6 +85,7 @@ function drawFilters() {
 }
 
 function draw(found) {
+  const drafts = drafted();
   const more = () => {
     const first = most;
     most += 5 * PAGE;
@@ -93,7 +97,7 @@ function draw(found) {
       row(link("fragments", each.address),
         h("span", { class: "line" },
           directed("span", { class: "name" }, each.title),
-          (textDrafts.get(each.address) || triggerDrafts.get(each.address)) && chip("draft"),
+          drafts.has(each.address) && chip("draft"),
           each.score != null && h("span", { class: "dim small" }, each.score.toFixed(2))),
         h("span", { class: "result" }, each.when ? time(each.when) : literal(each.address)),
         each.excerpt && directed("span", { class: "excerpt" }, each.excerpt))),

@@ -29,7 +29,7 @@ function draw(answer) {
   const found = new Map(names.map((name) => [name, []]));
   for (const [from, , to] of graph.links) {
     found.get(from).push(to);
-    found.get(to).push(from);
+    if (to !== from) found.get(to).push(from);
   }
   near = new Map([...found].sort((one, other) => other[1].length - one[1].length));
   if (!near.size) {

@@ -5,7 +5,7 @@ import { button, chip, counted, empty, fill, h, meter, time } from "./dom.js";
 import { diff, directed, inline, lines, literal, sentence } from "./text.js";
 
 const element = h("div", { class: "view sheet" });
-const queue = h("section", { "aria-label": "Review queue", tabindex: -1 });
+const queue = h("section", { "aria-label": "Review queue" });
 const neurons = h("section", { "aria-label": "Neurons" });
 const log = h("section", { "aria-label": "Events" });
 const refresh = watching("learning", draw);
@@ -36,11 +36,11 @@ function card(change) {
   const send = (name, argument) => async () => {
     await call(name, argument);
     await refresh();
-    queue.focus({ preventScroll: true });
+    queue.querySelector(`[data-key="${change.id}"]`)?.focus({ preventScroll: true });
   };
   const isDecided = "accepted" in change;
   const said = isDecided ? [result(change), ". ", button("Undo", send("undecide", change.id), { "data-key": `undo ${change.id}` })] : proposal(change);
-  return h("li", { class: isDecided ? "card decided" : "card", "aria-label": change.title },
+  return h("li", { class: isDecided ? "card decided" : "card", "aria-label": change.title, "data-key": change.id, tabindex: -1 },
     h("div", { class: "heading" },
       h("div", {},
         h("strong", {}, inline(change.title)), chip(change.kind, change.kind === "new" ? "good" : "warning"),

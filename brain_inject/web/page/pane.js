@@ -19,9 +19,16 @@ export const heading = ({ title, address, audience, date, tags = [] }, ...action
         tags.map((tag) => chip(["#", inline(tag)])))),
     h("span", { class: "actions" }, actions));
 
+/** Keep the form's fields from changing while they are saved, or what is typed would be lost. */
+export const locking = (save) => async () => {
+  const fields = pane.querySelectorAll("input, textarea");
+  for (const each of fields) each.readOnly = true;
+  await save().finally(() => fields.forEach((each) => (each.readOnly = false)));
+};
+
 export function showForm(note, { cancel, save, verb = "Save" }, ...content) {
   fill(pane, h("div", { class: "form" },
-    heading(note, button("Cancel", cancel), button(verb, save, { id: "save", class: "primary" })),
+    heading(note, button("Cancel", cancel), button(verb, locking(save), { id: "save", class: "primary" })),
     content));
 }
 

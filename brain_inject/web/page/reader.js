@@ -24,16 +24,16 @@ export async function read(address, otherwise, { again = false } = {}) {
   const [note, error] = await ask(name, address).then((found) => [found], (refusal) => [null, refusal]);
   if (isInUse() || (again && note && JSON.stringify(note) === drawn)) return;
   drawn = JSON.stringify(note);
-  const draft = textDrafts.get(note?.address ?? address);
+  // A draft goes by the address that was asked for, though its note may have moved or gone since.
+  const own = note?.address === address ? note : null;
   if (address === NEW_NOTE) createNote();
   else if (!address) fill(pane, otherwise);
-  else if (error && draft) editText(draft);
-  else if (error) {
-    if (/^there is no fragment/.test(error.message)) triggerDrafts.delete(address);
-    fill(pane, empty("This fragment cannot be opened", sentence(capital(error.message))));
-  } else if (isForgotten(address)) showForgotten(address, note);
-  else if (triggerDrafts.get(note.address)) editTriggers(note);
-  else (draft ? editText : show)(note);
+  else if (triggerDrafts.get(address)) editTriggers(own ?? triggerDrafts.get(address));
+  else if (textDrafts.get(address)) editText(own ?? textDrafts.get(address));
+  else if (error) fill(pane, empty("This fragment cannot be opened", sentence(capital(error.message))));
+  else if (isForgotten(address)) showForgotten(address, note);
+  else if (own) show(note);
+  else finish(note.address);
   if (!again) pane.scrollTop = 0;
 }
 
@@ -47,7 +47,10 @@ function show(note) {
     await call("unmark", [address, turn]);
     finish(address);
   };
-  const forget = async () => finish(await call("forget", address));
+  const forget = async () => {
+    finish(await call("forget", note.file));
+    toast(`Forgot ${address}.`);
+  };
   const marks = note.marks.filter((mark) => mark.verdict !== "mute").reverse();
   const triggers = Object.entries(note.triggers).map(([key, given]) => [
     h("dt", {}, capital(key)),

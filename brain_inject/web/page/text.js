@@ -34,16 +34,20 @@ export const sentence = (text) =>
 export const lines = (text) => text.split("\n").map((line) => directed("span", { class: "own-line" }, line));
 
 /**
- * In a field, either each line goes by its first letter, or all run from right to left. The way
- * that turns fewer lines round is taken.
+ * In a field, either each line goes by its first letter, or all run from right to left. That leaves
+ * a line of English alone in order, so it is taken where it puts more mixed lines right than wrong.
  */
+function fieldDirection(text) {
+  if (!RIGHT_TO_LEFT.test(text)) return "auto";
+  const prose = text.replace(/^```[^]*?^```/gm, "").split("\n").filter((line) => /\p{L}/u.test(line) && !/^\w+:/.test(line));
+  const mixed = prose.filter((line) => /^\P{L}*\p{Script=Latin}/u.test(line) && RIGHT_TO_LEFT.test(line));
+  const share = (some) => some.filter((line) => direction(line) === "rtl").length / some.length;
+  return share(mixed) >= 1 / 2 && share(prose) >= 1 / 3 ? "rtl" : "auto";
+}
+
 export function field(tag, attributes, text = "") {
-  const element = h(tag, { ...attributes, dir: "auto", spellcheck: "false" });
-  const turn = () => {
-    const all = RIGHT_TO_LEFT.test(element.value) ? element.value.split("\n") : [];
-    const latin = all.filter((line) => /^\P{L}*\p{Script=Latin}/u.test(line) && !/^\w+:/.test(line));
-    element.dir = 2 * latin.filter((line) => direction(line) === "rtl").length > latin.length ? "rtl" : "auto";
-  };
+  const element = h(tag, { ...attributes, spellcheck: "false" });
+  const turn = () => (element.dir = fieldDirection(element.value));
   element.value = text;
   element.addEventListener("input", turn);
   turn();

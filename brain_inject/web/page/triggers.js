@@ -19,8 +19,9 @@ const FIRINGS_IN_VIEW = 5;
 
 export const triggerValue = (key, text) => h("code", {}, (key === "when" ? inline : literal)(text));
 
-const draftOf = (note) =>
-  triggerDrafts.get(note.address) ?? { before: note.triggers, after: note.triggers, audience: note.audience };
+/** `chosen` is set only if the person has picked another audience, since the note's own may change. */
+const draftOf = ({ title, address, audience, file, triggers }) =>
+  triggerDrafts.get(address) ?? { title, address, audience, name: audience ? file : address, before: triggers, after: triggers, chosen: null };
 
 /** Open a note's form with one more trigger in it, for the person to try out and save. */
 export async function proposeTrigger(address, key, text) {
@@ -30,9 +31,12 @@ export async function proposeTrigger(address, key, text) {
   location.assign(link("fragments", address));
 }
 
+/** Edit a note's triggers, or else go on with the draft of one whose file is gone. */
 export function editTriggers(note) {
-  const { before, after, audience: wanted } = draftOf(note);
-  const audience = note.audience && audienceChoice(wanted);
+  const draft = draftOf(note);
+  const { name, before, after } = draft;
+  const audience = note.audience && audienceChoice(draft.chosen ?? note.audience);
+  const chosen = () => (audience && audience.value !== note.audience ? audience.value : null);
   const kind = choice(KINDS, after.kind ?? "");
   const lists = Object.keys(LISTS).map((key) => [key, field("textarea", { rows: 3 }, (after[key] ?? []).join("\n"))]);
   const flags = Object.keys(audience ? FLAGS : {}).map((key) => [key, h("input", { type: "checkbox", checked: after[key] })]);
@@ -58,10 +62,9 @@ export function editTriggers(note) {
   }
 
   async function save() {
-    let { address } = note;
-    await call("save_triggers", { address, before, after: typed() });
-    if (audience && audience.value !== note.audience) address = await call("move", { address, to: "", audience: audience.value });
-    toast(`Saved ${address}.`);
+    if (!triggerDrafts.get(note.address)) return leave(note.address);
+    const address = await call("save_triggers", { name, before, after: typed(), audience: chosen() });
+    toast(address === note.address ? `Saved ${address}.` : `Saved ${note.address} as ${address}.`);
     leave(address);
   }
 
@@ -71,10 +74,11 @@ export function editTriggers(note) {
       lists.map(([key, area]) => labelled(capital(key), area, `${LISTS[key]}, one to a line`))),
     flags.map(([key, box]) => h("label", { class: "flag" }, box, FLAGS[key])),
     !audience && h("p", { class: "dim small" }, "A collection's file is never changed, so its triggers are kept beside it, for you alone."),
+    note.generated && h("p", { class: "dim small" }, sentence("Saving counts as an edit, so `import` and `learn` will leave this file as it is.")),
     past);
   const tryOutSoon = afterPause(tryOut);
   past.parentElement.oninput = () => {
-    triggerDrafts.set(note.address, { before, after: typed(), audience: audience?.value });
+    triggerDrafts.set(note.address, { ...draft, after: typed(), chosen: chosen() });
     tryOutSoon();
   };
   tryOut();
