@@ -70,10 +70,10 @@ def suggestions(library: Library) -> list[Suggestion]:
 
 def stale_notes(library: Library, removed_files: RemovedFiles) -> Iterator[Suggestion]:
     """Suggest looking at the fragments that name a file which has left the repository."""
-    for outline in library.index.outlines(Filter((OWN,))):
-        if gone := removed_files.named_by(outline, library.walker):
-            reason = f"it names {', '.join(gone[:_MAX_FILES_NAMED])}, which git no longer tracks"
-            yield Suggestion("stale", outline.path, reason, command_line("show", outline.path))
+    outlines = library.index.outlines(Filter((OWN,)))
+    for outline, gone in removed_files.named_by(library, outlines).items():
+        reason = f"it names {', '.join(gone[:_MAX_FILES_NAMED])}, which git no longer tracks"
+        yield Suggestion("stale", outline.path, reason, command_line("show", outline.path))
 
 
 def _embedded_fragments(library: Library) -> Iterator[_EmbeddedFragment]:

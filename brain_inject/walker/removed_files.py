@@ -5,11 +5,15 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from ahocorasick_rs import BytesAhoCorasick
+
+from brain_inject.errors import UsageError
 from brain_inject.system.git import is_in_repository, run_git
-from brain_inject.walker.walker import Walker
+from brain_inject.walker.library import Library
 from fragments_indexer import Outline
 
 _DELETED = ("--diff-filter=D", "--name-only", "--no-renames", "--relative", "-z")
@@ -51,10 +55,19 @@ class RemovedFiles:
         names = dict.fromkeys(_LEAD_IN.sub("", each) for each in (*words, *_QUOTED.findall(text)))
         return [n for n in names if n in paths and not os.path.lexists(self._root / paths[n])]
 
-    def named_by(self, fragment: Outline, walker: Walker) -> list[str]:
-        """Give the removed files that any part of a fragment names."""
-        passages = walker.passages(fragment.chunks) if self._paths else ()
-        return self.named_in("\n".join([fragment.title, *(each.text for each in passages)]))
+    def named_by(self, library: Library, fragments: Iterable[Outline]) -> dict[Outline, list[str]]:
+        """Give the removed files that each of some fragments names. Prompts go first."""
+        if not (paths := self._paths):
+            return {}
+        # Most files hold none of the names, and seeing that is far quicker than reading words.
+        names, found = BytesAhoCorasick([os.fsencode(name) for name in paths]), {}
+        for each in fragments:
+            library.index.embedder.precedence.wait_for_urgent()
+            with suppress(UsageError):  # its file has just gone
+                if names.find_matches_as_indexes(library.text_of(each).encode()):
+                    texts = (passage.text for passage in library.walker.passages(each.chunks))
+                    found[each] = self.named_in("\n".join([each.title, *texts]))
+        return {each: gone for each, gone in found.items() if gone}
 
     def _read(self) -> None:
         try:

@@ -43,14 +43,18 @@ def _outlines(bank: OpenBank) -> list[Outline]:
 
 def _conditions(bank: OpenBank, outlines: Sequence[Outline]) -> Iterator[Condition]:
     walker, sources, table = bank.walker, bank.sources(), bank.walker.triggers
+    transcripts = SESSIONS if bank.agent.keeps_sessions else None
+    notes = [each for each in outlines if each.collection != transcripts]
+    stale = bank.removed_files.named_by(bank.library, notes)
     for each in outlines:
         name, triggers = address(each), table.of(each)
-        is_note = not (each.collection == SESSIONS and bank.agent.keeps_sessions)
         yield Condition(
             name,
             each.title,
             muted=name in sources.feedback.muted,
-            removed_files=tuple(bank.removed_files.named_by(each, walker) if is_note else ()),
+            removed_files=tuple(stale.get(each, ())),
             disagrees_with=tuple(map(address, walker.passages(sources.disputes.get(name, ())))),
-            untriggered=is_note and not (triggers.say_when or triggers.always),
+            untriggered=not (
+                triggers.say_when or triggers.always or each.collection == transcripts
+            ),
         )
