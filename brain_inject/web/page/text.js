@@ -49,6 +49,7 @@ export function field(tag, attributes, text = "") {
   const element = h(tag, { ...attributes, spellcheck: "false" });
   const turn = () => (element.dir = fieldDirection(element.value));
   element.value = text;
+  if (tag === "textarea") element.selectionEnd = 0; // so that a long note opens at its top
   element.addEventListener("input", turn);
   turn();
   return element;
