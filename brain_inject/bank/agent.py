@@ -122,6 +122,11 @@ class Agent(AgentRecord):
         """Whether the user has asked for copies of its past conversations."""
         return any(each.path == str(self.paths.sessions) for each in self.collections)
 
+    def split_address(self, address: str) -> tuple[str, str]:
+        """Give the collection and the path that an address names."""
+        name, colon, path = address.partition(":")
+        return (name, path) if colon and name in self.all_collections else (OWN, address)
+
     def with_own_sessions(self) -> Self:
         """Point the `sessions` collection at the private folder, wherever its copies were."""
         ends = ("/.brain/sessions", f"/{self.id}/sessions")

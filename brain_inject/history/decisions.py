@@ -14,6 +14,17 @@ a subagent's task, or at the start of a context."""
 CueSource = Literal["talk", "command", "path", "task", "output", "error"]
 """What a cue was cut from: the conversation, or a part of a tool call."""
 
+CallKind = Literal["command", "read", "edit", "task", "other"]
+CALL_VERBS: dict[CallKind, str] = {
+    "command": "run",
+    "read": "read",
+    "edit": "edit",
+    "task": "delegate",
+    "other": "call",
+}
+CALL_FAILED = " (failed)"
+"""A logged call is its verb, its subject and, if it failed, this."""
+
 
 @dataclass(frozen=True, slots=True)
 class LoggedCue:

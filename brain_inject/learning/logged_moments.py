@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
-from typing import Literal
 
 from brain_inject.harnesses.conversations import WorkedTurn
-from brain_inject.history.decisions import RecallDecision
+from brain_inject.history.decisions import CALL_FAILED, CALL_VERBS, RecallDecision
 from brain_inject.learning._model_triggers import checked_triggers
 from brain_inject.learning.failures import error_pieces
 from brain_inject.learning.trigger_history import SessionTurn
@@ -16,13 +15,7 @@ from brain_inject.text.shell import commands_in, only_reads
 from brain_inject.walker.triggers import TriggerTable
 from fragments_indexer import TRIGGER_LISTS, FileTriggers, read_triggers
 
-_KINDS: dict[str, Literal["command", "read", "edit", "task"]] = {
-    "run": "command",
-    "read": "read",
-    "edit": "edit",
-    "delegate": "task",
-}
-_FAILED = " (failed)"
+_KINDS = {verb: kind for kind, verb in CALL_VERBS.items()}
 _COMPARED_CHARS, _PHRASE_CHARS, _MAX_OFFERED = 100, 120, 3
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _COMMAND_GROUPS = ("run", "pr", "compose")
@@ -41,8 +34,8 @@ def calls_of(moment: RecallDecision) -> list[AgentCall]:
                 other_errors.append(cue.text)
     calls = []
     for line in moment.calls:
-        verb, _, subject = line.removesuffix(_FAILED).partition(" ")
-        failed, output = line.endswith(_FAILED), of_commands.get(_start_of(subject), "")
+        verb, _, subject = line.removesuffix(CALL_FAILED).partition(" ")
+        failed, output = line.endswith(CALL_FAILED), of_commands.get(_start_of(subject), "")
         if verb != "run" and failed and other_errors:
             output = other_errors.pop(0)
         calls.append(AgentCall(_KINDS.get(verb, "other"), subject, output, failed))
@@ -107,19 +100,13 @@ def _start_of(command: str) -> str:
 
 def _starts(line: str) -> Iterator[str]:
     """Give each program of a line with its subcommand, without wrappers such as `sudo`."""
-    commands = list(commands_in(line))
-    starts = {}
-    for command, following in pairwise([*commands, ()]):
+    for command, following in pairwise([*commands_in(line), ()]):
         is_wrapper = 1 <= len(following) < len(command) and command[-1] == following[-1]
-        if not (is_wrapper or "=" in command[0]):
-            words = [command[0]]
-            for word in command[1:3]:
-                if _SUBCOMMAND.fullmatch(word) and (len(words) == 1 or words[1] in _COMMAND_GROUPS):
-                    words.append(word)
-                else:
-                    break
-            starts[" ".join(words)] = only_reads(command[0])
-    return (start for start, reads in starts.items() if not reads)
+        program, *arguments = command
+        if not (is_wrapper or "=" in program or only_reads(program)):
+            words = list(takewhile(_SUBCOMMAND.fullmatch, arguments[:2]))
+            is_group = words and words[0] in _COMMAND_GROUPS
+            yield " ".join([program, *(words if is_group else words[:1])])
 
 
 def _globs(path: str) -> list[str]:

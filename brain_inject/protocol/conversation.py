@@ -1,12 +1,12 @@
 """A conversation, in the one form that recall reads for every harness."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from brain_inject.bank.settings import Settings
-from brain_inject.history.decisions import Moment, RecallDecision
+from brain_inject.history.decisions import CallKind, Moment, RecallDecision
 
 InContext = dict[str, int]
 """The keys of what the model's context holds (see `recall/in_context.py`), each with the tokens
@@ -25,7 +25,7 @@ class Exchange:
 class AgentCall:
     """One thing that the agent has done, in the same form for every harness."""
 
-    kind: Literal["command", "read", "edit", "task", "other"]
+    kind: CallKind
     subject: str
     """The shell line, the file's path, a subagent's task, or else the tool's name.
 

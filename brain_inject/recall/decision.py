@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from brain_inject.bank.settings import Settings
 from brain_inject.history.decisions import (
+    CALL_FAILED,
+    CALL_VERBS,
     LoggedCandidate,
     LoggedCue,
     Moment,
@@ -33,7 +35,6 @@ _SUBJECT_CHARS = 300
 _ASKS_FOR_SECRET = re.compile(r"secret|token|passw|credential|key\b|env\b", re.IGNORECASE)
 _RANDOM_TOKEN = re.compile(r"(?<![A-Za-z\d+/])(?=[A-Za-z+/]*+\d)[A-Za-z\d+/]{24,}")
 _END_OF_SECRET = re.compile("</private>|END[A-Z0-9 ]* PRIVATE KEY", re.IGNORECASE)
-_VERBS = {"command": "run", "read": "read", "edit": "edit", "task": "delegate", "other": "call"}
 
 
 def build_decision(
@@ -117,7 +118,7 @@ def _logged_candidate(candidate: Candidate, outcome: str) -> LoggedCandidate:
 
 def _describe_call(call: AgentCall) -> str:
     subject = " ".join(call.subject.split())[:_NAME_CHARS]
-    return f"{_VERBS[call.kind]} {subject}{' (failed)' if call.failed else ''}"
+    return f"{CALL_VERBS[call.kind]} {subject}{CALL_FAILED if call.failed else ''}"
 
 
 def _clean_call(call: AgentCall) -> AgentCall:

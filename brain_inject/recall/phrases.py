@@ -1,6 +1,7 @@
 """Match `when` phrases against past prompts, to show a person where they would have fired."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
@@ -16,7 +17,8 @@ def prompts_that_fire(
     readable = [at for at, text in enumerate(prompts) if text and embedder.understands(text)]
     if not (phrases and readable):
         return [[] for _ in phrases]
-    said = np.array([_vector_of(prompts[at], embedder) for at in readable])
+    with ThreadPoolExecutor(embedder.threads) as workers:
+        said = np.array(list(workers.map(lambda at: _vector_of(prompts[at], embedder), readable)))
     return [
         [
             at

@@ -87,6 +87,11 @@ class Answer(Struct, frozen=True):
     """The context's size, as the budget counts it."""
 
 
+def link_details(value: dict[str, Any]) -> dict[str, Any]:
+    """Give the fields that a relationship has besides its ends and its type."""
+    return {name: part for name, part in value.items() if name not in ("from", "type", "to")}
+
+
 def is_link(value: Any) -> bool:
     """Tell whether a graph value is meant as a relationship."""
     return isinstance(value, dict) and "from" in value and "to" in value

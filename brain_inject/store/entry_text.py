@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from brain_inject.store.entries import Entry
+from brain_inject.store.entries import Entry, link_details
 
 
 def text_of(entry: Entry) -> str:
     """Render a value without JSON's quotes and escapes, which cost tokens and hide words."""
     value = entry.value
     if link := entry.relationship:
-        rest = {name: part for name, part in value.items() if name not in ("from", "type", "to")}
+        rest = link_details(value)
         sentence = f"{link.source} {link.type} {link.target}"
         return f"{sentence} ({_render(rest)})" if rest else sentence
     if entry.status:

@@ -49,8 +49,12 @@ class Library:
         found = self.find(name)
         if found is None:
             raise self.not_found_error(name)
-        file, text = str(self.file_of(found)), self.text_of(found)
-        return Shown(**asdict(self._listed([found])[0]), file=file, text=text)
+        return self.shown(found)
+
+    def shown(self, fragment: Outline) -> Shown:
+        """Give a fragment that has been found, with all its text."""
+        file, text = str(self.file_of(fragment)), self.text_of(fragment)
+        return Shown(**asdict(self._listed([fragment])[0]), file=file, text=text)
 
     def digests(self, tiers: Sequence[str]) -> dict[str, str]:
         """Give the digest of each readable fragment in some tiers, by its address."""

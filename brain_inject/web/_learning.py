@@ -52,12 +52,12 @@ def undecide(page: PageContext, change_id: str) -> None:
 
 
 def _card(agent: Agent, change: LessonChange) -> dict[str, object]:
-    collection, colon, _ = change.old_path.partition(":")
+    collection, _ = agent.split_address(change.old_path)
     return {
         **asdict(change),
         "diff": change.diff,
         "old_title": change.old_text and parse_fragment(change.old_text.encode()).title,
-        "mutes": bool(colon) and collection in agent.all_collections.keys() - {OWN},
+        "mutes": collection != OWN,
     }
 
 

@@ -10,6 +10,7 @@ from brain_inject.protocol import operations
 from brain_inject.protocol.survey import StoreView, StoreViewRequest
 from brain_inject.store import Entry
 from brain_inject.store.entity_names import name_of
+from brain_inject.store.entries import link_details
 from brain_inject.web._context import PageContext, Poll
 
 _NO_STORE = StoreView("no store", [], 0)
@@ -36,10 +37,8 @@ def graph(page: PageContext, poll: Poll) -> dict[str, object] | None:
 
     for entry in msgspec.convert(view.entries, list[Entry]):
         if link := entry.relationship:
-            more = {k: value for k, value in entry.value.items() if k not in ("from", "type", "to")}
-            links.append(
-                (first_spelling(link.source), link.type, first_spelling(link.target), more)
-            )
+            source, target = first_spelling(link.source), first_spelling(link.target)
+            links.append((source, link.type, target, link_details(entry.value)))
         else:
             notes.append((first_spelling(entry.key), entry.value))
     complete = len(view.entries) >= view.total

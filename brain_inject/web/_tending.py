@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brain_inject.bank import forget as forgetting
-from brain_inject.bank.agent import OWN
+from brain_inject.bank.agent import OWN, Agent
 from brain_inject.bank.audience import Audience
 from brain_inject.bank.fragment_paths import audience_folder, checkout_for_writing, path_in_bank
 from brain_inject.bank.remember import remember
@@ -68,9 +68,10 @@ def save(page: PageContext, edited: EditedText) -> str | None:
 
 def compare(page: PageContext, edited: EditedText) -> dict[str, object] | None:
     """Give the version on disk, and how an edit differs from it. Give None if the file is gone."""
-    if not page.agent.notes.file_of(path_in_bank(page.agent, edited.file)).exists():
+    agent = page.agent
+    if not agent.notes.file_of(path_in_bank(agent, edited.file)).exists():
         return None
-    text, version = editing.read(page.agent, edited.file)
+    text, version = editing.read(agent, edited.file)
     lines = difflib.unified_diff(text.splitlines(), edited.text.splitlines(), lineterm="")
     return {"version": version, "diff": "\n".join(lines)}
 
@@ -111,20 +112,20 @@ def forgotten(page: PageContext, _body: None) -> list[dict[str, object]]:
 
 def read_forgotten(page: PageContext, its_id: str) -> dict[str, object]:
     """Give a forgotten note, and say whether another has its place."""
-    gone = _find(page, its_id)
+    gone = _find(agent := page.agent, its_id)
     return {
         "path": gone.path,
         "when": gone.when,
         "audience": gone.audience,
         "text": Path(gone.file).read_text("utf-8-sig", "replace"),
-        "replaces": _file_for(page, gone).exists(),
+        "replaces": _file_for(agent, gone).exists(),
     }
 
 
 def restore(page: PageContext, its_id: str) -> str:
     """Put a forgotten note back, and give its address. One that has its place is forgotten."""
-    agent, gone = page.agent, _find(page, its_id)
-    if (there := _file_for(page, gone)).exists():
+    gone = _find(agent := page.agent, its_id)
+    if (there := _file_for(agent, gone)).exists():
         is_same_note = _title_in(there) == _title_in(Path(gone.file))
         forgetting.forget(agent, str(there), keep_marks=is_same_note)
     file = forgetting.put_back(agent, gone)
@@ -137,8 +138,8 @@ def _id_of(gone: forgetting.Forgotten) -> str:
     return f"/{gone.when:%Y%m%dT%H%M%S.%f}/{gone.path}"
 
 
-def _file_for(page: PageContext, gone: forgetting.Forgotten) -> Path:
-    return audience_folder(page.agent, gone.audience) / gone.path
+def _file_for(agent: Agent, gone: forgetting.Forgotten) -> Path:
+    return audience_folder(agent, gone.audience) / gone.path
 
 
 def _title_in(file: Path) -> str:
@@ -147,8 +148,8 @@ def _title_in(file: Path) -> str:
     return ""
 
 
-def _find(page: PageContext, its_id: str) -> forgetting.Forgotten:
-    for each in forgetting.forgotten(page.agent):
+def _find(agent: Agent, its_id: str) -> forgetting.Forgotten:
+    for each in forgetting.forgotten(agent):
         if _id_of(each) == its_id:
             return each
     raise UsageError("it is no longer among the forgotten notes")

@@ -62,10 +62,11 @@ def save_triggers(page: PageContext, edited: EditedTriggers) -> str:
     before = typed_triggers(agent, edited.before, check=False)
     after = typed_triggers(agent, edited.after)
     address = path_in_bank(agent, name) if name.startswith("/") else name
-    if audience not in (None, "team", agent.notes.place_of(address).audience):
+    moves = audience not in (None, agent.notes.place_of(address).audience)
+    if moves and audience != "team":
         address = move(page, NewPlace(name, audience=audience))
     set_triggers(agent, address, before, after)
-    if audience == "team" != agent.notes.place_of(address).audience:
+    if moves and audience == "team":
         address = move(page, NewPlace(name, audience=audience))
     page.reindex()
     return address

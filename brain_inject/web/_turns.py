@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain
 
-from brain_inject.bank.agent import OWN
+from brain_inject.bank.agent import Agent
 from brain_inject.bank.marks import FeedbackFile, FeedbackRequest
 from brain_inject.history.decisions import LoggedCandidate, RecallDecision
 from brain_inject.history.recall_log import LogQuery, RecallLog
@@ -49,7 +49,7 @@ def moment(page: PageContext, number: int) -> dict[str, object]:
         {
             **asdict(each),
             "shown": each.address in decision.shown and each.outcome == "shown",
-            "opening": _excerpt(page, each) if each.outcome == "shown" else None,
+            "opening": _excerpt(agent, each) if each.outcome == "shown" else None,
             "reason": decision.reason(each),
             "fired_on": each.trigger and what_fired(decision, each.trigger),
             "verdicts": [
@@ -79,13 +79,11 @@ def unmark(page: PageContext, which: tuple[str, int | None]) -> None:
     FeedbackFile(page.agent).remove(*which)
 
 
-def _excerpt(page: PageContext, candidate: LoggedCandidate) -> str | None:
+def _excerpt(agent: Agent, candidate: LoggedCandidate) -> str | None:
     """Return a fragment's first words, unless the file has changed. The log keeps no text."""
-    collections, (name, _, path) = page.agent.all_collections, candidate.address.partition(":")
-    if name not in collections:
-        name, path = OWN, candidate.address
+    name, path = agent.split_address(candidate.address)
     with suppress(UnreadableFragmentError):
-        content = collections[name].read(path)
+        content = agent.all_collections[name].read(path)
         if digest_of(content).startswith(candidate.revision):
             return opening_of(parse_fragment(content).body, _EXCERPT_CHARS)
     return None
@@ -115,7 +113,8 @@ def _error_of(decision: RecallDecision, shown: Sequence[LoggedCandidate]) -> str
     triggers = (each.trigger or "" for each in shown)
     fired = (what_fired(decision, each) for each in triggers if each.startswith("errors: "))
     failed = (c for c in calls_of(decision) if c.failed and (shown or c.kind == "command"))
-    return next(filter(None, chain(fired, *map(error_lines, failed))), None)
+    lines = (line for call in failed for line in error_lines(call))
+    return next(filter(None, chain(fired, lines)), None)
 
 
 OPERATIONS = {"turns": turns, "moment": moment, "mark": mark, "unmark": unmark}

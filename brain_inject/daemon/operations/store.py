@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from brain_inject.daemon.service import Service
-from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.protocol.status import StoreStatus
 from brain_inject.protocol.survey import StoreView, StoreViewRequest
 
@@ -11,11 +10,7 @@ from brain_inject.protocol.survey import StoreView, StoreViewRequest
 def status(service: Service, project: Path, _nothing: None) -> StoreStatus:
     """Report on a project's store."""
     service.model.start_loading()
-    agent = service.registry.find(project)
-    try:
-        return service.store.status(agent)
-    except BrainInjectError as error:  # the database's fault, which needs no traceback
-        raise UsageError(str(error)) from None
+    return service.store.status(service.registry.find(project))
 
 
 def find_conversation(service: Service, project: Path, harness_pid: int) -> str:
@@ -26,8 +21,4 @@ def find_conversation(service: Service, project: Path, harness_pid: int) -> str:
 
 def view(service: Service, project: Path, request: StoreViewRequest) -> StoreView | None:
     """Give the entries that the page shows."""
-    agent = service.registry.find(project)
-    try:
-        return service.store.run(agent, lambda store: store.view(request))
-    except BrainInjectError as error:  # the database's fault, which needs no traceback
-        raise UsageError(str(error)) from None
+    return service.store.run(service.registry.find(project), lambda store: store.view(request))

@@ -23,7 +23,8 @@ def survey(service: Service, project: Path, known: str | None) -> Survey | None:
     )
     if (version := digest_of(ascii(state).encode())) == known:
         return None
-    return Survey(version, list(_conditions(bank, _outlines(bank))))
+    outlines = index.outlines(Filter(tuple(bank.agent.all_collections)))
+    return Survey(version, list(_conditions(bank, outlines)))
 
 
 def inspect(
@@ -34,11 +35,7 @@ def inspect(
     if not (found := bank.library.find(name)):
         raise bank.library.not_found_error(name)
     (condition,) = _conditions(bank, [found])
-    return bank.library.show(name), condition, bank.walker.triggers.of(found).fields
-
-
-def _outlines(bank: OpenBank) -> list[Outline]:
-    return bank.library.index.outlines(Filter(tuple(bank.agent.all_collections)))
+    return bank.library.shown(found), condition, bank.walker.triggers.of(found).fields
 
 
 def _conditions(bank: OpenBank, outlines: Sequence[Outline]) -> Iterator[Condition]:

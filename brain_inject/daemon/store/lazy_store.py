@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from brain_inject.bank.agent import Agent
 from brain_inject.daemon.core import DaemonCore
-from brain_inject.errors import BrainInjectError
+from brain_inject.errors import BrainInjectError, UsageError
 from brain_inject.protocol.status import StoreStatus
 
 if TYPE_CHECKING:
@@ -74,7 +74,10 @@ class LazyStore:
 
     def run(self, agent: Agent, work: _Work[_T]) -> _T:
         """Do some work on an agent's store, opening it if need be, and wait for the result."""
-        return asyncio.run_coroutine_threadsafe(self._run(agent, work), self.loop).result()
+        try:
+            return asyncio.run_coroutine_threadsafe(self._run(agent, work), self.loop).result()
+        except BrainInjectError as error:  # the database's fault, which needs no traceback
+            raise UsageError(str(error)) from None
 
     def is_used_by(self, agent: Agent) -> bool:
         """Say, without loading anything, whether an agent may have entries."""

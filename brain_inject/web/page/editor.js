@@ -1,13 +1,11 @@
 // The forms that write a note, edit its text and move it.
 
 import { call } from "./api.js";
-import { button, capital, fill, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { textDrafts } from "./drafts.js";
-import { NEW_NOTE, audienceChoice, finish, labelled, locking, showForm } from "./pane.js";
+import { KEPT, NEW_NOTE, audienceChoice, finish, labelled, locking, showForm } from "./pane.js";
 import { diff, field } from "./text.js";
 import { toast } from "./toast.js";
-
-const KEPT = "The other version is under Forgotten.";
 
 export function createNote() {
   const draft = textDrafts.get(NEW_NOTE) ?? { text: "", bucket: "", audience: "team" };
@@ -71,15 +69,15 @@ export function editText(note) {
       leave(`Saved ${address}.`);
     };
     const [cause, ...rest] = onDisk
-      ? ["the file changed on disk after you opened it. Whichever version you give up is kept under Forgotten.",
+      ? ["The file changed on disk after you opened it. Whichever version you give up is kept under Forgotten.",
         h("p", { class: "dim small" }, "− is on disk, + is yours."),
         diff(onDisk.diff, "Difference"),
         h("span", { class: "actions" },
           button("Keep the version on disk", locking(keepTheirs)),
           button("Replace it with mine", locking(() => save({ version: onDisk.version, keep_old: true }))))]
-      : ["the file was moved or deleted after you opened it.",
+      : ["The file was moved or deleted after you opened it.",
         h("span", { class: "actions" }, button("Put it back with my text", locking(putBack)))];
-    fill(conflict, h("div", { class: "conflict" }, h("p", {}, h("strong", {}, "Not saved. "), capital(cause)), rest));
+    fill(conflict, h("div", { class: "conflict" }, h("p", {}, h("strong", {}, "Not saved. "), cause), rest));
   }
 
   const cancel = () => (!textDrafts.get(address) || confirm("Discard your changes?")) && leave();

@@ -3,7 +3,7 @@
 import { latestOnly } from "./api.js";
 import { afterPause, button, fill, h } from "./dom.js";
 import { field, inline, literal } from "./text.js";
-import { proposeTrigger, triggerValue } from "./triggers.js";
+import { proposeTrigger, triggerLine } from "./triggers.js";
 
 const NOTES_IN_VIEW = 6;
 
@@ -27,7 +27,7 @@ export function missed({ offers, candidates }, close) {
   return h("section", { class: "card missed", "aria-label": "A note should have come here" },
     h("div", { class: "line" }, h("strong", {}, "Which trigger should bring it?"), button("Close", close, { class: "quiet" })),
     offers.map(([key, text], at) =>
-      h("label", { class: "flag" }, radios[at], h("span", {}, h("span", { class: "dim" }, `${key}: `), triggerValue(key, text)))),
+      h("label", { class: "flag" }, radios[at], triggerLine(key, text))),
     h("strong", {}, "Which note?"), input, notes,
     h("p", { class: "dim small" }, "Next you see where else the trigger would have fired, and can reword it before you save."));
 }

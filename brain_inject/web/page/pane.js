@@ -6,6 +6,7 @@ import { directed, inline, literal } from "./text.js";
 const AUDIENCES = { team: "The team, in git", private: "Only you, in this project", everywhere: "Only you, in every project" };
 
 export const NEW_NOTE = "new"; // a real address ends in a suffix
+export const KEPT = "The other version is under Forgotten.";
 export const pane = h("article", { class: "detail", "aria-label": "Fragment" });
 
 /** Leave the pane's form or its note, and show the note at an address. */
@@ -35,7 +36,7 @@ export function showForm(note, { cancel, save, verb = "Save" }, ...content) {
 export const labelled = (label, control, hint) =>
   h("label", {}, h("span", {}, h("strong", {}, label), hint && h("span", { class: "dim small" }, ` ${hint}`)), control);
 
-export const choice = (options, chosen, attributes = {}) =>
-  h("select", attributes, Object.entries(options).map(([value, name]) => h("option", { value, selected: value === chosen }, name)));
+export const choice = (options, chosen) =>
+  h("select", {}, Object.entries(options).map(([value, name]) => h("option", { value, selected: value === chosen }, name)));
 
 export const audienceChoice = (chosen) => choice(AUDIENCES, chosen);

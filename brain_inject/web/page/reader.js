@@ -4,7 +4,7 @@ import { call, latestOnly } from "./api.js";
 import { button, capital, chip, empty, fill, h, link, time } from "./dom.js";
 import { textDrafts, triggerDrafts } from "./drafts.js";
 import { createNote, editText, moveNote } from "./editor.js";
-import { NEW_NOTE, finish, heading, pane } from "./pane.js";
+import { KEPT, NEW_NOTE, finish, heading, pane } from "./pane.js";
 import { prose } from "./prose.js";
 import { inline, lines, literal, sentence } from "./text.js";
 import { toast } from "./toast.js";
@@ -80,7 +80,7 @@ function show(note) {
 function showForgotten(id, note) {
   const restore = async () => {
     const address = await call("restore", id);
-    toast(`Restored ${address}.${note.replaces ? " The other version is under Forgotten." : ""}`);
+    toast(`Restored ${address}.${note.replaces ? ` ${KEPT}` : ""}`);
     finish(address);
   };
   fill(pane,

@@ -18,6 +18,7 @@ const KINDS = { "": "None", rule: "Rule", pitfall: "Pitfall", decision: "Decisio
 const FIRINGS_IN_VIEW = 5;
 
 export const triggerValue = (key, text) => h("code", {}, (key === "when" ? inline : literal)(text));
+export const triggerLine = (key, text) => h("span", {}, h("span", { class: "dim" }, `${key}: `), triggerValue(key, text));
 
 /** `chosen` is set only if the person has picked another audience, since the note's own may change. */
 const draftOf = ({ title, address, audience, file, triggers }) =>
@@ -89,7 +90,7 @@ function history({ turns, conversations, triggers }) {
   const firing = (each) => h("li", {}, h("time", {}, each.date), inline(each.at));
   const trigger = (each) => h("div", { class: "card" },
     h("p", { class: "line" },
-      h("span", {}, h("span", { class: "dim" }, `${each.key}: `), triggerValue(each.key, each.value)),
+      triggerLine(each.key, each.value),
       chip(`${counted(each.count, "turn")}${each.too_often ? ", too many to tell much" : ""}`, each.too_often ? "warning" : each.count ? "good" : "")),
     h("ul", { class: "firings" }, each.firings.slice(0, FIRINGS_IN_VIEW).map(firing)),
     each.count > FIRINGS_IN_VIEW && h("details", {},
