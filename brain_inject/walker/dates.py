@@ -8,11 +8,11 @@ import datetime as dt
 import hashlib
 import logging
 import subprocess
-import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from brain_inject.system.background import BackgroundWork
 from brain_inject.system.git import is_in_repository, run_git
 
 _LOG = ("log", "--reverse", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-color")
@@ -29,30 +29,27 @@ class NoteDates:
         self._committed: dict[str, dt.date] = {}
         """The day of each version, by git's name for its content."""
         self._heads: dict[Path, str] = {}
-        self._reader: threading.Thread | None = None
-        self._is_first_reading = False
+        self._reading = BackgroundWork("dates", self._read_all)
+        self._has_read = False
 
     def refresh(self) -> None:
         """Read the new commits. A long history is read on after this has returned."""
-        if self._reader and self._reader.is_alive():
-            return
-        self._is_first_reading = self._reader is None
-        self._reader = threading.Thread(target=self._read_all, name="dates", daemon=True)
-        self._reader.start()
-        self._reader.join(_WAIT_S)
+        if self._reading.start():
+            self._reading.wait(_WAIT_S)
 
     def of(self, file: Path, content: bytes) -> dt.date | None:
         """Give the day on which this content was committed, or else the file was written.
 
         Until git has answered for the first time, no date is better than a wrong one.
         """
+        is_first_reading = not self._has_read and self._reading.is_running
         for version in {content, content.replace(b"\r\n", b"\n")}:
             for algorithm in ("sha1", "sha256"):
                 blob = b"blob %d\0%b" % (len(version), version)
                 name = hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest()
                 if day := self._committed.get(name):
                     return day
-        if not self._is_first_reading:
+        if not is_first_reading:
             with suppress(OSError, ValueError, OverflowError):
                 return dt.datetime.fromtimestamp(file.stat().st_mtime).astimezone().date()
         return None
@@ -64,7 +61,7 @@ class NoteDates:
                     self._read(folder)
             except (OSError, ValueError, subprocess.SubprocessError) as error:
                 _log.debug("git gives no dates for %s: %s", folder, error)
-        self._is_first_reading = False
+        self._has_read = True
 
     def _read(self, folder: Path) -> None:
         head = run_git(folder, "rev-parse", "HEAD").strip()

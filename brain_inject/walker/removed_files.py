@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import subprocess
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick
 
 from brain_inject.errors import UsageError
+from brain_inject.system.background import BackgroundWork
 from brain_inject.system.git import is_in_repository, run_git
 from brain_inject.walker.library import Library
 from fragments_indexer import Outline
@@ -37,14 +37,12 @@ class RemovedFiles:
         """The paths that some commit has deleted. They may have come back since."""
         self._paths: dict[str, str] = {}
         """A removed file's path, for each name that now means no tracked file."""
-        self._reader: threading.Thread | None = None
+        self._reading = BackgroundWork("removed files", self._read)
 
     def refresh(self, timeout: float | None = _WAIT_S) -> None:
         """Read what is new. A long history is read on after the timeout."""
-        if not (self._reader and self._reader.is_alive()):
-            self._reader = threading.Thread(target=self._read, name="removed files", daemon=True)
-            self._reader.start()
-        self._reader.join(timeout)
+        self._reading.start()
+        self._reading.wait(timeout)
 
     def named_in(self, text: str) -> list[str]:
         """Give the removed files that a text names, by their path or by an end of it."""
