@@ -1,5 +1,6 @@
 """The `sessions` tier: past conversations, copied exchange by exchange into private files."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from brain_inject.text.front_matter import render_fragment
 from fragments_indexer import IGNORE_FILE
 
 _TITLE_CHARS = 80
+_SOURCE = re.compile(rb"^source: .*", re.MULTILINE)
 
 
 def enable_sessions_tier(agent: Agent, registry: Registry) -> None:
@@ -47,7 +49,9 @@ def copy_conversations(
                     for turn in read(each):
                         # A fork comes to the same paths, so what it shares is there once.
                         path = f"{each.lineage}/{turn.number:03}-{turn.id}.md"
-                        new += mirror.put(path, _render_exchange(each, turn)) == "new"
+                        copy = _render_exchange(each, turn)
+                        if not _says_the_same(mirror.untouched(path) or b"", copy):
+                            new += mirror.put(path, copy) == "new"
                     mirror.sources[each.session] = each.stamp
         finally:
             mirror.save()
@@ -65,6 +69,11 @@ def hide_conversations(agent: Agent, lineages: Iterable[str]) -> bool:
         return False
     replace_file(file, content, durable=False)
     return True
+
+
+def _says_the_same(old: bytes, new: bytes) -> bool:
+    """Ignore the source: a copy rewritten for that would go unrecalled until it was reindexed."""
+    return _SOURCE.sub(b"", old, count=1) == _SOURCE.sub(b"", new, count=1)
 
 
 def _render_exchange(transcript: TranscriptFile, turn: PastTurn) -> bytes:

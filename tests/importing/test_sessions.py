@@ -81,6 +81,22 @@ def test_a_conversation_is_added_when_it_ends_and_never_recalls_itself(project):
     assert len(found(project)) == len(copies(project)) == 1
 
 
+def test_a_fork_rewrites_a_shared_exchange_only_if_it_has_grown(project):
+    chat, fork = recorded_chat(project), recorded_chat(project)
+    chat.transcript.exchange(ASKED, ANSWERED)
+    chat.transcript.exchange(UNRELATED, "Marmalade.")
+    project.run("import", "--sessions")
+    shared = copies(project)[0].read_text()
+    shutil.copy(chat.transcript.file, fork.transcript.file)
+    fork.transcript.reply("Or Biscuit.")
+    fork.transcript.exchange("More?", "No.")
+    assert "1 new exchange." in project.run("import", "--sessions").stdout
+    first, grown, last = (file.read_text() for file in copies(project))
+    assert first == shared
+    assert "Or Biscuit." in grown
+    assert f"session {fork.session}, turn 3" in last
+
+
 def test_only_this_projects_conversations_are_taken(project):
     project.git("init")
     project.git("commit", "--allow-empty", "-m", "Start")
