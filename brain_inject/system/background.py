@@ -25,10 +25,10 @@ class BackgroundWork:
                 return False
             thread = threading.Thread(target=self._function, name=self._name, daemon=True)
             thread.start()
-            self._thread = thread  # only now, since a thread that has not started cannot be joined
+            self._thread = thread  # only now, since `wait` takes no lock and cannot join it sooner
             return True
 
     def wait(self, timeout: float | None) -> None:
-        """Wait for the latest run to end. It goes on after the timeout."""
+        """Wait for the latest run to end. The run goes on after the timeout."""
         if thread := self._thread:
             thread.join(timeout)

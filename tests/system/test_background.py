@@ -1,10 +1,13 @@
 """Work that several threads ask for at once."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from brain_inject.daemon.jobs.learning import LearningJob, get_learning_job
+from brain_inject.daemon.jobs.sessions_tier import SessionsTier, get_sessions_tier
 from brain_inject.system.background import BackgroundWork
 from brain_inject.walker.dates import NoteDates
 from brain_inject.walker.removed_files import RemovedFiles
@@ -45,3 +48,13 @@ def test_a_refresh_may_come_while_another_starts_its_thread(tmp_path, monkeypatc
         reader.refresh()
         rivals[0].result()
     assert not any(overlaps)
+
+
+@pytest.mark.parametrize(
+    ("job", "get"), [(LearningJob, get_learning_job), (SessionsTier, get_sessions_tier)]
+)
+def test_two_first_events_get_the_same_job(monkeypatch, job, get):
+    monkeypatch.setattr(job, "__init__", lambda *_: time.sleep(0.1))
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(get, [object()] * 2, ["project"] * 2)
+    assert one is other

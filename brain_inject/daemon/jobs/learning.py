@@ -4,7 +4,8 @@ import datetime as dt
 import logging
 import threading
 from contextlib import suppress
-from functools import cache
+
+from cachetools import cached
 
 from brain_inject.bank.agent import Agent
 from brain_inject.bank.settings import user_settings
@@ -63,9 +64,9 @@ class LearningJob:
             _log.error("learning in %s failed: %s", self._root, failure)
 
 
-@cache
+@cached({}, condition=threading.Condition())
 def get_learning_job(service: Service, root: str) -> LearningJob:
-    """Give the same `LearningJob` for a project each time."""
+    """Give the same `LearningJob` for a project each time, on whichever thread."""
     return LearningJob(service, root)
 
 

@@ -3,8 +3,9 @@
 import datetime as dt
 import logging
 import threading
-from functools import cache
 from pathlib import Path
+
+from cachetools import cached
 
 from brain_inject.bank.agent import Agent
 from brain_inject.daemon.open_bank import OpenBank
@@ -69,7 +70,7 @@ class SessionsTier:
                 _log.error("copying %s's conversations failed: %s", agent.name, failure)
 
 
-@cache
+@cached({}, condition=threading.Condition())
 def get_sessions_tier(service: Service, _agent_id: str) -> SessionsTier:
-    """Give the same `SessionsTier` for an agent each time."""
+    """Give the same `SessionsTier` for an agent each time, on whichever thread."""
     return SessionsTier(service)
