@@ -40,7 +40,7 @@ class NoteDates:
     def of(self, file: Path, content: bytes) -> dt.date | None:
         """Give the day on which this content was committed, or else the file was written.
 
-        Until git has answered for the first time, no date is better than a wrong one.
+        While git is being read for the first time, no date is better than a wrong one.
         """
         is_first_reading = not self._has_read and self._reading.is_running
         for version in {content, content.replace(b"\r\n", b"\n")}:

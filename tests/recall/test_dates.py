@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import re
+import threading
 
 import pytest
 
@@ -64,4 +65,17 @@ def test_where_git_fails_or_is_missing_the_file_gives_the_date(tmp_path, monkeyp
         monkeypatch.setenv("PATH", str(tmp_path))
     dates = NoteDates([tmp_path])
     dates.refresh()
+    eventually(lambda: dates.of(file, b"A note.") == dt.date(2022, 5, 6))
+
+
+def test_a_note_has_no_date_while_git_is_first_read(tmp_path, monkeypatch):
+    (file := tmp_path / "note.md").write_text("A note.")
+    touch(file, "2022-05-06")
+    answered = threading.Event()
+    monkeypatch.setattr(
+        "brain_inject.walker.dates.is_in_repository", lambda _: not answered.wait(60)
+    )
+    (dates := NoteDates([tmp_path])).refresh()
+    assert dates.of(file, b"A note.") is None
+    answered.set()
     eventually(lambda: dates.of(file, b"A note.") == dt.date(2022, 5, 6))
