@@ -50,7 +50,7 @@ def copy_conversations(
                         # A fork comes to the same paths, so what it shares is there once.
                         path = f"{each.lineage}/{turn.number:03}-{turn.id}.md"
                         copy = _render_exchange(each, turn)
-                        if not _says_the_same(mirror.untouched(path) or b"", copy):
+                        if not _is_held_by(mirror.untouched(path) or b"", copy):
                             new += mirror.put(path, copy) == "new"
                     mirror.sources[each.session] = each.stamp
         finally:
@@ -71,9 +71,14 @@ def hide_conversations(agent: Agent, lineages: Iterable[str]) -> bool:
     return True
 
 
-def _says_the_same(old: bytes, new: bytes) -> bool:
-    """Ignore the source: a copy rewritten for that would go unrecalled until it was reindexed."""
-    return _SOURCE.sub(b"", old, count=1) == _SOURCE.sub(b"", new, count=1)
+def _is_held_by(stored: bytes, copy: bytes) -> bool:
+    """Say whether another session's copy, such as a fork's, already has all of this one's text.
+
+    Writing over it could lose its end, and would keep it from recall until it was indexed again.
+    """
+    if _SOURCE.findall(stored)[:1] == _SOURCE.findall(copy)[:1]:
+        return False
+    return _SOURCE.sub(b"", stored, count=1).startswith(_SOURCE.sub(b"", copy, count=1).rstrip())
 
 
 def _render_exchange(transcript: TranscriptFile, turn: PastTurn) -> bytes:

@@ -95,6 +95,9 @@ def test_a_fork_rewrites_a_shared_exchange_only_if_it_has_grown(project):
     assert first == shared
     assert "Or Biscuit." in grown
     assert f"session {fork.session}, turn 3" in last
+    chat.transcript.exchange("Anything else?", "No.")
+    assert "1 new exchange." in project.run("import", "--sessions").stdout
+    assert [file.read_text() for file in copies(project)[:2]] == [first, grown]
 
 
 def test_only_this_projects_conversations_are_taken(project):

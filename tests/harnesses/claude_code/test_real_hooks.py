@@ -93,7 +93,7 @@ def test_past_conversations_and_auto_memory_are_found_where_it_keeps_them(projec
     assert not recalls_the_past("--continue")
     claude.ask(UNRELATED, "--continue", "--fork-session", cwd=project.root)
     assert not recalls_the_past("--continue")
-    eventually(lambda: len(list(project.paths.sessions.rglob("*.md"))) == 4)
+    eventually(lambda: len(list(project.paths.sessions.rglob("*.md"))) == 4)  # one a prompt
     project.index()
     assert recalls_the_past()
 
