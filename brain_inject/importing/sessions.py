@@ -1,6 +1,5 @@
 """The `sessions` tier: past conversations, copied exchange by exchange into private files."""
 
-import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -17,7 +16,6 @@ from brain_inject.text.front_matter import render_fragment
 from fragments_indexer import IGNORE_FILE
 
 _TITLE_CHARS = 80
-_SOURCE = re.compile(rb"^source: .*", re.MULTILINE)
 
 
 def enable_sessions_tier(agent: Agent, registry: Registry) -> None:
@@ -76,9 +74,15 @@ def _is_held_by(stored: bytes, copy: bytes) -> bool:
 
     Writing over it could lose its end, and would keep it from recall until it was indexed again.
     """
-    if _SOURCE.findall(stored)[:1] == _SOURCE.findall(copy)[:1]:
-        return False
-    return _SOURCE.sub(b"", stored, count=1).startswith(_SOURCE.sub(b"", copy, count=1).rstrip())
+    (stored_source, stored_rest), (source, rest) = _source_apart(stored), _source_apart(copy)
+    return stored_source != source and stored_rest.startswith(rest.rstrip())
+
+
+def _source_apart(copy: bytes) -> tuple[bytes, bytes]:
+    """Give the line that names a copy's source, and all the rest."""
+    head, _, tail = copy.partition(b"\nsource: ")
+    source, _, body = tail.partition(b"\n")
+    return source, head + body
 
 
 def _render_exchange(transcript: TranscriptFile, turn: PastTurn) -> bytes:

@@ -15,13 +15,12 @@ class BackgroundWork:
     @property
     def is_running(self) -> bool:
         """Whether a run is under way."""
-        with self._lock:
-            return bool(self._thread and self._thread.is_alive())
+        return bool(self._thread and self._thread.is_alive())
 
     def start(self) -> bool:
         """Start a run unless one is under way, and tell whether this call did."""
         with self._lock:
-            if self._thread and self._thread.is_alive():
+            if self.is_running:
                 return False
             thread = threading.Thread(target=self._function, name=self._name, daemon=True)
             thread.start()

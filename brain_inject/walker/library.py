@@ -46,10 +46,7 @@ class Library:
 
     def show(self, name: str) -> Shown:
         """Give a fragment with all its text."""
-        found = self.find(name)
-        if found is None:
-            raise self.not_found_error(name)
-        return self.shown(found)
+        return self.shown(self.get(name))
 
     def shown(self, fragment: Outline) -> Shown:
         """Give a fragment that has been found, with all its text."""
@@ -69,6 +66,12 @@ class Library:
         """Find a fragment by its address, its absolute path, or a unique end of its path."""
         outlines = self.index.outlines(Filter(tuple(self._collections)))
         return find_fragment(name, outlines, self._collections)
+
+    def get(self, name: str) -> Outline:
+        """Find a fragment that must exist."""
+        if (found := self.find(name)) is None:
+            raise self.not_found_error(name)
+        return found
 
     def not_found_error(self, name: str) -> UsageError:
         """Build the error that says why a name leads to no fragment."""

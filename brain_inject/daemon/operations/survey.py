@@ -32,8 +32,7 @@ def inspect(
 ) -> tuple[Shown, Condition, dict[str, object]]:
     """Give one fragment, its condition, and the triggers that are in force for it."""
     bank = service.refreshed_bank(project)
-    if not (found := bank.library.find(name)):
-        raise bank.library.not_found_error(name)
+    found = bank.library.get(name)
     (condition,) = _conditions(bank, [found])
     return bank.library.shown(found), condition, bank.walker.triggers.of(found).fields
 

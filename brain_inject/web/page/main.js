@@ -6,7 +6,7 @@ import fragments from "./fragments.js";
 import graph from "./graph.js";
 import learning from "./learning.js";
 import tasks from "./tasks.js";
-import { sentence } from "./text.js";
+import { cause } from "./text.js";
 import { toast } from "./toast.js";
 import turns from "./turns.js";
 
@@ -39,7 +39,7 @@ async function refresh(start = false) {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const restart = error.status === 503 && [", so this view is not up to date. ", startButton];
-    if (!(restart && startButton.isConnected)) fill(find("#trouble"), sentence(capital(error.message)), restart);
+    if (!(restart && startButton.isConnected)) fill(find("#trouble"), cause(error), restart);
     find("#trouble").hidden = false;
   }
 }
@@ -115,5 +115,5 @@ addEventListener("unhandledrejection", (event) => {
 start().catch((error) => {
   addEventListener("hashchange", () => location.reload());
   const title = error.status === 401 ? "This page needs its key" : "The page cannot go on";
-  fill(find("main"), empty(title, sentence(capital(error.message))));
+  fill(find("main"), empty(title, cause(error)));
 });

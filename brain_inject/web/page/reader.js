@@ -6,7 +6,7 @@ import { textDrafts, triggerDrafts } from "./drafts.js";
 import { createNote, editText, moveNote } from "./editor.js";
 import { KEPT, NEW_NOTE, finish, heading, pane } from "./pane.js";
 import { prose } from "./prose.js";
-import { inline, lines, literal, sentence } from "./text.js";
+import { cause, inline, lines, literal } from "./text.js";
 import { toast } from "./toast.js";
 import { editTriggers, triggerValue } from "./triggers.js";
 
@@ -30,7 +30,7 @@ export async function read(address, otherwise, { again = false } = {}) {
   else if (!address) fill(pane, otherwise);
   else if (triggerDrafts.get(address)) editTriggers(own ?? triggerDrafts.get(address));
   else if (textDrafts.get(address)) editText(own ?? textDrafts.get(address));
-  else if (error) fill(pane, empty("This fragment cannot be opened", sentence(capital(error.message))));
+  else if (error) fill(pane, empty("This fragment cannot be opened", cause(error)));
   else if (isForgotten(address)) showForgotten(address, note);
   else if (own) show(note);
   else finish(note.address);

@@ -1,6 +1,6 @@
 // People's text, in any script: its direction, its lines, and a stored value's structure.
 
-import { button, counted, h } from "./dom.js";
+import { button, capital, counted, h } from "./dom.js";
 
 const RIGHT_TO_LEFT = /[\p{Script=Hebrew}\p{Script=Arabic}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u;
 const DELIMITERS = /(["()/]|[:;,] |\.md\b)/;
@@ -30,6 +30,9 @@ export const literal = (text) => h("bdi", { dir: "ltr" }, isolated(text));
 /** One of our own messages, in which backticks enclose settings and commands. */
 export const sentence = (text) =>
   text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : isolated(part)));
+
+/** Why a request failed, as a sentence. */
+export const cause = (error) => sentence(capital(error.message));
 
 export const lines = (text) => text.split("\n").map((line) => directed("span", { class: "own-line" }, line));
 

@@ -4,7 +4,7 @@ import { call, latestOnly } from "./api.js";
 import { afterPause, capital, chip, counted, fill, h, link } from "./dom.js";
 import { triggerDrafts } from "./drafts.js";
 import { audienceChoice, choice, finish, labelled, showForm } from "./pane.js";
-import { field, inline, literal, sentence } from "./text.js";
+import { cause, field, inline, literal, sentence } from "./text.js";
 import { toast } from "./toast.js";
 
 const LISTS = {
@@ -53,7 +53,7 @@ export function editTriggers(note) {
   async function tryOut() {
     past.ariaBusy = true;
     fill(past, await ask("try_triggers", typed()).then(history,
-      (error) => h("p", { class: "note failed" }, sentence(capital(error.message)))));
+      (error) => h("p", { class: "note failed" }, cause(error))));
     past.ariaBusy = false;
   }
 
